@@ -1,0 +1,142 @@
+package card
+
+import "time"
+
+// Outcome is what became of an event.
+type Outcome string
+
+// Every event that the service accepts ends as exactly one of these.
+const (
+	OutcomeOpened    Outcome = "opened"
+	OutcomeRevised   Outcome = "revised"
+	OutcomeDuplicate Outcome = "duplicate"
+	OutcomeWithdrawn Outcome = "withdrawn"
+	OutcomeRefused   Outcome = "refused"
+)
+
+// Verdict is the service's reply to an event.
+type Verdict struct {
+	ID      string  `json:"id"`
+	Outcome Outcome `json:"outcome"`
+	// Revision is the revision that the event made or repeated, counting from 1.
+	Revision int       `json:"revision"`
+	Errors   []Problem `json:"errors"`
+	Warnings []Problem `json:"warnings"`
+	Repairs  []Problem `json:"repairs"`
+}
+
+// State is where a handoff stands.
+type State string
+
+// The states of a handoff. A refused event has a state too, so that it can be
+// listed and shown, but no card.
+const (
+	StateOpen      State = "open"
+	StateClaimed   State = "claimed"
+	StateResolved  State = "resolved"
+	StateWithdrawn State = "withdrawn"
+	StateExpired   State = "expired"
+	StateRefused   State = "refused"
+)
+
+// Closed reports whether nothing is left for a person to decide.
+func (s State) Closed() bool { return s != StateOpen && s != StateClaimed }
+
+// Decision is a person's answer to a card.
+type Decision string
+
+// Only DecisionContinue lets the agent go on.
+const (
+	DecisionContinue Decision = "continue"
+	DecisionDone     Decision = "done"
+	DecisionReject   Decision = "reject"
+)
+
+// Answer is a decision on one revision of a card. It holds for no other.
+type Answer struct {
+	Decision Decision  `json:"decision"`
+	Note     string    `json:"note"`
+	By       string    `json:"by"`
+	At       time.Time `json:"at"`
+	Revision int       `json:"revision"`
+}
+
+// Handoff is a card as the service holds it: its latest revision, masked, and
+// what people have done about it.
+type Handoff struct {
+	ID        string    `json:"id"`
+	State     State     `json:"state"`
+	Revision  int       `json:"revision"`
+	Agent     string    `json:"agent"`
+	OpenedAt  time.Time `json:"opened_at"`
+	UpdatedAt time.Time `json:"updated_at"`
+
+	// Card and Snapshot are nil for a refused event and for an erased card.
+	Card     *Card     `json:"card"`
+	Snapshot *Snapshot `json:"snapshot"`
+	Warnings []Problem `json:"warnings,omitempty"`
+	Repairs  []Problem `json:"repairs,omitempty"`
+	Masked   []Masked  `json:"masked,omitempty"`
+	Erased   bool      `json:"erased,omitzero"`
+
+	// Errors and Excerpt tell why an event was refused and how it began, masked.
+	Errors  []Problem `json:"errors,omitempty"`
+	Excerpt string    `json:"excerpt,omitzero"`
+
+	// Owner is whoever holds the claim. A Slack user is written "slack:U0123ABCD",
+	// followed by a space and their name in brackets where it is known.
+	Owner  string  `json:"owner"`
+	Answer *Answer `json:"answer"`
+	// Earlier holds the answers to earlier revisions, oldest first.
+	Earlier []Answer `json:"earlier_answers,omitempty"`
+
+	Destinations []string `json:"destinations,omitempty"`
+	// Undelivered names the destinations that should have been told and could not be.
+	Undelivered []string `json:"undelivered,omitempty"`
+	// Storms are the ids of the storms that this revision was gathered under.
+	Storms   []string  `json:"storms,omitempty"`
+	Overlaps []Overlap `json:"overlaps,omitempty"`
+}
+
+// Overlap tells that another card names one of this card's objects, so the
+// snapshot may no longer be true.
+type Overlap struct {
+	Ref string `json:"ref"`
+	// ID is the other card's.
+	ID string `json:"id"`
+	// Open is set while the other card waits for an answer too.
+	Open bool `json:"open"`
+	// LaterVersion is the different version that the other card saw afterwards.
+	LaterVersion string `json:"later_version,omitzero"`
+}
+
+// Reply is what an agent gets for an [Inquiry].
+type Reply struct {
+	// Status is "not_yet" while the event is unknown or its revision unanswered,
+	// "answered" with an Answer, "closed" when that revision will never get one
+	// (refused, withdrawn, expired or revised since), and "error" with Errors.
+	Status  string    `json:"status"`
+	Verdict *Verdict  `json:"verdict"`
+	State   State     `json:"state,omitzero"`
+	Answer  *Answer   `json:"answer"`
+	Errors  []Problem `json:"errors,omitempty"`
+}
+
+// The statuses of a [Reply].
+const (
+	ReplyNotYet   = "not_yet"
+	ReplyAnswered = "answered"
+	ReplyClosed   = "closed"
+	ReplyError    = "error"
+)
+
+// Inquiry asks, over NATS, what became of an event that the agent published.
+type Inquiry struct {
+	Source  string `json:"source"`
+	EventID string `json:"event_id"`
+	// Wait is how long to hold on, such as "30s". Empty replies at once.
+	Wait string `json:"wait,omitzero"`
+	// Until is "verdict" to end the wait as soon as the event has one. By default
+	// the wait goes on until its revision is answered or closed.
+	Until string `json:"until,omitzero"`
+}

@@ -1,0 +1,210 @@
+// Package client lets a Go agent hand its task to a person and wait for the answer.
+//
+// A [Client] speaks to the service over HTTP or over NATS JetStream, and masks
+// every card before it leaves the process. A [Recorder] wraps the agent's tool
+// calls, says when to stop, and builds the card from what really happened.
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/redact"
+)
+
+// Config says where the service is and who is speaking. The zero value reaches
+// a service that runs on this machine with its defaults.
+type Config struct {
+	// Server is the service's http or https URL, or the nats, tls, ws or wss URL
+	// of its broker. The default is http://127.0.0.1:8080.
+	Server string
+	// Token is the agent's token, if the service has tokens.
+	Token string
+	// Agent is the agent's name in NATS subjects. With a Token it is required and
+	// must be that token's name. Over HTTP the token alone names the agent.
+	Agent string
+	// Source is the CloudEvents source, which scopes [card.Card.HandoffID].
+	// The default is "handoff-client".
+	Source string
+	// Prefix is the first part of the NATS subjects. The default is "handoff".
+	Prefix string
+	// Redactor masks cards before they are sent. The default is [redact.Default].
+	Redactor *redact.Redactor
+	// HTTPClient replaces [http.DefaultClient].
+	HTTPClient *http.Client
+	// NATSOptions, such as credentials and TLS, apply after the client's own.
+	NATSOptions []nats.Option
+}
+
+// Ticket names one sending of a card. Keep it as JSON, and an agent that has
+// restarted can go on waiting through a Client with the same [Config].
+//
+// Over HTTP the Verdict's ID is enough, and a Revision of zero means the latest.
+type Ticket struct {
+	Source  string `json:"source"`
+	EventID string `json:"event_id"`
+	// Verdict is nil when JetStream has kept the card and the service has not
+	// read it yet.
+	Verdict *card.Verdict `json:"verdict,omitempty"`
+}
+
+// ErrClosed means that a card is past the point of the call: it was withdrawn,
+// revised or left to expire with no answer, or answered before a withdrawal.
+// It never means approval.
+var ErrClosed = errors.New("the card is closed")
+
+// RefusedError means that a card has no honest reading. Sending it again
+// unchanged will not help.
+type RefusedError struct {
+	Problems []card.Problem
+}
+
+// Error lists the causes.
+func (e *RefusedError) Error() string { return "the card was refused: " + describe(e.Problems) }
+
+// transport makes single attempts. It marks a failure that may pass as [transient].
+type transport interface {
+	// send returns no verdict when the event is kept but not yet read.
+	send(ctx context.Context, e envelope) (*card.Verdict, error)
+	// await holds on for a while, and returns no answer if there is none yet.
+	await(ctx context.Context, t Ticket) (*card.Answer, error)
+	withdraw(ctx context.Context, t Ticket) error
+	close()
+}
+
+// Client sends cards and waits for answers. It is safe for concurrent use.
+type Client struct {
+	transport transport
+	sealer    sealer
+}
+
+// New returns a Client. The service need not be up yet.
+func New(cfg Config) (*Client, error) {
+	cfg.Server = cmp.Or(cfg.Server, "http://127.0.0.1:8080")
+	if cfg.Redactor == nil {
+		cfg.Redactor = redact.Default()
+	}
+	c := &Client{sealer: sealer{
+		redactor:   cfg.Redactor,
+		source:     cmp.Or(cfg.Source, "handoff-client"),
+		nameKey:    cfg.Token,
+		contentKey: rand.Text(),
+	}}
+	var err error
+	switch scheme, _, _ := strings.Cut(cfg.Server, "://"); strings.ToLower(scheme) {
+	case "http", "https":
+		c.transport, err = newHTTPTransport(cfg)
+	case "nats", "tls", "ws", "wss":
+		c.transport, err = newNATSTransport(cfg)
+	default:
+		err = errors.New("the server's URL must start with http://, https://, nats://, tls://, ws:// or wss://")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Close releases the connection. Cards that were sent stay open.
+func (c *Client) Close() { c.transport.close() }
+
+// Send masks a copy of the card and hands it over. Once it returns nil the card
+// is kept, whatever happens to either side. A refusal is a [*RefusedError].
+//
+// Send rides out failures that may pass until the context's deadline, or for 30
+// seconds if it has none. Neither those retries nor another Send of the same
+// card through this Client opens a second card.
+func (c *Client) Send(ctx context.Context, handoff *card.Card) (Ticket, error) {
+	if handoff == nil {
+		return Ticket{}, errors.New("send: the card is nil")
+	}
+	e, err := c.sealer.seal(handoff)
+	if err != nil {
+		return Ticket{}, err
+	}
+	ctx, cancel := withPatience(ctx)
+	defer cancel()
+	t := Ticket{Source: e.source, EventID: e.id}
+	err = retry(ctx, func() (err error) {
+		t.Verdict, err = c.transport.send(ctx, e)
+		return err
+	})
+	if err != nil {
+		return t, fmt.Errorf("send: %w", err)
+	}
+	return t, refusal(t.Verdict)
+}
+
+// Wait returns the answer to the ticket's revision, and never another's. Only
+// [card.DecisionContinue] lets the agent go on.
+//
+// It waits through lost connections and restarts of the service until ctx ends;
+// the error then wraps the context's, and names the failure if the service was
+// out of reach. It returns [ErrClosed] when no answer will ever come, and a
+// [*RefusedError] when the card was refused after JetStream had kept it.
+func (c *Client) Wait(ctx context.Context, t Ticket) (card.Answer, error) {
+	if err := refusal(t.Verdict); err != nil {
+		return card.Answer{}, err
+	}
+	var answer *card.Answer
+	err := retry(ctx, func() (err error) {
+		if answer, err = c.transport.await(ctx, t); answer == nil && err == nil {
+			return errNotYet
+		}
+		return err
+	})
+	if err != nil {
+		return card.Answer{}, err
+	}
+	return *answer, nil
+}
+
+// Withdraw tells people that the card needs them no longer. It retries as
+// [Client.Send] does, and withdrawing twice is harmless. It returns [ErrClosed]
+// if the card was answered or expired first.
+func (c *Client) Withdraw(ctx context.Context, t Ticket) error {
+	ctx, cancel := withPatience(ctx)
+	defer cancel()
+	if err := retry(ctx, func() error { return c.transport.withdraw(ctx, t) }); err != nil {
+		return fmt.Errorf("withdraw: %w", err)
+	}
+	return nil
+}
+
+func refusal(v *card.Verdict) error {
+	if v == nil || v.Outcome != card.OutcomeRefused {
+		return nil
+	}
+	return &RefusedError{Problems: v.Errors}
+}
+
+// closed explains why a revision will get no answer, given its card's state.
+func closed(state card.State, causes []card.Problem) error {
+	switch state {
+	case card.StateRefused:
+		return &RefusedError{Problems: causes}
+	case card.StateWithdrawn, card.StateExpired:
+		return fmt.Errorf("%w: %s with no answer", ErrClosed, state)
+	default:
+		return fmt.Errorf("%w: this revision has no answer, and a later one has replaced it", ErrClosed)
+	}
+}
+
+func describe(problems []card.Problem) string {
+	lines := make([]string, len(problems))
+	for i, p := range problems {
+		lines[i] = p.Message
+		if p.Path != "" {
+			lines[i] = p.Path + ": " + p.Message
+		}
+	}
+	return strings.Join(lines, "; ")
+}

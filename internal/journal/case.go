@@ -1,0 +1,112 @@
+package journal
+
+import (
+	"slices"
+	"time"
+
+	"github.com/handoff-pipeline/handoff/card"
+)
+
+// Kind is what a subject of the log stands for.
+type Kind string
+
+// The kinds of case. A subject that has seen only a withdrawal, or that belongs
+// to the log's housekeeping, has none.
+const (
+	KindCard    Kind = "card"
+	KindRefusal Kind = "refusal"
+	KindStorm   Kind = "storm"
+)
+
+// Case is the fold of one subject's records. It is immutable: folding a record
+// returns a new one.
+type Case struct {
+	ID   string `json:"id"`
+	Kind Kind   `json:"kind,omitzero"`
+	// First and Seq are the sequences of the subject's first and last records.
+	First uint64 `json:"first"`
+	Seq   uint64 `json:"seq"`
+	// Version is the sequence of the last change to what a person would be shown,
+	// and Notable that of the last one worth a follow-up.
+	Version uint64 `json:"version,omitzero"`
+	Notable uint64 `json:"notable,omitzero"`
+
+	State     card.State `json:"state,omitzero"`
+	Revision  int        `json:"revision,omitzero"`
+	Agent     string     `json:"agent,omitzero"`
+	OpenedAt  time.Time  `json:"opened_at,omitzero"`
+	RevisedAt time.Time  `json:"revised_at,omitzero"`
+	UpdatedAt time.Time  `json:"updated_at,omitzero"`
+
+	// BodySeq is the record that holds the latest revision. Body is that record's,
+	// while it is at hand.
+	BodySeq    uint64      `json:"body_seq,omitzero"`
+	Body       *Body       `json:"-"`
+	Summary    Summary     `json:"summary,omitzero"`
+	Impact     card.Impact `json:"impact,omitzero"`
+	ContentKey string      `json:"content_key,omitzero"`
+	// Position is the latest place in the intake among the card's events.
+	Position string `json:"position,omitzero"`
+	// Early is a withdrawal that came before any card.
+	Early *EarlyWithdrawal `json:"early,omitzero"`
+
+	Owner     string        `json:"owner,omitzero"`
+	ClaimedAt time.Time     `json:"claimed_at,omitzero"`
+	Answer    *card.Answer  `json:"answer,omitzero"`
+	Earlier   []card.Answer `json:"earlier,omitempty"`
+
+	Timers      Timers `json:"timers,omitzero"`
+	Escalations int    `json:"escalations,omitzero"` // how many steps have fired
+	Reminded    bool   `json:"reminded,omitzero"`
+
+	Orders   []Order   `json:"orders,omitempty"`
+	Messages []Message `json:"messages,omitempty"`
+	Redriven uint64    `json:"redriven,omitzero"`
+
+	// Erased tells that the latest revision is. ErasedSeq is the last Erased
+	// record, and Scrubbing lists those whose originals may still be stored.
+	Erased    bool     `json:"erased,omitzero"`
+	ErasedSeq uint64   `json:"erased_seq,omitzero"`
+	Scrubbing []uint64 `json:"scrubbing,omitempty"`
+
+	Storm *Storm `json:"storm,omitzero"`
+}
+
+// Summary is as much of a revision as lists and storms need.
+type Summary struct {
+	// Title is the start of the goal, or of a refusal's first cause.
+	Title string `json:"title,omitzero"`
+	Code  string `json:"code,omitzero"`
+	// Fingerprint is shared by the cases that have one cause.
+	Fingerprint string `json:"fingerprint,omitzero"`
+}
+
+// EarlyWithdrawal is a withdrawal that is kept for a card yet to come.
+type EarlyWithdrawal struct {
+	ReceivedAt time.Time `json:"received_at"`
+	// EventTime is the time on the event, if it had one.
+	EventTime time.Time `json:"event_time,omitzero"`
+	Target    string    `json:"target,omitzero"`
+}
+
+// AnswerTo returns the answer to a revision, or nil.
+func (c *Case) AnswerTo(revision int) *card.Answer {
+	if revision == c.Revision {
+		return c.Answer
+	}
+	if i := slices.IndexFunc(c.Earlier, func(a card.Answer) bool { return a.Revision == revision }); i >= 0 {
+		return &c.Earlier[i]
+	}
+	return nil
+}
+
+// Waiting reports whether the case is a card that a person has yet to answer.
+func (c *Case) Waiting() bool { return c.Kind == KindCard && !c.State.Closed() }
+
+// Continuable reports whether the card may be let continue with its whole
+// storm. Approvals and missing input are decided one by one.
+func (c *Case) Continuable() bool {
+	code := c.Summary.Code
+	return c.Waiting() && !c.Erased && c.Impact == card.ImpactNone &&
+		code != card.CodeApprovalRequired && code != card.CodeRequiredInputMissing
+}

@@ -1,0 +1,172 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Errors of the log.
+var (
+	// ErrConflict means that the subject has a record that the writer has not seen.
+	ErrConflict = errors.New("another record came first")
+	// ErrTooLarge means that the record will never fit.
+	ErrTooLarge = errors.New("the record is larger than the NATS server takes")
+	// ErrNoRecord means that nothing is stored at a sequence.
+	ErrNoRecord = errors.New("no such record")
+)
+
+// JetStream's error codes that nats.go does not name.
+const (
+	codeMessageTooLarge jetstream.ErrorCode = 10054
+	codeRivalInFlight   jetstream.ErrorCode = 10164
+)
+
+// requestTimeout bounds one request, so that a lost reply is noticed well
+// within the ack wait of the event that caused it.
+const requestTimeout = 4 * time.Second
+
+// Log is the stream of records. It is safe for concurrent use.
+type Log struct {
+	js     jetstream.JetStream
+	stream jetstream.Stream
+	name   string
+	prefix string
+	own    ownRecords
+}
+
+// New returns the log that lies in a stream, on subjects that are prefix
+// followed by a record's subject.
+func New(js jetstream.JetStream, stream jetstream.Stream, prefix string) *Log {
+	return &Log{js: js, stream: stream, name: stream.CachedInfo().Config.Name, prefix: prefix}
+}
+
+// Append stores a record if r.Previous is still its subject's last, and sets
+// r.Seq. It stamps the record with an id and the time. After an error other
+// than ErrConflict and ErrTooLarge, the record may or may not be stored.
+func (l *Log) Append(ctx context.Context, r *Record) error {
+	stored, err := r.seal(time.Now())
+	if err != nil {
+		return err
+	}
+	if !l.js.Conn().IsConnected() {
+		return fmt.Errorf("append to the log: %w", nats.ErrDisconnected)
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	l.own.remember(r)
+	ack, err := l.js.PublishMsg(ctx, &nats.Msg{
+		Subject: l.prefix + r.Subject,
+		Header:  nats.Header{jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(r.Previous, 10)}},
+		Data:    stored,
+	})
+	if err == nil {
+		r.Seq = ack.Sequence
+		return nil
+	}
+	l.own.take(r.ID)
+	var code jetstream.ErrorCode
+	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
+		code = api.ErrorCode
+	}
+	switch {
+	case code == jetstream.JSErrCodeStreamWrongLastSequence, code == codeRivalInFlight:
+		return ErrConflict
+	case code == codeMessageTooLarge, errors.Is(err, nats.ErrMaxPayload):
+		return ErrTooLarge
+	}
+	return fmt.Errorf("append to the log: %w", err)
+}
+
+// AppendNext appends a record that does not depend on those before it.
+func (l *Log) AppendNext(ctx context.Context, r *Record) error {
+	for {
+		last, err := l.Last(ctx, r.Subject)
+		if err != nil {
+			return err
+		}
+		r.Previous = last
+		if err := l.Append(ctx, r); !errors.Is(err, ErrConflict) {
+			return err
+		}
+	}
+}
+
+// Last returns the sequence of a subject's last record, or 0.
+func (l *Log) Last(ctx context.Context, subject string) (uint64, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	msg, err := l.stream.GetLastMsgForSubject(ctx, l.prefix+subject)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return 0, nil
+	} else if err != nil {
+		return 0, fmt.Errorf("read the log: %w", err)
+	}
+	return msg.Sequence, nil
+}
+
+// Tail returns the sequence of the last record that is stored, or 0.
+func (l *Log) Tail(ctx context.Context) (uint64, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	// A fresh handle, as asking a shared one for its state is not safe.
+	stream, err := l.js.Stream(ctx, l.name)
+	if err != nil {
+		return 0, fmt.Errorf("read the log: %w", err)
+	}
+	state := stream.CachedInfo().State
+	if state.Msgs == 0 {
+		return 0, nil
+	}
+	// Only someone else deletes the last record, but nobody may wait for it forever.
+	for seq := state.LastSeq; ; seq-- {
+		if state.NumDeleted == 0 || seq == state.FirstSeq {
+			return seq, nil
+		}
+		if _, err := l.Get(ctx, seq); !errors.Is(err, ErrNoRecord) {
+			return seq, err
+		}
+	}
+}
+
+// Get returns the record stored at a sequence, with its body.
+func (l *Log) Get(ctx context.Context, seq uint64) (*Record, error) {
+	return l.get(ctx, seq)
+}
+
+func (l *Log) get(ctx context.Context, seq uint64, opts ...jetstream.GetMsgOpt) (*Record, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	msg, err := l.stream.GetMsg(ctx, seq, opts...)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, ErrNoRecord
+	} else if err != nil {
+		return nil, fmt.Errorf("read the log: %w", err)
+	}
+	r, err := decode(msg.Sequence, strings.TrimPrefix(msg.Subject, l.prefix), msg.Time, msg.Data)
+	if err != nil {
+		return nil, err
+	}
+	_ = r.DecodeBody() // A damaged body reads as none; verification reports it.
+	return r, nil
+}
+
+// stored returns the records of a subject that have not been deleted.
+func (l *Log) stored(ctx context.Context, subject string) ([]*Record, error) {
+	var records []*Record
+	for seq := uint64(1); ; {
+		r, err := l.get(ctx, seq, jetstream.WithGetMsgSubject(l.prefix+subject))
+		if errors.Is(err, ErrNoRecord) {
+			return records, nil
+		} else if err != nil {
+			return nil, err
+		}
+		records, seq = append(records, r), r.Seq+1
+	}
+}

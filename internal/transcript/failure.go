@@ -1,0 +1,135 @@
+package transcript
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/handoff-pipeline/handoff/card"
+)
+
+// Error classes beside the method's own. They serve as reason codes too.
+const (
+	classTimeout     = "timeout"
+	classInterrupted = "interrupted"
+	classUnavailable = "unavailable"
+	classRateLimited = "rate_limited"
+	classNotFound    = "not_found"
+	classOther       = "tool_error"
+)
+
+// status matches an HTTP status where it is called one, since an error may just
+// as well say that a total is 403.
+func status(code string) string {
+	return `(?:http(?:/[\d.]+)?|status|code|error|returned|response)\W{0,3}` + code + `\b|^` + code + `\b`
+}
+
+// classes is in order. An error that hints at a broken call is not read as a
+// refusal, unless the call was still waiting to be let start.
+var classes = []struct {
+	name    string
+	pattern *regexp.Regexp
+}{
+	{card.CodeApprovalRequired, regexp.MustCompile(`requested permissions? to|permission prompt|(?:doesn.t|does not) want to (?:proceed|take)|` +
+		`user (?:rejected|denied|declined)|(?:rejected|denied) by (?:the )?user|approval[ _](?:is )?(?:required|needed)|` +
+		`(?:requires?|needs?|awaiting|waiting for|pending) (?:\S+ ){0,2}approval`)},
+	{classTimeout, regexp.MustCompile(`timed?[ _-]?out|deadline[ _]?exceeded|` + status(`(?:408|504)`))},
+	{classInterrupted, regexp.MustCompile(`interrupt|abort|killed|(?:context|request|operation|call) (?:was )?cancell?ed|broken pipe|\beof\b|` +
+		`conn\w* ?(?:was )?(?:reset|closed|lost|dropped|error)|disconnected|hang up|network ?error|no response|partial`)},
+	{card.CodePermissionDenied, regexp.MustCompile(`permission ?(?:error|_?denied)|permission to .* denied|access ?(?:is |_)?denied|forbidden|` +
+		`unauthori[sz]ed|not authori[sz]ed|operation not permitted|(?:insufficient|missing|no|have|lacks?) (?:\S+ )?(?:permission|privilege|scope)|` +
+		`\beacces\b|\beperm\b|` + status(`40[13]`))},
+	{classRateLimited, regexp.MustCompile(`rate[ _-]?limit|too many requests|` + status(`429`))},
+	{classUnavailable, regexp.MustCompile(`internal (?:server )?error|server error|bad gateway|service unavailable|conn\w* ?refused|` + status(`5\d\d`))},
+	{card.CodeRequiredInputMissing, regexp.MustCompile(`missing (?:\S+ )?required|required \S+ (?:\S+ )?(?:is )?missing|field required|` +
+		`(?:parameter|argument|field) \S+ is (?:required|missing)`)},
+	{classNotFound, regexp.MustCompile(`not[ _]found|no such |does not exist|` + status(`404`))},
+}
+
+// Classify names the kind of an error from its text.
+func Classify(message string) string {
+	message = strings.ToLower(gist(message))
+	for _, class := range classes {
+		if class.pattern.MatchString(message) {
+			return class.name
+		}
+	}
+	return classOther
+}
+
+var crashed = regexp.MustCompile(`(?i)traceback \(most recent|^panic:|exception\b|unexpected error|unknown error|\balready (?:wrote|sent|applied) \d|\b\d+ of \d+\b`)
+
+// brokeOff reports whether a failed call may have got some way before it failed.
+func brokeOff(class, output string) bool {
+	return class == classTimeout || class == classInterrupted || class == classUnavailable ||
+		strings.HasPrefix(output, "Exit code") || class == classOther && (strings.TrimSpace(output) == "" || crashed.MatchString(head(output)))
+}
+
+// flaggedEnding reads a result in a format that has a flag for errors.
+func flaggedEnding(flag text, output string) Ending {
+	switch {
+	case flag.isSet():
+		return Failed
+	case flag == "" && looksFailed(output):
+		return BrokeOff
+	}
+	return Succeeded
+}
+
+// unflaggedEnding reads a result in a format where only the text can tell.
+func unflaggedEnding(output string) Ending {
+	switch {
+	case strings.HasPrefix(output, "Error") && !strings.HasPrefix(output, "Errors"):
+		return Failed
+	case looksFailed(output):
+		return BrokeOff
+	}
+	return Succeeded
+}
+
+var failureOpening = regexp.MustCompile(`(?i)^\W{0,3}(?:\w*(?:error|exception)(?::|\(| executing| calling)|fatal:|failed\b|failure:|an error occurred|` +
+	`traceback \(most recent|(?:permission|access) denied|(?:request |operation )?timed out|unable to |could not |cannot |` +
+	`http\S* [45]\d\d\b|exit code:? [1-9])`)
+
+// looksFailed spots failures that follow no convention. As that is a guess, such
+// a call counts as broken off: neither applied nor known to have done nothing.
+func looksFailed(output string) bool {
+	f := fields(output)
+	if f == nil {
+		return failureOpening.MatchString(head(strings.TrimSpace(output)))
+	}
+	exitCode := cmp.Or(f["exit_code"], fields(string(f["metadata"]))["exit_code"])
+	return f["error"].isSet() || f["errors"].isSet() || f["isError"].isSet() || f["is_error"].isSet() || exitCode.isSet() ||
+		f["ok"] == "false" || f["success"] == "false" || f["status"] == "error"
+}
+
+// head is as much of an output as its opening words can take.
+func head(output string) string { return output[:min(len(output), 1000)] }
+
+var (
+	errorTag    = regexp.MustCompile(`</?(?:tool_use_)?error>|\x1b\[[0-9;]*[A-Za-z]`)
+	tellingLine = regexp.MustCompile(`(?i)error|fail|fatal|denied|exception`)
+)
+
+// gist cuts an error down to the lines that say what went wrong: the first, and
+// the last that speaks of a failure, as stack traces and shells put it at the end.
+func gist(output string) string {
+	lines := slices.DeleteFunc(strings.Split(errorTag.ReplaceAllString(output, ""), "\n"), func(line string) bool {
+		return strings.TrimSpace(line) == ""
+	})
+	switch {
+	case len(lines) <= 2 || strings.HasPrefix(lines[0], "{"):
+		return oneLine(strings.Join(lines, " "))
+	case strings.HasPrefix(lines[0], "Traceback"):
+		return oneLine(lines[len(lines)-1])
+	}
+	telling := lines[len(lines)-1]
+	for _, line := range slices.Backward(lines[max(1, len(lines)-50):]) {
+		if tellingLine.MatchString(line) {
+			telling = line
+			break
+		}
+	}
+	return oneLine(lines[0] + " … " + telling)
+}

@@ -1,0 +1,233 @@
+package transcript
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/handoff-pipeline/handoff/card"
+)
+
+// step is a call as a card tells of it. Its text is masked.
+type step struct {
+	call   *Call
+	number int
+	kind   kind
+	effect Effect
+
+	// operation is the tool's name, and verb and object are the same in words.
+	operation, verb, object string
+	target                  target
+	// made is what a write created, if its result says.
+	made target
+	// amount is how much a write was for, and finding what a short result said.
+	amount, finding string
+
+	result       card.Result
+	changed      *bool
+	error, class string
+}
+
+const (
+	maxError   = 240
+	maxFinding = 120
+)
+
+func newStep(number int, call *Call, run *Run, opts *Options, m *masker) *step {
+	name, args := words(bareName(call.Name)), fields(call.Arguments)
+	s := &step{call: call, number: number, kind: kindOf(name), operation: m.quote(call.Name, maxTarget)}
+	s.effect = cmp.Or(call.Effect, opts.effectOf(call.Name), run.Hints[call.Name], run.Hints[bareName(call.Name)])
+	switch {
+	case s.kind != kindWork && s.effect != EffectWrite:
+		s.effect = EffectRead
+	case s.effect == EffectUnknown:
+		s.effect = effectOfCall(name, args)
+	default:
+		s.kind = kindWork
+	}
+
+	s.verb, s.object = "call", s.operation
+	switch {
+	case isShell(name):
+		s.verb, s.object = "run", "command"
+	case s.operation != call.Name || len(name) == 0 || jargon[name[0]]:
+	case readVerbs[name[0]] || writeVerbs[name[0]] || name[0] == "run":
+		s.verb, s.object = name[0], strings.Join(name[1:], " ")
+	}
+	switch {
+	case call.Target != "":
+		s.target = target{value: m.quote(call.Target, maxTarget), object: true}
+	case s.kind == kindWork:
+		s.target = findTarget(name, args, m)
+	}
+	if s.effect == EffectWrite && s.target.object {
+		s.amount = amount(args, m)
+	}
+
+	if call.Ending == Succeeded {
+		s.succeed(name, args, m)
+	} else {
+		s.fail(m)
+	}
+	return s
+}
+
+func (s *step) succeed(name []string, args map[string]text, m *masker) {
+	s.result = card.ResultSuccess
+	if s.effect != EffectUnknown {
+		s.changed = new(s.effect == EffectWrite)
+	}
+	// What a read returns is data, and stays out. A write or a check reports on itself.
+	if s.effect != EffectWrite && !isProbe(name) {
+		return
+	}
+	output := strings.TrimSpace(s.call.Output)
+	result := fields(output)
+	switch {
+	case result != nil && s.effect == EffectWrite:
+		s.made = created(name, args, result, m)
+		if isScalar(result["status"]) {
+			s.finding = "status " + m.quote(string(result["status"]), maxFinding)
+		}
+	case len(output) < 4*maxFinding && isScalar(text(output)):
+		first, _, _ := strings.Cut(m.text(output), "\n")
+		s.finding = clip(oneLine(first), maxFinding)
+	}
+}
+
+func (s *step) fail(m *masker) {
+	s.result, s.error, s.class = card.ResultUnknown, "The run ended before the call returned.", classInterrupted
+	if s.call.Ending != NoResult {
+		s.result = card.ResultFailed
+		s.error = cmp.Or(clip(gist(m.text(s.call.Output)), maxError), "The tool reported a failure and gave no text.")
+		s.class = cmp.Or(s.call.Class, Classify(s.call.Output))
+	}
+	// A write that its tool turned down did nothing. A tool of unknown effect,
+	// such as a shell, may fail at its last line, unless it was never let start.
+	turnedDown := s.call.Ending == Failed && !brokeOff(s.class, s.call.Output) &&
+		(s.effect == EffectWrite || s.class == card.CodeApprovalRequired)
+	if s.effect == EffectRead || s.call.Ending == Rejected || turnedDown {
+		s.changed = new(false)
+	}
+}
+
+func (s *step) applied() bool   { return s.changed != nil && *s.changed }
+func (s *step) uncertain() bool { return s.changed == nil }
+func (s *step) succeeded() bool { return s.result == card.ResultSuccess }
+
+// attempt is the same for steps that try the same thing, whatever their other arguments.
+func (s *step) attempt() string { return s.call.Name + "\x00" + s.target.String() }
+
+// subject is the thing to look at in order to see what the step did.
+func (s *step) subject() target { return cmp.Or(s.made, s.target) }
+
+// action tells of the step. earlier is the last failure of the same attempt, if any.
+func (s *step) action(earlier *step) card.Action {
+	var told string
+	switch {
+	case s.kind == kindNote:
+		told = "Made a note to itself"
+	case s.kind == kindQuestion:
+		told = "Asked the user"
+	case s.kind == kindHandover:
+		told = "Asked for a person to take over"
+	case s.succeeded():
+		told = capital(group{s}.did())
+	default:
+		told = "Tried to " + group{s}.do()
+	}
+	if earlier != nil && oneLine(earlier.call.Arguments) != oneLine(s.call.Arguments) {
+		told += fmt.Sprintf(", with other arguments than in step %d", earlier.number)
+	}
+	if s.finding != "" {
+		told += ": " + quoted(s.finding)
+	}
+	return card.Action{
+		Step:         s.number,
+		Action:       told,
+		Operation:    s.operation,
+		Target:       s.subject().String(),
+		Actor:        s.call.Actor,
+		Result:       s.result,
+		ChangedState: s.changed,
+		Error:        s.error,
+		ErrorClass:   s.class,
+	}
+}
+
+// group is steps of one tool and actor, which one clause can tell of.
+type group []*step
+
+// groups gathers steps, in the order in which each group began.
+func groups(steps []*step) []group {
+	var all []group
+	index := map[[4]string]int{}
+	for _, s := range steps {
+		key := [4]string{s.call.Name, s.call.Actor, s.subject().noun, s.amount}
+		if _, ok := index[key]; !ok {
+			index[key], all = len(all), append(all, nil)
+		}
+		all[index[key]] = append(all[index[key]], s)
+	}
+	return all
+}
+
+// do is what the steps set out to do, such as "cancel orders 7 and 9".
+func (g group) do() string { return g.clause(g[0].verb) }
+
+// did is the same in the past tense, with the actor unless that is the agent.
+func (g group) did() string {
+	if g[0].call.Actor == ActorUser {
+		return "the user " + g.clause(past(g[0].verb))
+	}
+	return g.clause(past(g[0].verb))
+}
+
+func (g group) clause(verb string) string {
+	var values []string
+	for _, s := range g {
+		values = append(values, s.subject().value)
+	}
+	values = distinct(values)
+	object, noun, things := g[0].object, g[0].subject().noun, list(values)
+	var aside []string
+	switch rest, opens := strings.CutPrefix(object, noun+" "); {
+	case things == "":
+	case object == "":
+		object = phrase(plural(noun, len(values)), things)
+	case noun != "" && strings.HasSuffix(" "+object, " "+noun):
+		object = phrase(plural(object, len(values)), things)
+	case noun != "" && opens:
+		object = phrase(rest, "of", plural(noun, len(values)), things)
+	default:
+		aside = append(aside, phrase(plural(noun, len(values)), things))
+	}
+	if aside = distinct(append(aside, g[0].amount)); len(aside) > 0 {
+		object += " (" + strings.Join(aside, ", ") + ")"
+	}
+	return phrase(verb, object)
+}
+
+// things names the objects that steps worked on, such as "orders 7 and 9".
+func things(steps []*step) string {
+	var nouns []string
+	values := map[string][]string{}
+	for _, s := range steps {
+		if t := s.subject(); t.object {
+			if values[t.noun] == nil {
+				nouns = append(nouns, t.noun)
+			}
+			values[t.noun] = append(values[t.noun], t.value)
+		}
+	}
+	for i, noun := range nouns {
+		named := distinct(values[noun])
+		nouns[i] = phrase(plural(noun, len(named)), list(named))
+	}
+	return list(nouns)
+}
+
+func filter(steps []*step, keep func(*step) bool) []*step {
+	return slices.DeleteFunc(slices.Clone(steps), func(s *step) bool { return !keep(s) })
+}

@@ -1,41 +1,130 @@
-// Package redact masks secrets and personal data in text and keeps the evidence.
+// Package redact masks secrets and personal data in prose and tool output, and
+// keeps the evidence around them: status codes, error classes, hosts, key names
+// and identifiers.
+//
+// A value is found by its context (a key, a header, a flag, a URL, a sentence in
+// English or Russian) or by its shape (a vendor's token, a private key, a payment
+// card), also under base64, percent-encoding and backslash escapes. It is replaced
+// by a mask that names its kind, such as [masked:password].
+//
+// Masking takes time linear in the input, masking twice changes nothing, and
+// nothing in the text can switch it off. Names in prose are not found.
 package redact
 
-// Config adapts a Redactor to one installation. The zero value gives the default rules.
-type Config struct {
-	Patterns []Pattern `yaml:"patterns" json:"patterns,omitempty"`
-	Keys     []string  `yaml:"keys" json:"keys,omitempty"`
-	Allow    []string  `yaml:"allow" json:"allow,omitempty"`
-	Keep     []string  `yaml:"keep" json:"keep,omitempty"`
-	Secrets  []string  `yaml:"-" json:"-"`
+import (
+	"regexp"
+	"sync"
+)
+
+// Redactor masks text. Make one with [New] or [Default]. It is safe for concurrent use.
+type Redactor struct {
+	labels   *lexicon
+	shapes   *shapeIndex
+	words    dictionary
+	kinds    map[string]bool // every kind that a genuine mask can name
+	keep     map[string]bool
+	allow    map[string]bool
+	secrets  []string
+	patterns []pattern
+	buffers  sync.Pool // of *[]byte, for decoded text
 }
 
-// Pattern is an operator's own rule.
-type Pattern struct {
-	Kind   string `yaml:"kind" json:"kind"`
-	Regexp string `yaml:"regexp" json:"regexp"`
+type pattern struct {
+	kind string
+	re   *regexp.Regexp
 }
 
-// Finding counts the values of one kind that were masked.
+// Finding counts the values of one kind that were masked. Findings are listed in
+// the order in which their kinds were first masked.
 type Finding struct {
 	Kind  string
 	Count int
 }
 
-// Redactor masks text. It is safe for concurrent use.
-type Redactor struct{}
+var builtin = sync.OnceValue(newRedactor)
 
-// New returns a Redactor for the configuration.
-func New(Config) (*Redactor, error) { return &Redactor{}, nil }
+// Default returns the Redactor that has the built-in rules alone.
+func Default() *Redactor { return builtin() }
 
-// Default returns a Redactor with the built-in rules alone.
-func Default() *Redactor { return &Redactor{} }
+// maxRounds bounds the work on text built so that each mask uncovers another value.
+const maxRounds = 6
 
-// Text masks free text.
-func (r *Redactor) Text(s string) (string, []Finding) { return s, nil }
+// Text masks free text. When it finds nothing, it returns s itself and does not allocate.
+func (r *Redactor) Text(s string) (string, []Finding) {
+	return r.mask(s, false)
+}
 
-// Field masks a value that stands under a key of structured data.
-func (r *Redactor) Field(key, value string) (string, []Finding) { return value, nil }
+// mask scans until nothing more is found. A mask changes the context of its
+// neighbours, so only a scan of the result proves that masking it changes nothing.
+func (r *Redactor) mask(text string, identifier bool) (string, []Finding) {
+	var found []Finding
+	for range maxRounds {
+		s := scanner{Redactor: r, text: text, identifier: identifier}
+		spans := s.scan()
+		if len(spans) == 0 {
+			return text, found
+		}
+		text = replace(text, spans)
+		for _, sp := range spans {
+			found = tally(found, sp.kind, 1)
+		}
+	}
+	return maskOf(kindSecret), tally(found, kindSecret, 1)
+}
 
-// JSON masks a JSON document.
-func (r *Redactor) JSON(raw []byte) ([]byte, []Finding) { return raw, nil }
+// Field masks a value that stands under a key of structured data. A sensitive key
+// masks its whole value, unless that is blank, a boolean or a null. Under any other
+// key the value is masked as by [Redactor.Text]. The key itself is not masked.
+func (r *Redactor) Field(key, value string) (string, []Finding) {
+	return r.field(r.termOf(key), value)
+}
+
+func (r *Redactor) field(t term, value string) (string, []Finding) {
+	if r.sensitive(t, value) && !r.exempt(t.kind, value) {
+		return maskOf(t.kind), []Finding{{t.kind, 1}}
+	}
+	return r.mask(value, t.rule == ruleEvidence)
+}
+
+// termOf returns what a key of structured data says of its value.
+func (r *Redactor) termOf(key string) term {
+	end := len(key)
+	for end > 0 && key[end-1] < 0x80 && !alnum[key[end-1]] {
+		end--
+	}
+	if l, ok := r.labels.endingAt(key, end); ok {
+		return l.term
+	}
+	l, _ := r.labels.within(key, 0, end)
+	return l.term
+}
+
+// sensitive reports whether the key's term alone is reason to mask the value.
+func (r *Redactor) sensitive(t term, value string) bool {
+	if t.kind == "" || blank(value) {
+		return false
+	}
+	switch t.rule {
+	case rulePassword, ruleToken, ruleAuthorization, ruleCookie, ruleName, ruleAddress, ruleDate:
+		return !t.terse || !pathLike(value) && !r.words.is(value, state)
+	case ruleCode, ruleNumber:
+		return count(value, digits) >= 3
+	case ruleWeak, ruleScheme:
+		return t.strongEnough(value) && count(value, spaces) == 0
+	case ruleMaybeName:
+		return nameEnd(value, 0) == len(value) && r.words.person(value)
+	case ruleMaybeAddress:
+		return postal(value)
+	}
+	return false
+}
+
+func tally(found []Finding, kind string, n int) []Finding {
+	for i := range found {
+		if found[i].Kind == kind {
+			found[i].Count += n
+			return found
+		}
+	}
+	return append(found, Finding{kind, n})
+}

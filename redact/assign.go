@@ -1,0 +1,213 @@
+package redact
+
+import "strings"
+
+// A binding is how firmly the syntax ties a value to its label. The looser it is,
+// the more the value must look like a secret.
+type binding uint8
+
+const (
+	adjacent  binding = iota // with password x
+	linked                   // the password is x
+	captioned                // password: x
+	assigned                 // password=x, "password": x, --password x
+)
+
+// assignment finds the value of a label that is used as a key, in any syntax.
+func (s *scanner) assignment(l label) bool {
+	text := s.text
+	name := skipBack(text, l.start, dotted)
+	before := byteAt(text, name-1)
+	if l.rule == ruleQuery && (name != l.start || before != '?' && before != '&') {
+		return false
+	}
+	if before == '<' && oneOf(byteAt(text, l.end), "> ") || before == ':' && byteAt(text, l.end) == '>' {
+		return s.element(l)
+	}
+
+	// Whatever closes the key: "password", ['password'], (password), **Password**.
+	i := l.end
+	for i < l.end+3 && oneOf(byteAt(text, i), "\"'`])*") {
+		i++
+	}
+	quoted := i > l.end && quotes[text[l.end]]
+	sep := skip(text, i, blanks)
+	rest := ahead(text, sep)
+	if n := prefixIn(rest, "===", "==", "=>", ":=", "?=", "="); n > 0 {
+		at := skip(text, sep+n, blanks)
+		if at > sep+n && sep == i && n == 1 && s.startsPair(at) {
+			return true // an empty value, and then the next key
+		}
+		return s.value(l, at, assigned)
+	}
+	switch {
+	case prefixIn(rest, "::", "://") > 0:
+		return false
+	case prefixIn(rest, ":", "：") > 0:
+		return s.afterColon(l, name, sep+prefixIn(rest, ":", "："), quoted)
+	case s.pairedValue(l, i):
+		return true
+	case byteAt(text, i) == '(' && !quoted:
+		return s.arguments(l, i)
+	case byteAt(text, i) == ',' && quoted:
+		// A pair of arguments: ("password", "x") or ["--password", "x"].
+		at := skip(text, i+1, spaces)
+		return quotes[byteAt(text, at)] && (text[name] == '-' || byteAt(text, name-2) == '(') && s.value(l, at, linked)
+	case byteAt(text, i) == '>' && quoted:
+		return s.element(l)
+	case text[name] == '-' && !alnum[before] && sep > i:
+		return byteAt(text, sep) != '-' && s.value(l, sep, s.flagBinding(name))
+	case prefixIn(rest, "|", "│", "->", "→") > 0:
+		return s.value(l, skip(text, sep+prefixIn(rest, "|", "│", "->", "→"), blanks), captioned)
+	case sep > i+1 || byteAt(text, i) == '\t':
+		return s.value(l, sep, captioned)
+	}
+	return false
+}
+
+// flagBinding tells a command line from a sentence that mentions a flag.
+func (s *scanner) flagBinding(name int) binding {
+	if strings.HasPrefix(s.text[name:], "--no-") || strings.HasPrefix(s.text[name:], "--ask-") {
+		return adjacent
+	}
+	return captioned
+}
+
+func (s *scanner) afterColon(l label, name, i int, quoted bool) bool {
+	text := s.text
+	if strings.HasPrefix(text[i:], "** ") {
+		i += 2
+	}
+	at := skip(text, i, blanks)
+	if at == i && !quoted && byteAt(text, name-1) == ':' && l.rule != rulePassword {
+		return true // a segment of an ARN or of a cache key
+	}
+	if endsLine(text, at) || oneOf(byteAt(text, at), "|>") && endsLine(text, skip(text, at+1, blockFlags)) {
+		return s.nextLines(l, name, at)
+	}
+	// A declaration with a type: password: str = "x".
+	if typeEnd := skip(text, at, letters); typeEnd > at && strings.HasPrefix(text[typeEnd:], " = ") {
+		return s.value(l, typeEnd+len(" = "), assigned)
+	}
+	if quoted {
+		return s.value(l, at, assigned)
+	}
+	return s.value(l, at, captioned)
+}
+
+var blockFlags = setOf("+-")
+
+// nextLines finds a value that stands under its key: a YAML block or list, or one line.
+func (s *scanner) nextLines(l label, name, at int) bool {
+	text := s.text
+	if at < s.blockEnd {
+		return true
+	}
+	block := oneOf(byteAt(text, at), "|>")
+	indent := name - skipBack(text, name, blanks)
+	found := false
+	for end := lineEnd(text, at); end < len(text); {
+		start := skipAll(text, end+1, blanks)
+		deeper := start-(end+1) > indent
+		switch {
+		case block && deeper && l.rule <= ruleToken:
+			end = lineEnd(text, start)
+			found = s.add(start, start+len(strings.TrimRight(text[start:end], "\r ")), l.kind)
+		case strings.HasPrefix(text[start:], "- ") && !s.startsPair(start+2):
+			end = lineEnd(text, start)
+			found = s.value(l, start+2, linked) || found
+		case !found && strings.HasPrefix(text[start:], "value:"):
+			return s.value(l, skip(text, start+len("value:"), blanks), captioned)
+		default:
+			return found || !s.startsPair(start) && endsLine(text, s.bareEnd(l, start, window)) && s.value(l, start, linked)
+		}
+		s.blockEnd = end
+	}
+	return found
+}
+
+// startsPair reports whether a key and its separator stand at i.
+func (s *scanner) startsPair(i int) bool {
+	end := skip(s.text, i, dotted)
+	if end == i || end-i > 32 || !letters[s.text[i]] {
+		return false
+	}
+	next := byteAt(s.text, end+1)
+	switch byteAt(s.text, end) {
+	case '=':
+		return next != '=' && (end-i < 16 || next > ' ')
+	case ':':
+		return next <= ' '
+	}
+	return false
+}
+
+// element masks the content of an XML element that the label names.
+func (s *scanner) element(l label) bool {
+	n := strings.IndexByte(ahead(s.text, l.end), '>')
+	if n < 0 {
+		return false
+	}
+	start := skip(s.text, l.end+n+1, spaces)
+	closer := "</"
+	if open := prefixIn(s.text[start:], "<![CDATA["); open > 0 {
+		start, closer = start+open, "]]>"
+	} else if byteAt(s.text, start) == '<' {
+		return false
+	}
+	size := strings.Index(ahead(s.text, start), closer)
+	if size < 0 {
+		return n == 0 && start == l.end+1 && s.value(l, start, captioned)
+	}
+	return s.enclosed(l, start, skipBack(s.text, start+size, spaces), assigned)
+}
+
+// pairedValue handles a label that is itself a value, and names its sibling:
+// {"name": "DB_PASSWORD", "value": "x"}, key="ApiKey" value="x", <key>Token</key><string>x.
+func (s *scanner) pairedValue(l label, i int) bool {
+	text := s.text
+	if l.rule > ruleCookie {
+		return false
+	}
+	for _, tag := range [...]string{"</key>", "</name>", "</td>", "</th>"} {
+		if strings.HasPrefix(text[i:], tag) {
+			l.end = i + len(tag)
+			return s.element(l)
+		}
+	}
+	start := skip(text, i, pairGap)
+	end := skip(text, start, letters)
+	if start == i || !hasSuffixFold(text[start:end], "value") {
+		return false
+	}
+	sep := skip(text, end, keyCloser)
+	return oneOf(byteAt(text, sep), ":=") && s.value(l, skip(text, sep+1, blanks), assigned)
+}
+
+var (
+	pairGap   = setOf(" \t\r\n,\"'-")
+	keyCloser = setOf(" \"'")
+)
+
+// arguments masks the last string in the brackets that open at i: setPassword("x"),
+// auth=("user", "x").
+func (s *scanner) arguments(l label, i int) bool {
+	if l.rule > ruleWeak || l.terse {
+		return false
+	}
+	start, end, n := 0, 0, 0
+	for at := i + 1; n < 2 && quotes[byteAt(s.text, at)]; n++ {
+		closed := strings.IndexByte(ahead(s.text, at+1), s.text[at])
+		if closed < 0 {
+			return false
+		}
+		start, end = at+1, at+1+closed
+		at = skip(s.text, end+1, listGap)
+	}
+	if n == 2 {
+		l.kind, l.rule = kindPassword, rulePassword
+	}
+	return n > 0 && !suffixIn(s.text[:l.start], "get", "get_", "Get", "read", "read_") && s.enclosed(l, start, end, captioned)
+}
+
+var listGap = setOf(", \t\r\n")

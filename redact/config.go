@@ -1,0 +1,127 @@
+package redact
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Config adapts a Redactor to one installation. The zero value gives the built-in rules.
+type Config struct {
+	// Patterns are more things to mask.
+	Patterns []Pattern `yaml:"patterns" json:"patterns,omitempty"`
+	// Keys are more sensitive key names. Case and separators do not matter, and a
+	// name also matches as the last words of a longer key.
+	Keys []string `yaml:"keys" json:"keys,omitempty"`
+	// Allow lists exact values that are never masked.
+	Allow []string `yaml:"allow" json:"allow,omitempty"`
+	// Keep lists kinds of personal data to leave unmasked. A kind of secret is an error.
+	Keep []string `yaml:"keep" json:"keep,omitempty"`
+	// Secrets are the program's own credentials. They are masked wherever they stand,
+	// plain or encoded, whatever Allow says. Empty strings are ignored.
+	Secrets []string `yaml:"-" json:"-"`
+}
+
+// Pattern is an operator's own rule.
+type Pattern struct {
+	// Kind names the mask: up to 32 lower-case letters, digits and underscores.
+	Kind string `yaml:"kind" json:"kind"`
+	// Regexp is in the syntax of package regexp. If it has a group, only group 1 is masked.
+	Regexp string `yaml:"regexp" json:"regexp"`
+}
+
+// New returns a Redactor for the configuration. The error lists every problem, each
+// with its key, such as patterns[0].regexp.
+func New(c Config) (*Redactor, error) {
+	r := newRedactor()
+	var problems []error
+	for i, p := range c.Patterns {
+		if p.Kind == "" || len(p.Kind) > maxKind || count(p.Kind, kindBytes) != len(p.Kind) {
+			problems = append(problems, fmt.Errorf("patterns[%d].kind: %q must be 1 to %d lower-case letters, digits or underscores", i, p.Kind, maxKind))
+		}
+		re, err := compile(p.Regexp)
+		if err != nil {
+			problems = append(problems, fmt.Errorf("patterns[%d].regexp: %w", i, err))
+		}
+		r.kinds[p.Kind] = true
+		r.patterns = append(r.patterns, pattern{p.Kind, re})
+	}
+	for i, key := range c.Keys {
+		if !r.labels.insert(key, term{kind: kindSecret, rule: rulePassword}) {
+			problems = append(problems, fmt.Errorf("keys[%d]: %q has no letter or digit", i, key))
+		}
+	}
+	for _, value := range c.Allow {
+		r.allow[value] = true
+	}
+	for i, kind := range c.Keep {
+		if !slices.Contains(personalKinds(), kind) {
+			problems = append(problems, fmt.Errorf("keep[%d]: %q is not a kind of personal data; use one of %s", i, kind, strings.Join(personalKinds(), ", ")))
+		}
+		r.keep[kind] = true
+	}
+	for _, secret := range c.Secrets {
+		// Decoding finds every other spelling, but leaves a plus sign as it is.
+		if secret = strings.TrimSpace(secret); secret != "" {
+			r.secrets = append(r.secrets, slices.Compact([]string{secret, url.QueryEscape(secret)})...)
+		}
+	}
+	if len(problems) > 0 {
+		return nil, errors.Join(problems...)
+	}
+	return r, nil
+}
+
+func compile(expr string) (*regexp.Regexp, error) {
+	re, err := regexp.Compile(expr)
+	if err == nil && re.MatchString("") {
+		return nil, fmt.Errorf("%q matches the empty string", expr)
+	}
+	return re, err
+}
+
+func newRedactor() *Redactor {
+	r := &Redactor{
+		labels: newLexicon(),
+		shapes: newShapeIndex(),
+		words:  newDictionary(),
+		kinds:  map[string]bool{},
+		keep:   map[string]bool{},
+		allow:  map[string]bool{},
+	}
+	r.buffers.New = func() any { return new([]byte) }
+	for _, kind := range slices.Concat(secretKinds(), personalKinds()) {
+		r.kinds[kind] = true
+	}
+	for _, sh := range shapes() {
+		r.kinds[sh.kind] = true
+	}
+	return r
+}
+
+// configured finds the program's own credentials and the operator's patterns.
+func (s *scanner) configured() {
+	for _, secret := range s.secrets {
+		for at := 0; ; at += len(secret) {
+			n := strings.Index(s.text[at:], secret)
+			if n < 0 {
+				break
+			}
+			at += n
+			if start, end := s.wholeMasks(at, at+len(secret)); s.maskLen(s.text[start:end]) < end-start {
+				s.spans = append(s.spans, span{start, end, kindCredential})
+			}
+		}
+	}
+	for _, p := range s.patterns {
+		for _, m := range p.re.FindAllStringSubmatchIndex(s.text, -1) {
+			if len(m) > 2 {
+				m = m[2:]
+			}
+			s.add(m[0], m[1], p.kind)
+		}
+	}
+}

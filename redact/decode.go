@@ -1,0 +1,229 @@
+package redact
+
+import (
+	"encoding/base64"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+	"unsafe"
+)
+
+// maxDepth is how many layers of encoding are taken off.
+const maxDepth = 4
+
+// nothing is what an escape decodes to when it only decorates the text.
+const nothing rune = -1
+
+// escapeAt decodes the escape at i and returns its length, which is 0 if there is none.
+// A percent escape yields a byte, and any other a rune.
+func escapeAt(text string, i int) (rune, int) {
+	switch c, next := text[i], byteAt(text, i+1); c {
+	case '%':
+		return hexEscape(text, i, 1, 2)
+	case '\\':
+		if n := strings.IndexByte(`"'\/nrt`, next); n >= 0 {
+			return rune("\"'\\/\n\r\t"[n]), 2
+		}
+		switch next {
+		case 'u':
+			return hexEscape(text, i, 2, 4)
+		case 'x':
+			return hexEscape(text, i, 2, 2)
+		}
+	case '&':
+		for _, entity := range [...]string{`&quot;"`, `&#34;"`, "&#39;'", "&#x27;'", "&apos;'", "&amp;&", "&lt;<", "&gt;>", "&#64;@", "&#x3D;=", "&nbsp; "} {
+			if n := len(entity) - 1; strings.HasPrefix(text[i:], entity[:n]) {
+				return rune(entity[n]), n
+			}
+		}
+	case 0x1b:
+		if end := skip(text, i+2, colourBytes); next == '[' && letters[byteAt(text, end)] {
+			return nothing, end + 1 - i
+		}
+	case 0:
+		return nothing, 1 // what UTF-16 leaves between ASCII letters
+	case 0xc2, 0xe2, 0xef:
+		r, size := utf8.DecodeRuneInString(text[i:])
+		if plain, ok := lookalike(r); ok {
+			return plain, size
+		}
+	}
+	return 0, 0
+}
+
+var colourBytes = setOf(digitChars + ";")
+
+func hexEscape(text string, i, prefix, size int) (rune, int) {
+	end := i + prefix + size
+	if end > len(text) || !only(text[i+prefix:end], hex) {
+		return 0, 0
+	}
+	n, _ := strconv.ParseUint(text[i+prefix:end], 16, 16) // the digits were checked above
+	return rune(n), prefix + size
+}
+
+// lookalike returns the ASCII that a typographic space or hyphen stands for.
+func lookalike(r rune) (rune, bool) {
+	switch r {
+	case '\u00a0', '\u2009', '\u202f':
+		return ' ', true
+	case '\u2010', '\u2011':
+		return '-', true
+	case '\u00ad', '\u200b', '\u200c', '\u200d', '\u2060', '\ufeff':
+		return nothing, true
+	}
+	return 0, false
+}
+
+// appendDecoded appends what the escape or the byte at i stands for, and returns its length.
+func appendDecoded(buf []byte, text string, i int) ([]byte, int) {
+	r, n := escapeAt(text, i)
+	switch {
+	case n == 0:
+		return append(buf, text[i]), 1
+	case r == nothing:
+		return buf, n
+	case text[i] == '%':
+		return append(buf, byte(r)), n
+	}
+	return utf8.AppendRune(buf, r), n
+}
+
+var escapeStarts = setOf("%\\&\x1b\x00\xc2\xe2\xef")
+
+// unescaped scans the text with one layer of escapes taken off, and masks the source of what it finds.
+func (s *scanner) unescaped() {
+	text := s.text
+	buf := s.buffers.Get().(*[]byte)
+	defer s.buffers.Put(buf)
+	decoded := (*buf)[:0]
+	for i, n := 0, 0; i < len(text); i += n {
+		plain := i
+		for i < len(text) && !escapeStarts[text[i]] {
+			i++
+		}
+		if decoded = append(decoded, text[plain:i]...); i == len(text) {
+			break
+		}
+		decoded, n = appendDecoded(decoded, text, i)
+	}
+	*buf = decoded
+
+	// Walking the text a second time spares a table of offsets when nothing is found.
+	var source, target int
+	var scratch [utf8.UTFMax]byte
+	advance := func(to int, overDecoration bool) int {
+		for source < len(text) {
+			piece, n := appendDecoded(scratch[:0], text, source)
+			if target >= to && (len(piece) > 0 || !overDecoration) {
+				break
+			}
+			source, target = source+n, target+len(piece)
+		}
+		return source
+	}
+	for _, sp := range s.scanDecoded(decoded) {
+		start := advance(sp.start, true)
+		s.spans = append(s.spans, span{start, advance(sp.end, false), sp.kind})
+	}
+}
+
+// scanDecoded scans a pooled buffer in place. That is safe because spans hold offsets
+// and constant kinds, so no part of the string outlives the call.
+func (s *scanner) scanDecoded(decoded []byte) []span {
+	inner := scanner{Redactor: s.Redactor, text: unsafe.String(unsafe.SliceData(decoded), len(decoded)), depth: s.depth + 1}
+	return inner.scan()
+}
+
+const minBase64 = 16
+
+// base64 masks the whole of a base64 string that starts at i, if its text holds anything to mask.
+func (s *scanner) base64(i int) {
+	text := s.text
+	if i < s.blobEnd || i < s.tokenEnd || s.depth >= maxDepth || i+minBase64 > len(text) {
+		return
+	}
+	var head [minBase64]byte
+	if !only(text[i:i+minBase64], base64Any) || !legible(appendBase64(head[:0], text[i:i+minBase64])) {
+		return
+	}
+	end := skipAll(text, i, base64Any)
+	// Tools wrap base64 at 64 or 76 columns.
+	for line := i; (end-line == 64 || end-line == 76) && byteAt(text, end) == '\n' && base64Any[byteAt(text, end+1)]; {
+		line = end + 1
+		end = skipAll(text, line, base64Any)
+	}
+	s.blobEnd = end
+	buf := s.buffers.Get().(*[]byte)
+	defer s.buffers.Put(buf)
+	*buf = appendBase64((*buf)[:0], text[i:end])
+	end = skip(text, end, padding)
+	if spans := s.scanDecoded(*buf); len(spans) > 0 {
+		s.add(i, end, spans[0].kind)
+	} else if !s.evidence(i) && basicCredentials(text[i:end]) && !s.taken(i) {
+		var plain [window]byte
+		_, password, _ := strings.Cut(string(appendBase64(plain[:0], text[i:end])), ":")
+		if passwordLike(password) && count(password, letters) > 0 && !uuid(password) && !strings.Contains(password, ":") {
+			s.add(i, end, kindPassword)
+		}
+	}
+}
+
+var padding = setOf("=")
+
+// appendBase64 decodes either alphabet, skips line breaks and tolerates a cut-off end.
+func appendBase64(buf []byte, encoded string) []byte {
+	var quantum [4]byte
+	n := 0
+	flush := func() {
+		var plain [3]byte
+		size, _ := base64.RawStdEncoding.Decode(plain[:], quantum[:n]) // a lone last byte holds nothing
+		buf, n = append(buf, plain[:size]...), 0
+	}
+	for i := range len(encoded) {
+		c := encoded[i]
+		switch {
+		case c == '-':
+			c = '+'
+		case c == '_':
+			c = '/'
+		case !base64Std[c]:
+			continue
+		}
+		if quantum[n], n = c, n+1; n == len(quantum) {
+			flush()
+		}
+	}
+	flush()
+	return buf
+}
+
+// legible reports whether the bytes read as the start of a text in ASCII or Cyrillic.
+func legible(b []byte) bool {
+	for i := 0; i < len(b); i++ {
+		if c := b[i]; c == 0xd0 || c == 0xd1 {
+			i++
+		} else if c >= 0x7f || c < ' ' && !spaces[c] {
+			return false
+		}
+	}
+	return true
+}
+
+// basicCredentials reports whether v is the base64 of user:password.
+func basicCredentials(v string) bool {
+	if len(v) > window {
+		return false
+	}
+	var buf [window]byte
+	plain := appendBase64(buf[:0], v)
+	for i, c := range plain {
+		if c == ':' {
+			return i > 0 && legible(plain)
+		}
+		if !localBytes[c] && c != '@' {
+			break
+		}
+	}
+	return false
+}

@@ -1,0 +1,132 @@
+package redact
+
+import "strings"
+
+// schemes are the words that open the value of an Authorization header.
+const schemes = "bearer basic token digest negotiate ntlm oauth apikey api-key key bot ssws splunk dpop jwt " +
+	"sharedkey sharedaccesssignature hmac hawk signature aws aws4-hmac-sha256 geniekey klaviyo-api-key"
+
+// authorization masks the credentials in text[i:limit], and keeps their scheme.
+func (s *scanner) authorization(i, limit int, b binding) bool {
+	text := s.text[:limit]
+	if byteAt(text, i) == '[' && s.maskLen(text[i:]) == 0 {
+		i++ // a header as Go prints it
+	}
+	l := label{term: term{kind: kindToken, rule: ruleToken}}
+	end := skip(text, i, urlSafe)
+	known := listed(text[i:end], schemes)
+	if byteAt(text, end) == ' ' && (known || wordy(text[i:end])) {
+		i = skip(text, end, blanks)
+	}
+	if known && s.startsPair(i) {
+		return s.authParameters(i, limit)
+	}
+	if quotes[byteAt(text, i)] && known {
+		i++
+	}
+	if i >= limit || s.taken(i) {
+		return false
+	}
+	end = min(limit, s.bareEnd(l, i, window))
+	v := text[i:end]
+	if blank(v) || placeholder(v) || placeholder(ahead(text, i)[:min(s.bracketed(i), limit-i)]) {
+		return true
+	}
+	if known && b >= captioned && !(wordy(v) && s.words.everyday(v) && !strings.ContainsAny(v, "-_.")) && !envName(v) || generated(v, 12) && !objectID(v) || b == assigned && passwordLike(v) {
+		return s.add(i, min(limit, s.bareEnd(l, i, limit)), kindToken)
+	}
+	return false
+}
+
+// authParameters masks the proof in a list such as realm="x", response="y".
+func (s *scanner) authParameters(i, limit int) bool {
+	text := s.text[:limit]
+	for n := 0; n < 12 && i < limit && s.startsPair(i); n++ {
+		eq := skip(text, i, dotted)
+		start := skip(text, eq+1, quotes)
+		end := skip(text, start, parameterBytes)
+		if listed(text[i:eq], "response mac nonce cnonce opaque token") {
+			s.add(start, end, kindToken)
+		}
+		i = skip(text, end, pairGap)
+	}
+	return true
+}
+
+var parameterBytes = setOf(alnumChars + "+/_-.=~%@:;?&")
+
+// afterScheme masks what follows Bearer or Basic where no header is named.
+func (s *scanner) afterScheme(l label) {
+	i := l.end + 1
+	if !oneOf(byteAt(s.text, l.end), " +") || s.taken(i) {
+		return
+	}
+	i = skip(s.text, i, quotes)
+	end := skip(s.text, i, tokenBytes)
+	v := strings.TrimRight(s.text[i:end], ".")
+	if s.text[l.start]|0x20 == 'b' && l.end-l.start == len("basic") {
+		if !basicCredentials(v) && !generated(v, 16) {
+			return
+		}
+	} else if !generated(v, 12) && (len(v) < 8 || !passwordLike(v)) {
+		return
+	}
+	s.add(i, s.bareEnd(l, i, len(s.text)), kindToken)
+}
+
+// cookies masks the values in a list of cookies. Attributes and short settings stay.
+func (s *scanner) cookies(i, limit int, b binding) bool {
+	text := s.text[:limit]
+	if byteAt(text, i) == '[' && s.maskLen(text[i:]) == 0 {
+		i++
+	}
+	if i < s.blockEnd && s.blockEnd <= limit && b < captioned {
+		return true
+	}
+	found := false
+	for n := 0; n < 64 && i < limit && !s.taken(i); n++ {
+		eq := skip(text, i, dotted)
+		if eq == i || byteAt(text, eq) != '=' || byteAt(text, eq+1) == '=' {
+			if end := skip(text, i, cookieBytes); !found && generated(text[i:end], 16) {
+				return s.add(i, skipAll(text, end, cookieBytes), kindCookie)
+			}
+			break
+		}
+		name, start := text[i:eq], skip(text, eq+1, quotes)
+		end := s.cookieEnd(start, limit)
+		v := text[start:end]
+		if !listed(name, "path domain expires max-age samesite priority version") && !placeholder(v) && (len(v) >= 8 && !(wordy(v) && len(v) < 16) || sessionCookie(name)) {
+			s.add(start, end, kindCookie)
+		}
+		found = true
+		if end = skip(text, end, quotes); byteAt(text, end) != ';' {
+			break
+		}
+		i = skip(text, end+1, blanks)
+	}
+	return found
+}
+
+func (s *scanner) cookieEnd(i, limit int) int {
+	text := s.text[:limit]
+	start := i
+	for {
+		i = skipAll(text, i, cookieBytes)
+		n := s.maskLen(text[i:])
+		if n == 0 {
+			return start + len(strings.TrimRight(text[start:i], ".:"))
+		}
+		i += n
+	}
+}
+
+var cookieBytes = setOf(alnumChars + "+/_-.=~%:|!$*#@^&")
+
+func sessionCookie(name string) bool {
+	for i := range len(name) {
+		if hasPrefixFold(name[i:], "sess") || hasPrefixFold(name[i:], "auth") || hasPrefixFold(name[i:], "sid") {
+			return true
+		}
+	}
+	return false
+}

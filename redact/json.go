@@ -1,0 +1,187 @@
+package redact
+
+import (
+	"bytes"
+	"encoding/json"
+	"strconv"
+	"strings"
+)
+
+// JSON masks a JSON document: its keys, its strings as by [Redactor.Field], and every
+// string and number nested under a sensitive key. A masked number becomes a string.
+// All else is kept byte for byte, and keys that mask to the same text are numbered to
+// stay distinct. When it finds nothing, it returns raw itself. Input that is not valid
+// JSON is masked as text.
+func (r *Redactor) JSON(raw []byte) ([]byte, []Finding) {
+	if !json.Valid(raw) {
+		text, found := r.Text(string(raw))
+		return []byte(text), found
+	}
+	d := document{Redactor: r, text: string(raw)}
+	d.value(term{})
+	if len(d.edits) == 0 {
+		return raw, nil
+	}
+	out := make([]byte, 0, len(raw))
+	at := 0
+	for _, e := range d.edits {
+		out = appendQuoted(append(out, raw[at:e.start]...), e.text)
+		at = e.end
+	}
+	return append(out, raw[at:]...), d.found
+}
+
+// A document walks valid JSON and collects the strings to put in place of others.
+type document struct {
+	*Redactor
+	text  string
+	at    int
+	edits []edit
+	found []Finding
+}
+
+type edit struct {
+	start, end int
+	text       string
+}
+
+var (
+	jsonGap     = setOf(" \t\r\n,:")
+	jsonLiteral = setOf(alnumChars + "+-.")
+)
+
+// peek steps over white space and separators, and returns the next byte.
+func (d *document) peek() byte {
+	d.at = skipAll(d.text, d.at, jsonGap)
+	return d.text[d.at]
+}
+
+// value masks the next value, which stands under the term, and returns it if it is a scalar.
+func (d *document) value(t term) string {
+	switch d.peek() {
+	case '{':
+		d.object(t)
+	case '[':
+		d.array(t)
+	default:
+		start := d.at
+		v := d.scalar()
+		masked, found := d.field(t, v)
+		d.record(start, masked, found)
+		return v
+	}
+	return ""
+}
+
+func (d *document) array(t term) {
+	next := t
+	for d.at++; d.peek() != ']'; {
+		v := d.value(next)
+		// In a command's arguments, a flag labels the next one.
+		if next = t; strings.HasPrefix(v, "--") && !strings.Contains(v, "=") && d.peek() == '"' && d.text[d.at+1] != '-' {
+			next = inherit(t, d.termOf(v))
+		}
+	}
+	d.at++
+}
+
+func (d *document) object(outer term) {
+	var named term    // what a member such as "name": "DB_PASSWORD" says of the member "value"
+	var keys []string // as they were
+	var renamed []int // edits of keys
+	for d.at++; d.peek() != '}'; {
+		start := d.at
+		key := d.scalar()
+		if masked, found := d.Text(key); d.record(start, masked, found) {
+			renamed = append(renamed, len(d.edits)-1)
+		} else {
+			keys = append(keys, key)
+		}
+		t := d.termOf(key)
+		if hasSuffixFold(key, "value") && named.kind != "" {
+			t = named
+		}
+		v := d.value(inherit(outer, t))
+		if (hasSuffixFold(key, "name") || hasSuffixFold(key, "key")) && len(v) <= window {
+			named = d.termOf(v)
+		}
+	}
+	d.at++
+	if len(renamed) > 0 {
+		d.distinguish(keys, renamed)
+	}
+}
+
+// inherit returns the term for a value nested under a key: a sensitive key covers all below it.
+func inherit(outer, inner term) term {
+	switch outer.rule {
+	case rulePassword, ruleToken, ruleAuthorization, ruleCookie, ruleName, ruleAddress, ruleDate:
+		if !outer.terse {
+			return outer
+		}
+	case ruleNumber, ruleCode, ruleMaybeAddress:
+		if inner.kind == "" {
+			return outer
+		}
+	}
+	return inner
+}
+
+// distinguish numbers the masked keys of one object that would otherwise repeat.
+func (d *document) distinguish(keys []string, renamed []int) {
+	used := make(map[string]int, len(keys)+len(renamed))
+	for _, key := range keys {
+		used[key] = 1
+	}
+	for _, i := range renamed {
+		base := d.edits[i].text
+		key := base
+		for used[key] > 0 {
+			used[base]++
+			key = base + " (" + strconv.Itoa(used[base]) + ")"
+		}
+		used[key], d.edits[i].text = 1, key
+	}
+}
+
+// scalar reads a string, a number or a literal.
+func (d *document) scalar() string {
+	start := d.at
+	if d.text[start] != '"' {
+		d.at = skipAll(d.text, start, jsonLiteral)
+		return d.text[start:d.at]
+	}
+	escaped := false
+	for d.at++; d.text[d.at] != '"'; d.at++ {
+		if d.text[d.at] == '\\' {
+			escaped = true
+			d.at++
+		}
+	}
+	d.at++
+	if !escaped {
+		return d.text[start+1 : d.at-1]
+	}
+	var v string
+	_ = json.Unmarshal([]byte(d.text[start:d.at]), &v) // the document is valid
+	return v
+}
+
+// record replaces the scalar just read, if anything was found in it.
+func (d *document) record(start int, masked string, found []Finding) bool {
+	for _, f := range found {
+		d.found = tally(d.found, f.Kind, f.Count)
+	}
+	if len(found) > 0 {
+		d.edits = append(d.edits, edit{start, d.at, masked})
+	}
+	return len(found) > 0
+}
+
+func appendQuoted(out []byte, text string) []byte {
+	buf := bytes.NewBuffer(out)
+	enc := json.NewEncoder(buf)
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(text) // a string always encodes
+	return buf.Bytes()[:buf.Len()-1]
+}

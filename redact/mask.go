@@ -1,0 +1,150 @@
+package redact
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// Kinds of secret. The table of shapes adds one for each vendor.
+const (
+	kindPassword   = "password"
+	kindToken      = "token"
+	kindAPIKey     = "api_key"
+	kindSecret     = "secret"
+	kindCookie     = "cookie"
+	kindSignature  = "signature"
+	kindWebhook    = "webhook"
+	kindJWT        = "jwt"
+	kindPrivateKey = "private_key"
+	kindCredential = "credential"
+)
+
+// Kinds of personal data.
+const (
+	kindEmail     = "email"
+	kindPhone     = "phone"
+	kindCard      = "card"
+	kindIBAN      = "iban"
+	kindAccount   = "bank_account"
+	kindSSN       = "ssn"
+	kindSNILS     = "snils"
+	kindINN       = "inn"
+	kindPassport  = "passport"
+	kindNational  = "national_id"
+	kindName      = "name"
+	kindBirthDate = "birth_date"
+	kindAddress   = "address"
+)
+
+func secretKinds() []string {
+	return []string{
+		kindPassword, kindToken, kindAPIKey, kindSecret, kindCookie,
+		kindSignature, kindWebhook, kindJWT, kindPrivateKey, kindCredential,
+	}
+}
+
+func personalKinds() []string {
+	return []string{
+		kindEmail, kindPhone, kindCard, kindIBAN, kindAccount, kindSSN, kindSNILS,
+		kindINN, kindPassport, kindNational, kindName, kindBirthDate, kindAddress,
+	}
+}
+
+const (
+	maskOpen = "[masked:"
+	maxKind  = 32
+)
+
+func maskOf(kind string) string { return maskOpen + kind + "]" }
+
+// maskLen returns the length of the mask that text starts with, or 0. Only a known
+// kind makes a mask, so a forged one has no room for a secret.
+func (r *Redactor) maskLen(text string) int {
+	if !strings.HasPrefix(text, maskOpen) {
+		return 0
+	}
+	end := skip(text, len(maskOpen), kindBytes)
+	if byteAt(text, end) != ']' || !r.kinds[text[len(maskOpen):end]] {
+		return 0
+	}
+	return end + 1
+}
+
+// masked reports whether the value is nothing but masks and punctuation.
+func (r *Redactor) masked(value string) bool {
+	if !strings.Contains(value, maskOpen) {
+		return false
+	}
+	for i := 0; i < len(value); i++ {
+		if n := r.maskLen(value[i:]); n > 0 {
+			i += n - 1
+		} else if alnum[value[i]] || value[i] >= 0x80 {
+			return false
+		}
+	}
+	return true
+}
+
+// exempt reports whether a value that a rule found is to stay as it is.
+func (r *Redactor) exempt(kind, value string) bool {
+	return r.keep[kind] || r.allow[value] || r.masked(value)
+}
+
+// wholeMasks widens text[start:end] so that it cuts no mask in two.
+func (s *scanner) wholeMasks(start, end int) (int, int) {
+	start, _ = s.maskAround(start)
+	_, end = s.maskAround(end - 1)
+	return start, end
+}
+
+// maskAround returns the ends of the mask that holds byte i, or else of that byte.
+func (s *scanner) maskAround(i int) (start, end int) {
+	from := max(0, i-len(maskOpen)-maxKind)
+	if open := strings.LastIndexByte(s.text[from:i+1], '['); open >= 0 {
+		if end := from + open + s.maskLen(s.text[from+open:]); end > i {
+			return from + open, end
+		}
+	}
+	return i, i + 1
+}
+
+// A span is a stretch of text to mask.
+type span struct {
+	start, end int
+	kind       string
+}
+
+// merge sorts the spans and joins those that overlap. Of two that cover the same text
+// the later names the kind, since a value's own shape is found after its label.
+func merge(spans []span) []span {
+	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	merged := spans[:0]
+	for _, sp := range spans {
+		if len(merged) == 0 || sp.start >= merged[len(merged)-1].end {
+			merged = append(merged, sp)
+			continue
+		}
+		last := &merged[len(merged)-1]
+		if sp.start == last.start && sp.end >= last.end && last.kind != kindPassword {
+			last.kind = sp.kind
+		}
+		last.end = max(last.end, sp.end)
+	}
+	return merged
+}
+
+func replace(text string, spans []span) string {
+	var b strings.Builder
+	b.Grow(len(text) + 16*len(spans))
+	at := 0
+	for _, sp := range spans {
+		b.WriteString(text[at:sp.start])
+		b.WriteString(maskOpen)
+		b.WriteString(sp.kind)
+		b.WriteByte(']')
+		at = sp.end
+	}
+	b.WriteString(text[at:])
+	return b.String()
+}

@@ -1,0 +1,170 @@
+package redact
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+// A scanner makes one pass over one text. It stops at the end of each word and at a
+// few marks of punctuation, and hands over to the family of rules that applies there.
+type scanner struct {
+	*Redactor
+	text       string
+	depth      int  // layers of encoding above this text
+	identifier bool // the whole text stands under a key such as "id"
+
+	spans   []span
+	last    span // the value taken last, whether or not it was exempt
+	escaped bool // the text has escapes, so its decoded form is scanned too
+
+	evidenceEnd int    // end of the latest label such as "request id"
+	command     string // the password flags of the latest command named
+	commandEnd  int
+	// Ends of what was read in one piece, and so is not to be read again.
+	authorityEnd, blobEnd, blockEnd, headingEnd, pemEnd, tableEnd, tokenEnd int
+}
+
+// scan returns what to mask, in order and without overlap.
+func (s *scanner) scan() []span {
+	text := s.text
+	for i := 0; i < len(text); {
+		switch c := text[i]; {
+		case c == ' ':
+			i++
+		case urlSafe[c]:
+			end := skipAll(text, i+1, urlSafe)
+			s.word(i, end)
+			i = end
+		case c >= utf8.RuneSelf:
+			i = s.foreignWord(i)
+		default:
+			i = s.punctuation(i)
+		}
+	}
+	s.configured()
+	if s.escaped && s.depth < maxDepth {
+		s.unescaped()
+	}
+	if len(s.spans) < 2 {
+		return s.spans
+	}
+	return merge(s.spans)
+}
+
+// word applies the rules to a run of ASCII letters, digits, hyphens and underscores.
+func (s *scanner) word(start, end int) {
+	text := s.text
+	switch c := text[start]; {
+	case digits[c]:
+		s.number(start, end)
+	case c == '-':
+		s.flag(start, end)
+	case uppers[c] && end-start >= 4 && digits[text[start+2]]:
+		s.iban(start)
+	}
+	next := byteAt(text, end)
+	if end-start >= 12 || oneOf(next, "./+") && base64Any[byteAt(text, end+1)] {
+		s.token(start, end)
+		s.base64(start)
+	}
+	if next >= utf8.RuneSelf && lettersEnd(text[:min(len(text), end+utf8.UTFMax)], end) > end && next < 0xe0 {
+		return // the word goes on with an accented letter
+	}
+	if l, ok := s.labels.endingAt(text, end); ok {
+		s.labelled(l)
+	} else if end-start > 3 && oneOf(next, "=:\"'>") || next == ' ' && byteAt(text, end+1) == '=' {
+		if l, ok := s.labels.within(text, start, end); ok {
+			s.assignment(l)
+		}
+	}
+}
+
+// foreignWord reads a run of letters outside ASCII, or one other rune, and returns its end.
+func (s *scanner) foreignWord(start int) int {
+	end := start
+	for end < len(s.text) && s.text[end] >= utf8.RuneSelf {
+		r, size := utf8.DecodeRuneInString(s.text[end:])
+		if !isLetter(r) {
+			if end > start {
+				break
+			}
+			if _, ok := lookalike(r); ok {
+				s.escaped = true
+			}
+			return end + size
+		}
+		end += size
+	}
+	if l, ok := s.labels.endingAt(s.text, end); ok {
+		s.labelled(l)
+	}
+	return end
+}
+
+// punctuation applies the rules that start at a mark, and returns where to go on.
+func (s *scanner) punctuation(i int) int {
+	switch s.text[i] {
+	case '[':
+		return i + max(1, s.maskLen(s.text[i:]))
+	case '@':
+		s.atSign(i)
+	case ':':
+		if strings.HasPrefix(s.text[i:], "://") {
+			s.url(i + len("://"))
+		}
+	case '$':
+		s.passwordHash(i)
+	case '\\', '%', '&', 0x1b, 0:
+		if !s.escaped {
+			_, n := escapeAt(s.text, i)
+			s.escaped = n > 0
+		}
+	}
+	return i + 1
+}
+
+// labelled looks for the value that a label announces.
+func (s *scanner) labelled(l label) {
+	switch l.rule {
+	case ruleEvidence:
+		s.evidenceEnd = l.end
+	case ruleCommand:
+		s.commandNamed(l)
+	case ruleScheme:
+		if !s.assignment(l) {
+			s.afterScheme(l)
+		}
+	default:
+		if !s.column(l) && !s.assignment(l) {
+			s.prose(l)
+		}
+	}
+}
+
+// add records text[start:end] as a value of the kind. It reports true, for the
+// convenience of rules, even when the value is exempt.
+func (s *scanner) add(start, end int, kind string) bool {
+	if start >= end {
+		return false
+	}
+	start, end = s.wholeMasks(start, end)
+	sp := span{start, end, kind}
+	if end > s.last.end {
+		s.last = sp
+	}
+	if !s.exempt(kind, s.text[start:end]) {
+		s.spans = append(s.spans, sp)
+	}
+	return true
+}
+
+// taken reports whether i lies inside the value taken last.
+func (s *scanner) taken(i int) bool { return s.last.start <= i && i < s.last.end }
+
+// evidence reports whether the value at i is labelled as an identifier.
+func (s *scanner) evidence(i int) bool {
+	if s.identifier && i == 0 {
+		return true
+	}
+	return s.evidenceEnd > 0 && s.evidenceEnd <= i && i-s.evidenceEnd <= 6 && count(s.text[s.evidenceEnd:i], alnum) == 0
+}

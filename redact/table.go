@@ -1,0 +1,114 @@
+package redact
+
+import "strings"
+
+const (
+	maxColumns = 32
+	maxHeading = 400
+)
+
+// column masks the cells under a label that heads a column of a Markdown, SQL or CSV
+// table. It handles all the table's columns at once, and reports whether there was one.
+func (s *scanner) column(l label) bool {
+	text := s.text
+	if l.end <= s.tableEnd {
+		return l.end <= s.headingEnd
+	}
+	delimiter := byteAt(text, skip(text, l.end, cellPadding))
+	if delimiter == '\n' || delimiter == '\r' {
+		delimiter = byteAt(text, skipBack(text, skipBack(text, l.start, urlSafe), cellPadding)-1)
+	}
+	if !oneOf(delimiter, "|,;\t") {
+		return false
+	}
+	from := max(0, l.start-maxHeading)
+	start := from + strings.LastIndexByte(text[from:l.start], '\n') + 1
+	end := lineEnd(text[:min(len(text), start+2*maxHeading)], l.end)
+	if byteAt(text, end) != '\n' {
+		return false
+	}
+	var terms [maxColumns]term
+	columns, ok := s.heading(text[start:end], delimiter, &terms)
+	if !ok {
+		return false
+	}
+	rows := 0
+	for at := end; at < len(text); {
+		row := at + 1
+		at = lineEnd(text, row)
+		if at > row && only(text[row:at], rulerBytes) {
+			rows++
+			continue
+		}
+		if rows == 0 && columns == 2+2*strings.Count(text[start:start+1], "|") && delimiter != ',' && delimiter != ';' {
+			break // two columns with no ruler are keys and values
+		}
+		if !s.row(row, at, delimiter, terms[:columns]) {
+			break
+		}
+		rows++
+		s.headingEnd, s.tableEnd = end, at
+	}
+	if s.tableEnd < end {
+		s.tableEnd = end
+	}
+	return s.headingEnd == end
+}
+
+var (
+	cellPadding = setOf(" \"")
+	rulerBytes  = setOf("-+|=: \r")
+)
+
+// heading reads the terms of a table's columns. Every cell must read as a short title.
+func (s *scanner) heading(line string, delimiter byte, terms *[maxColumns]term) (int, bool) {
+	for n, start := 0, 0; n < maxColumns; n++ {
+		end := cellEnd(line, start, delimiter)
+		title := strings.Trim(line[start:end], " \"\r")
+		if n == 0 {
+			title = title[strings.LastIndexByte(title, ':')+1:]
+		}
+		if len(title) > 40 || strings.Count(title, " ") > 3 || count(title, digits) > 1 || strings.ContainsAny(title, "=:{(") {
+			return 0, false
+		}
+		terms[n] = s.termOf(title)
+		if start = end + 1; start > len(line) {
+			return n + 1, true
+		}
+	}
+	return 0, false
+}
+
+// row masks the sensitive cells of text[start:end], if it has one cell for each term.
+func (s *scanner) row(start, end int, delimiter byte, terms []term) bool {
+	text := s.text[:end]
+	cells := 0
+	for i := start; i <= end; i = cellEnd(text, i, delimiter) + 1 {
+		cells++
+	}
+	if cells != len(terms) {
+		return false
+	}
+	last := s.last
+	for _, t := range terms {
+		stop := cellEnd(text, start, delimiter)
+		cell := strings.TrimLeft(text[start:stop], " \"`")
+		from := stop - len(cell)
+		if cell = strings.TrimRight(cell, " \"`\r"); s.sensitive(t, cell) && !placeholder(cell) && !s.words.message(cell) {
+			s.add(from, from+len(cell), t.kind)
+		}
+		start = stop + 1
+	}
+	s.last = last
+	return true
+}
+
+func cellEnd(line string, i int, delimiter byte) int {
+	if byteAt(line, i) == '"' {
+		i += 1 + strings.IndexByte(line[i+1:], '"')
+	}
+	if n := strings.IndexByte(line[i:], delimiter); n >= 0 {
+		return i + n
+	}
+	return len(line)
+}

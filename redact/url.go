@@ -1,0 +1,128 @@
+package redact
+
+import "strings"
+
+// url masks the credentials in a URL whose authority starts at i, and a webhook's secret.
+func (s *scanner) url(i int) {
+	s.webhook(i)
+	text := s.text
+	user := skip(text, i, userBytes)
+	if byteAt(text, user) == '@' {
+		// The user's name may itself be an address: smtp://ann@example.com:password@host.
+		colon := skip(text, user+1, hostBytes)
+		if byteAt(text, colon) != ':' || s.hostAfter(colon+1) < 0 {
+			s.authorityEnd = user + 1
+			if generated(text[i:user], 16) {
+				s.add(i, user, kindToken)
+			}
+			return
+		}
+		user = colon
+	}
+	if n := s.maskLen(text[user:]); n > 0 {
+		user += n
+	}
+	if byteAt(text, user) != ':' || s.taken(user) {
+		return
+	}
+	at := s.hostAfter(user + 1)
+	if at < 0 {
+		return
+	}
+	s.authorityEnd = at + 1
+	password := text[user+1 : at]
+	if generated(text[i:user], 20) && (password == "" || listed(password, "x x-oauth-basic api_token")) {
+		s.add(i, user, kindToken)
+	} else if !placeholder(password) {
+		s.add(user+1, at, kindPassword)
+	}
+}
+
+var userBytes = setOf(alnumChars + "_-.%+~$!")
+
+// maxURLPassword has room for the signed tokens that cloud registries use as passwords.
+const maxURLPassword = 4096
+
+// hostAfter returns the @ that ends the password starting at i, or -1. People leave
+// @, / and # in passwords unescaped, so the @ that counts is the one before a host.
+func (s *scanner) hostAfter(i int) int {
+	text := s.text[:min(len(s.text), i+maxURLPassword)]
+	if port := skip(text, i, digits); port > i && port-i <= 5 && !alnum[byteAt(text, port)] && !oneOf(byteAt(text, port), "@!$%*-_+") {
+		return -1
+	}
+	at := -1
+	for ; i < len(text) && text[i] > ' ' && text[i] != '"' && !strings.HasPrefix(text[i:], "://"); i++ {
+		if text[i] != '@' {
+			continue
+		}
+		at = i
+		host := skip(text, i+1, dotted)
+		if c := byteAt(text, host); (host > i+4 || c == ':') && (oneOf(c, "/?,") || c == ':' && digits[byteAt(text, host+1)]) {
+			break
+		}
+	}
+	return at
+}
+
+// webhook masks the part of a webhook's address that lets anyone post to it.
+func (s *scanner) webhook(i int) {
+	text := s.text
+	path := skip(text, i, authorityBytes)
+	if byteAt(text, path) != '/' {
+		return
+	}
+	end := skip(text, path, pathBytes)
+	hook := strings.HasPrefix(text[i:path], "hook") || strings.Contains(text[i:path], "webhook")
+	for start := path + 1; start < end; {
+		stop := skip(text[:end], start, segmentBytes)
+		segment := strings.TrimRight(text[start:stop], ".")
+		if hook && generated(segment, 16) && (!strings.HasPrefix(text[i:], "api.") || mixedCase(segment)) && !objectID(segment) && !only(segment, digits) ||
+			hook && stop >= end && strings.HasPrefix(text[i:], "hooks.") && start > path+len("/services/") {
+			s.add(start, start+len(segment), kindWebhook)
+		}
+		hook = hook || listed(segment, "hook hooks webhook webhooks incomingwebhook")
+		start = stop + 1
+	}
+}
+
+var (
+	authorityBytes = setOf(alnumChars + "-.:")
+	segmentBytes   = setOf(alnumChars + "_-.@")
+	pathBytes      = setOf(alnumChars + "_-.@/")
+	localBytes     = setOf(alnumChars + "_-.+%")
+)
+
+// atSign finds an e-mail address, or a password in user:password@host without a scheme.
+func (s *scanner) atSign(at int) {
+	if at >= s.authorityEnd && !s.dataSource(at) {
+		s.email(at)
+	}
+}
+
+func (s *scanner) dataSource(at int) bool {
+	text := s.text
+	end := skip(text, at+1, hostBytes)
+	host, next := text[at+1:end], byteAt(text, end)
+	driver := next == '(' && listed(host, "tcp unix")
+	if !driver && (host == "" || host == "sha256" || !(next == ':' && digits[byteAt(text, end+1)] || next == '/' || strings.Contains(host, "."))) {
+		return false
+	}
+	start := at
+	for start > 0 && at-start < 80 && text[start-1] > ' ' && !quotes[text[start-1]] {
+		start--
+	}
+	word := text[start:at]
+	colon := strings.IndexByte(word, ':')
+	if colon <= 0 || !alnum[word[colon-1]] {
+		return false
+	}
+	user, password := word[skipBack(word, colon, dotted):colon], word[colon+1:]
+	if placeholder(password) || strings.HasPrefix(password, "//") || listed(user, "mailto sip to from cc email masked") {
+		return false
+	}
+	// Without a port or a path, name:ann42@example.com is as likely an address.
+	if !driver && (!passwordLike(password) || next != ':' && next != '/' && only(password, localBytes) && count(password, uppers) == 0) {
+		return false
+	}
+	return s.add(start+colon+1, at, kindPassword)
+}

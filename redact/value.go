@@ -1,0 +1,251 @@
+package redact
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+// value masks the value that starts at i, if it suits the label. It reports whether
+// the label is settled.
+func (s *scanner) value(l label, i int, b binding) bool {
+	text := s.text
+	if i >= len(text) {
+		return false
+	}
+	if s.taken(i) && s.taken(i+1) && !quotes[text[i]] {
+		return true
+	}
+	if text[i] == '\\' && oneOf(byteAt(text, i+1), "\\\"'nu") {
+		return true // the scan of the decoded text reads this
+	}
+	if b >= captioned {
+		i = s.unwrap(i)
+		if text[i] == '(' && quotes[byteAt(text, i+1)] {
+			return s.arguments(l, i)
+		}
+		if first := skip(text, i+1, spaces); text[i] == '[' && quotes[byteAt(text, first)] {
+			return s.list(l, first)
+		}
+	}
+	if start, end, ok := s.quoted(i); ok {
+		if !s.enclosed(l, start, end, b) {
+			return false
+		}
+		// A planned change shows the new value too: "old" -> "new".
+		if arrow := prefixIn(text[min(end+1, len(text)):], " -> ", " => "); arrow > 0 {
+			if start, end, ok = s.quoted(end + 1 + arrow); ok {
+				s.enclosed(l, start, end, b)
+			}
+		}
+		return true
+	}
+	switch l.rule {
+	case ruleAuthorization:
+		return s.authorization(i, len(text), b)
+	case ruleCookie:
+		return s.cookies(i, len(text), b)
+	case ruleCode, ruleNumber, ruleName, ruleMaybeName, ruleAddress, ruleMaybeAddress, ruleDate:
+		return s.personal(l, i, b)
+	}
+	return s.bare(l, i, b)
+}
+
+// unwrap steps over what code puts before a string: b"x", Some("x"), SecretStr('x').
+func (s *scanner) unwrap(i int) int {
+	end := skip(s.text, i, letters)
+	switch c := byteAt(s.text, end); {
+	case end == i+1 && quotes[c] && oneOf(s.text[i], "bBurfN"), end == i && c == '@' && byteAt(s.text, i+1) == '"':
+		return i + 1
+	case c == '(' && quotes[byteAt(s.text, end+1)] && listed(s.text[i:end], "Some Secret SecretStr String str"):
+		return end + 1
+	}
+	return i
+}
+
+func (s *scanner) list(l label, i int) bool {
+	for i >= s.blockEnd && quotes[byteAt(s.text, i)] {
+		start, end, _ := s.quoted(i)
+		s.enclosed(l, start, end, captioned)
+		s.blockEnd = end
+		i = skip(s.text, end+1, listGap)
+	}
+	return true
+}
+
+// quoted returns the content of the string that opens at i. A string that was cut
+// short ends with its line.
+func (s *scanner) quoted(i int) (start, end int, ok bool) {
+	text := s.text
+	q := byteAt(text, i)
+	if q >= utf8.RuneSelf {
+		for _, pair := range [...][2]string{{"«", "»"}, {"“", "”"}, {"‘", "’"}, {"„", "“"}} {
+			if strings.HasPrefix(text[i:], pair[0]) {
+				start = i + len(pair[0])
+				n := strings.Index(ahead(text, start), pair[1])
+				return start, start + n, n >= 0
+			}
+		}
+	}
+	if !quotes[q] {
+		return 0, 0, false
+	}
+	if byteAt(text, i+1) == q && byteAt(text, i+2) == q {
+		i += 2
+	}
+	for end = i + 1; end < len(text) && text[end] != '\n'; end++ {
+		switch next := byteAt(text, end+1); {
+		case text[end] == '\\' && (next == q || next == '\\'), text[end] == q && next == q && alnum[byteAt(text, end+2)]:
+			end++
+		case text[end] == q:
+			return i + 1, end, true
+		}
+	}
+	return i + 1, end, true
+}
+
+// enclosed judges a value whose ends the syntax gives: a string, an element or a cell.
+func (s *scanner) enclosed(l label, start, end int, b binding) bool {
+	if start >= end {
+		return b >= captioned
+	}
+	v := s.text[start:end]
+	if s.masked(v) {
+		return true
+	}
+	if blank(v) || placeholder(v) || s.words.is(v, state) && !(l.rule == ruleName && uppers[v[0]]) {
+		return b >= captioned
+	}
+	if oneOf(v[0], ",;)]} ") && (len(v) < 3 || v[1] == ' ' || v[0] == ' ') {
+		return false // the quote closed a string that ended with the label
+	}
+	var ok bool
+	switch l.rule {
+	case ruleAuthorization:
+		return s.authorization(start, end, b)
+	case ruleCookie:
+		return s.cookies(start, end, b)
+	case rulePassword:
+		ok = b == assigned && !l.terse && !(strings.Contains(v, " ") && s.words.message(v)) ||
+			!s.words.message(v) && !pathLike(v) && !envName(v) && (b >= captioned || !l.terse || passwordLike(v))
+	case ruleToken:
+		if b == assigned {
+			ok = !s.words.message(v) && !pathLike(v) && !smallNumber(v) && !(s.bareLabel(l) && s.resourceName(l, v))
+		} else {
+			ok = count(v, spaces) == 0 && s.tokenLike(l, v, b) || b == captioned && !s.bareLabel(l) && !s.words.message(v) && !envName(v) && !pathLike(v)
+		}
+	case ruleQuery:
+		ok = generated(v, 12)
+	default:
+		ok = (b >= captioned || l.rule != ruleName && l.rule != ruleAddress && count(v, digits) >= 3) && s.sensitive(l.term, v)
+	}
+	return ok && s.add(start, end, l.kind)
+}
+
+// bare judges a value that has no quotes around it.
+func (s *scanner) bare(l label, i int, b binding) bool {
+	text := s.text
+	end := s.bareEnd(l, i, window)
+	v := text[i:end]
+	if s.masked(v) {
+		return true
+	}
+	if blank(v) || placeholder(v) || placeholder(ahead(text, i)[:s.bracketed(i)]) || reference(v) || s.words.is(v, state) {
+		return b == assigned
+	}
+	if listed(v, schemes) && byteAt(text, end) == ' ' {
+		return s.authorization(i, len(text), b)
+	}
+	var ok bool
+	switch l.rule {
+	case rulePassword:
+		ok = s.password(l, i, end, b)
+	case ruleToken:
+		ok = s.tokenLike(l, v, b) || s.wordAsToken(l, i, end, b)
+	case ruleQuery:
+		ok = generated(v, 12)
+	default:
+		ok = l.strongEnough(v) && (b >= captioned || !l.terse || mixedCase(v) || s.rejected(l, end))
+	}
+	if !ok {
+		return false
+	}
+	if end >= i+window-utf8.UTFMax {
+		end = s.bareEnd(l, i, len(text))
+	}
+	if l.rule == rulePassword && b >= linked && wordy(v) {
+		end = s.phraseEnd(end)
+	}
+	if user := strings.IndexByte(v, ':'); user > 0 && user < len(v)-1 && hasPrefixFold(text[l.start:], "cred") && wordy(v[:user]) {
+		i += user + 1
+	}
+	return s.add(i, end, l.kind)
+}
+
+// bracketed returns the length of the placeholder in brackets at i, which may hold spaces.
+func (s *scanner) bracketed(i int) int {
+	n := strings.IndexByte("<([{$", s.text[i])
+	if n < 0 {
+		return 0
+	}
+	rest := ahead(s.text, i)
+	end := strings.IndexByte(rest, ">)]}}"[n]) + 1
+	if end = skip(rest, end, closingBrace); alnum[byteAt(rest, end)] {
+		return 0
+	}
+	return end
+}
+
+var closingBrace = setOf("}")
+
+// bareEnd returns where an unquoted value ends. A password may hold any punctuation,
+// so a mark ends it only when what follows reads as the next thing.
+func (s *scanner) bareEnd(l label, start, limit int) int {
+	text := s.text[:min(len(s.text), start+limit)]
+	loose := l.rule == rulePassword || l.rule == ruleToken && l.kind == kindSecret
+	end := start
+scan:
+	for ; end < len(text); end++ {
+		c := text[end]
+		if alnum[c] {
+			continue
+		}
+		next := byteAt(text, end+1)
+		switch {
+		case c <= ' ',
+			quotes[c] && (!loose || !alnum[next]),
+			c == '\\' && oneOf(next, "nrt\\\"'"),
+			c == '<' && (next == '/' || !loose && end > start),
+			c >= utf8.RuneSelf && prefixIn(text[end:], "»", "”", "’", "—", "…", "\u00a0", "，", "。", "│") > 0,
+			oneOf(c, "&;,|") && (!loose || quotes[next] || s.startsPair(end+1) || strings.HasPrefix(text[end:], "&amp;")):
+			break scan
+		case c == '@' && s.authorityEnd == end+1:
+			break scan
+		}
+	}
+	for end > start {
+		c := text[end-1]
+		n := strings.IndexByte(")]}>", c)
+		if n >= 0 && strings.IndexByte(ahead(text[:end], start), "([{<"[n]) >= 0 && !strings.HasSuffix(text[:end-1], "]") || n < 0 && !oneOf(c, ".,;:") {
+			break
+		}
+		end--
+	}
+	return end
+}
+
+// phraseEnd extends a password of plain words over the further words of a passphrase.
+func (s *scanner) phraseEnd(end int) int {
+	at := end
+	for n := 0; n < 24 && byteAt(s.text, at) == ' '; n++ {
+		next := lettersEnd(s.text, at+1)
+		word := s.text[at+1 : next]
+		if word == "" || s.words.is(word, glue|state) || byteAt(s.text, next) > ' ' && !oneOf(s.text[next], ".,;)\"'") {
+			break
+		}
+		at = next
+	}
+	if s.words.message(strings.TrimSpace(s.text[end:at])) || strings.Count(s.text[end:at], " ") < 2 && !endsLine(s.text, at) {
+		return end
+	}
+	return at
+}

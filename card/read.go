@@ -2,112 +2,206 @@ package card
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
-	"github.com/handoff-pipeline/handoff/redact"
+	"github.com/handoff-pipeline/handoff/internal/charset"
+	"github.com/handoff-pipeline/handoff/internal/loose"
 )
 
-// Reading is what came of reading one event.
+// Reading is what came of reading one event: a card, a withdrawal or a refusal.
 type Reading struct {
-	Event           Event
-	Card            *Card
-	Withdrawal      *Withdrawal
-	Content         []byte
+	// Event is filled as far as it could be read, even in a refusal. It is not masked.
+	Event Event
+	// Card is repaired and has its defaults, but is neither masked nor shortened.
+	// It is nil in a refusal and in a withdrawal.
+	Card       *Card
+	Withdrawal *Withdrawal
+	// Content is what identity is judged by: the repaired card before defaults and
+	// masking, with the event's SendKey. One card gives the same bytes in any
+	// syntax, key order or envelope. It is unmasked, so only a keyed hash of it
+	// may be stored.
+	Content []byte
+	// The event is refused exactly when Errors is not empty. Both lists are capped,
+	// with a last entry that says how many were left out.
 	Repairs, Errors []Problem
 }
 
-// Read reads a bare card or a structured CloudEvent.
+// Read reads a bare card or a structured CloudEvent, in JSON or YAML and as
+// sloppily as models and people write them. It refuses only what has no honest
+// reading, and then names every cause that it can see.
 func Read(data []byte) Reading { return ReadMessage(nil, data) }
 
-// ReadMessage reads an HTTP request or a NATS message.
-func ReadMessage(header map[string][]string, body []byte) (r Reading) {
-	var envelope struct {
-		Event
-		SpecVersion string
-		Data        json.RawMessage
+// ReadMessage is [Read] for an HTTP request or a NATS message, whose header may
+// hold a CloudEvent's attributes (binary mode), a charset, or an Idempotency-Key,
+// which serves as a bare card's event id. Header names match in any letter case.
+func ReadMessage(header map[string][]string, body []byte) Reading {
+	var r reader
+	r.message(header, body)
+	r.Repairs, r.Errors = r.repairs.list("more_repairs", "repairs"), r.errors.list("more_errors", "errors")
+	switch {
+	case len(r.Errors) > 0:
+		r.Card, r.Withdrawal = nil, nil
+	case r.Withdrawal != nil:
+		r.Content = encode(r.Withdrawal)
+	default:
+		r.Content = encode(r.Card)
+		if r.Event.SendKey != "" {
+			r.Content = append(append(r.Content, '\n'), r.Event.SendKey...)
+		}
+		r.Card.applyDefaults()
 	}
-	if json.Unmarshal(body, &envelope) == nil && envelope.SpecVersion != "" {
-		r.Event, body = envelope.Event, envelope.Data
-	}
-	for name, values := range header {
-		switch strings.ToLower(name) {
-		case "ce-id", "idempotency-key":
-			r.Event.ID = values[0]
-		case "ce-source":
-			r.Event.Source = values[0]
-		case "ce-type":
-			r.Event.Type = values[0]
+	return r.Reading
+}
+
+// reader holds the state of one reading. Its methods go on after an error, so
+// that a sender learns of every cause at once.
+type reader struct {
+	Reading
+	repairs, errors problems
+	// extra gathers the members of [Card.Extra].
+	extra []loose.Value
+}
+
+func (r *reader) message(header map[string][]string, body []byte) {
+	contentType := headerValue(header, "content-type")
+	binary := !hasPrefixFold(contentType, "application/cloudevents") && headerValue(header, "ce-specversion") != ""
+	var attributes *loose.Value
+	if binary {
+		attributes = r.headerAttributes(header)
+		if contentType == "" {
+			contentType = headerValue(header, "ce-datacontenttype")
 		}
 	}
-	if r.Event.Type == TypeWithdrawn && json.Unmarshal(body, &r.Withdrawal) == nil {
-		return r
+	doc := r.document(body, contentType, path{})
+	switch {
+	case doc != nil && isEnvelope(doc):
+		doc = r.eventData(r.envelope(doc))
+	case binary:
+		r.envelope(attributes)
+	default:
+		r.Event.ID = unquoteHeader(headerValue(header, "idempotency-key"))
 	}
-	var c Card
-	if json.Unmarshal(body, &c) != nil || c.Goal == "" || c.CurrentState == "" || len(c.NextSteps) == 0 {
-		r.Errors = []Problem{{Rule: "syntax", Message: "Send a card in JSON, with goal, current_state, reason, actions and next_steps."}}
-		return r
+	switch {
+	case doc == nil:
+	case strings.EqualFold(r.Event.Type, TypeWithdrawn):
+		r.Withdrawal = r.withdrawal(doc)
+	default:
+		r.Card = r.card(doc)
 	}
-	r.Content, _ = json.Marshal(c)
-	r.Content = append(r.Content, r.Event.SendKey...)
+}
+
+// document decodes data down to an object, or reports why not and returns nil.
+func (r *reader) document(data []byte, contentType string, at path) *loose.Value {
+	if len(data) > MaxEventSize {
+		r.refuse("too_large", at, "The event is larger than the limit of 1 MiB. Move logs and bulk data to an artifact, and give its location.")
+		return nil
+	}
+	text, encoding, err := charset.DecodeAs(data, charsetOf(contentType))
+	if err != nil {
+		r.refuse("encoding", at, "The card cannot be decoded: "+err.Error()+".")
+		return nil
+	}
+	if encoding != charset.UTF8 {
+		r.repair("encoding", at, "The text was read as "+encoding+".")
+	}
+	return r.parse(string(text), at, 0)
+}
+
+// maxLayers bounds how often a card may be serialised into a string.
+const maxLayers = 4
+
+func (r *reader) parse(text string, at path, layer int) *loose.Value {
+	if isBlank(text) {
+		r.refuse("empty", at, "There is no card: the text is empty. "+sendACard)
+		return nil
+	}
+	doc, err := loose.Find(text, holdsCard)
+	if err != nil {
+		r.refuse(err.Rule, at, err.Message)
+		return nil
+	}
+	r.noted(doc.Notes, at)
+	v := &doc.Value
+	if v.Kind == loose.String && v.Text != text && layer < maxLayers {
+		r.repair("serialised_twice", at, "The card was serialised twice, and was read out of its string.")
+		return r.parse(v.Text, at, layer+1)
+	}
+	return r.soleObject(v, at)
+}
+
+const sendACard = "Send one object, in JSON or YAML, with goal, current_state, reason, actions and next_steps."
+
+// soleObject returns v if it is an object, or the only one that it lists.
+func (r *reader) soleObject(v *loose.Value, at path) *loose.Value {
+	switch {
+	case v.Kind == loose.Map:
+		return v
+	case v.Kind == loose.List && len(v.Items) == 1 && v.Items[0].Kind == loose.Map:
+		r.repair("wrapper", at, "The card was taken out of a list of one.")
+		return &v.Items[0]
+	case v.Kind == loose.List && len(v.Items) > 1 && holdsCard(&v.Items[0]):
+		r.refuse(loose.Several, at, "This is a list of several cards or events. Send one at a time, or over HTTP as application/cloudevents-batch+json.")
+	default:
+		r.refuse("not_a_card", at, "This is "+v.Kind.String()+", not a card. "+sendACard)
+	}
+	return nil
+}
+
+// holdsCard tells a card, wrapped or not, or an event from other data near it.
+func holdsCard(v *loose.Value) bool {
+	if v.Kind == loose.List {
+		return len(v.Items) > 0 && v.Items[0].Kind == loose.Map && holdsCard(&v.Items[0])
+	}
+	return isCard(v) || hasKey(v, "specversion") || wrappedCard(v) >= 0
+}
+
+func isCard(v *loose.Value) bool { return hasKey(v, "goal", "current_state", "next_steps") }
+
+// wrappedCard returns the index of the only member of v that is a card, or -1.
+func wrappedCard(v *loose.Value) int {
+	member := func(m loose.Value) bool { return isCard(&m) }
+	i := slices.IndexFunc(v.Items, member)
+	if i < 0 || slices.ContainsFunc(v.Items[i+1:], member) {
+		return -1
+	}
+	return i
+}
+
+func (r *reader) withdrawal(v *loose.Value) *Withdrawal {
+	var handoffID, eventID *loose.Value
+	r.members(v, path{}, []field{{"handoff_id", &handoffID}, {"event_id", &eventID}})
+	w := &Withdrawal{
+		HandoffID: r.identifier(handoffID, path{name: "handoff_id"}),
+		EventID:   r.identifier(eventID, path{name: "event_id"}),
+	}
+	if *w == (Withdrawal{}) {
+		r.refuse("required", path{name: "handoff_id"}, "A withdrawal must name its card: give handoff_id, or the event_id that carried the card.")
+	}
+	return w
+}
+
+func (c *Card) applyDefaults() {
 	if c.Status == "" {
 		c.Status = StatusNeedsHuman
 	}
-	if c.Reason.Code == "" {
-		c.Reason.Code = CodeUnspecified
+	if c.Reason.Code != "" {
+		return
 	}
-	r.Card = &c
-	return r
-}
-
-// SplitBatch splits a batch of CloudEvents.
-func SplitBatch(header map[string][]string, body []byte) (events [][]byte, isBatch bool, err error) {
-	if t := header["Content-Type"]; len(t) == 0 || !strings.HasPrefix(t[0], "application/cloudevents-batch") {
-		return nil, false, nil
-	}
-	var all []json.RawMessage
-	err = json.Unmarshal(body, &all)
-	for _, e := range all {
-		events = append(events, e)
-	}
-	return events, true, err
-}
-
-// Mask masks the card in place.
-func (c *Card) Mask(r *redact.Redactor) (masked []Masked) {
-	for path, s := range map[string]*string{"goal": &c.Goal, "current_state": &c.CurrentState, "reason.evidence": &c.Reason.Evidence} {
-		var found []redact.Finding
-		*s, found = r.Text(*s)
-		for _, f := range found {
-			masked = append(masked, Masked{path, f.Kind, f.Count})
+	c.Reason.Code = CodeUnspecified
+	for _, a := range slices.Backward(c.Actions) {
+		if a.Result == ResultFailed || a.Result != ResultSuccess && a.ErrorClass != "" {
+			if a.ErrorClass != "" {
+				c.Reason.Code = a.ErrorClass
+			}
+			return
 		}
 	}
-	return masked
 }
 
-// Mask masks the envelope in place.
-func (e *Event) Mask(*redact.Redactor) []Masked { return nil }
-
-// Review lists the breaches of the method.
-func Review(*Card, []Masked) []Problem { return nil }
-
-// Shorten cuts long texts.
-func (c *Card) Shorten() []Problem { return nil }
-
-// Changes lists the steps that changed something, and those that may have.
-func (c *Card) Changes() (changed, unknown []int) {
-	changed, unknown = []int{}, []int{}
-	for _, a := range c.Actions {
-		if a.ChangedState == nil {
-			unknown = append(unknown, a.Step)
-		} else if *a.ChangedState {
-			changed = append(changed, a.Step)
-		}
-	}
-	return changed, unknown
+// encode gives the JSON of what the reader made. That cannot fail: the reader
+// admits no year that JSON lacks, and writes Extra itself.
+func encode[T *Card | *Withdrawal](v T) []byte {
+	data, _ := json.Marshal(v)
+	return data
 }
-
-// Cautions lists the warnings that bear on safety.
-func (c *Card) Cautions() []Problem { return nil }
-
-// Schema returns the card's JSON Schema.
-func Schema() []byte { return []byte(`{"type":"object"}`) }

@@ -1,0 +1,145 @@
+package card
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/handoff-pipeline/handoff/internal/loose"
+)
+
+const (
+	maxActions = 5000
+	maxStep    = 1_000_000_000
+)
+
+func (r *reader) actions(v *loose.Value) []Action {
+	at := path{name: "actions"}
+	switch {
+	case v == nil:
+		r.refuse("required", at, "actions is missing. List what was done and tried, in order, or give [] if nothing was.")
+	case v.Kind == loose.Null:
+		r.repair("as_list", at, "This was null, and was read as an empty list.")
+	}
+	items, _ := r.items(v, at, "a list with an object for each step: step, action, result and changed_state")
+	if len(items) > maxActions {
+		r.refuse("too_many_actions", at, "actions has "+strconv.Itoa(len(items))+" steps, and the limit is 5000. "+
+			"Merge runs of reads into one step, and keep every step that changed something.")
+		return nil
+	}
+	actions := make([]Action, 0, len(items))
+	previous := 0
+	r.records(items, "actions", "action", func(object *loose.Value, at path) {
+		a := r.action(object, at, previous)
+		actions, previous = append(actions, a), a.Step
+	})
+	return actions
+}
+
+// action reads one step. One without a number follows the previous.
+func (r *reader) action(object *loose.Value, at path, previous int) Action {
+	listedAs := object.Key
+	if len(object.Items) == 1 && object.Items[0].Kind == loose.Map && hasKey(object, "action") {
+		r.repair("wrapper", at, "The step was taken out of an object around it.")
+		object = &object.Items[0]
+	}
+	var in struct{ step, action, operation, target, actor, result, changed, err, errClass *loose.Value }
+	rest := r.members(object, at, []field{
+		{"step", &in.step}, {"action", &in.action}, {"result", &in.result}, {"changed_state", &in.changed},
+		{"error", &in.err}, {"operation", &in.operation}, {"target", &in.target}, {"error_class", &in.errClass}, {"actor", &in.actor},
+	})
+	rest = r.standIn(rest, at, field{"action", &in.action}, "description")
+	rest = r.standIn(rest, at, field{"operation", &in.operation}, "tool")
+	rest = r.standIn(rest, at, field{"result", &in.result}, "status", "outcome")
+	if in.changed == nil {
+		rest = r.standIn(rest, at, field{"changed_state", &in.changed}, "state_changed", "changed")
+	}
+
+	var a Action
+	var understood bool
+	if !isAbsent(in.step) {
+		switch a.Step, understood = stepNumber(in.step.Text); {
+		case understood:
+			if in.step.Kind != loose.Number || strings.ContainsAny(in.step.Text, ".eE-") {
+				r.repair("as_number", at.dot("step"), "This was read as a whole number.")
+			}
+		case isAbsent(in.action) && strings.Contains(in.step.Text, " ") && strings.ContainsFunc(in.step.Text, unicode.IsLetter):
+			in.action = in.step
+		default:
+			rest = append(rest, *in.step)
+		}
+	}
+	if !understood {
+		r.repair("step_number", at.dot("step"), "The step had no number, and was numbered by its place.")
+		if a.Step, understood = stepNumber(listedAs); !understood {
+			a.Step = min(previous+1, maxStep)
+		}
+	}
+	if a.Result, understood = r.result(in.result, at.dot("result")); !understood {
+		rest = append(rest, *in.result)
+	}
+	if a.ChangedState, understood = r.changedState(in.changed, at.dot("changed_state")); !understood {
+		rest = append(rest, *in.changed)
+	}
+	a.Action = r.text(in.action, at.dot("action"))
+	a.Operation = r.text(in.operation, at.dot("operation"))
+	a.Target = r.text(in.target, at.dot("target"))
+	a.Actor = r.text(in.actor, at.dot("actor"))
+	a.Error = r.text(in.err, at.dot("error"))
+	a.ErrorClass = r.code(in.errClass, at.dot("error_class"))
+	r.keep(at, rest)
+	return a
+}
+
+// result reads how a step ended. Where the word says more than the result can,
+// as "timeout" does, whole is false and the caller keeps the word too.
+func (r *reader) result(v *loose.Value, at path) (result Result, whole bool) {
+	if isAbsent(v) || v.Kind == loose.String && isBlank(v.Text) {
+		return "", true
+	}
+	switch word := foldKey(v.Text); word {
+	case "success", "succeeded", "successful", "ok", "done", "complete", "completed", "passed", "true",
+		"успех", "успешно", "выполнено", "готово", "ок":
+		result, whole = ResultSuccess, true
+	case "failed", "fail", "failure", "error", "errored", "false", "ошибка", "неудача", "неуспешно", "сбой", "провал", "не_выполнено":
+		result, whole = ResultFailed, true
+	case "denied", "rejected", "refused", "forbidden", "blocked", "permission_denied", "отказ", "отказано", "отклонено":
+		result = ResultFailed
+	case "partial", "partially", "partial_success", "partialsuccess", "partial_failure", "partially_succeeded", "partially_completed", "частично":
+		result, whole = ResultPartial, true
+	default:
+		result, whole = ResultUnknown, word == "unknown" || word == "неизвестно"
+	}
+	if string(result) != v.Text {
+		r.repair("code_style", at, "This was read as "+string(result)+"; write success, failed, partial or unknown.")
+	}
+	return result, whole
+}
+
+// changedState reads whether a step changed anything. Whatever is not plainly a
+// yes or a no is unknown, and if it is more than that, whole is false.
+func (r *reader) changedState(v *loose.Value, at path) (changed *bool, whole bool) {
+	switch {
+	case isAbsent(v):
+		return nil, true
+	case v.Kind == loose.Bool:
+		return new(v.Text[0] == 't' || v.Text[0] == 'T'), true
+	case !v.Scalar():
+		r.wrongShape(v, at, "true, false, or null if nobody knows")
+		return nil, true
+	}
+	word := foldKey(v.Text)
+	if v.Kind == loose.Number || strings.HasPrefix(v.Text, "-") {
+		word = strings.TrimSuffix(v.Text, ".0")
+	}
+	switch word {
+	case "true", "yes", "y", "on", "1", "changed", "partial", "partially", "да", "истина", "частично":
+		r.repair("as_boolean", at, "This was read as true.")
+		return new(true), true
+	case "false", "no", "n", "off", "0", "unchanged", "нет", "ложь":
+		r.repair("as_boolean", at, "This was read as false.")
+		return new(false), true
+	}
+	r.repair("as_boolean", at, "This is neither true nor false, and was read as unknown; write null for that.")
+	return nil, word == "unknown" || word == "неизвестно" || saysNothing(v)
+}

@@ -1,0 +1,341 @@
+package card
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/handoff-pipeline/handoff/internal/loose"
+)
+
+// card reads the fields of a card from an object.
+func (r *reader) card(object *loose.Value) *Card {
+	if !isCard(object) {
+		object = r.unwrap(object)
+	}
+	var in struct {
+		handoffID, createdAt, status, goal, doneWhen, constraints, currentState, reason, actions,
+		artifacts, assumptions, nextSteps, verification, doNotRepeat, objects, labels, extra *loose.Value
+	}
+	top := path{}
+	rest := r.members(object, top, []field{
+		{"handoff_id", &in.handoffID}, {"created_at", &in.createdAt}, {"status", &in.status},
+		{"goal", &in.goal}, {"done_when", &in.doneWhen}, {"constraints", &in.constraints},
+		{"current_state", &in.currentState}, {"reason", &in.reason}, {"actions", &in.actions},
+		{"artifacts", &in.artifacts}, {"assumptions", &in.assumptions}, {"next_steps", &in.nextSteps},
+		{"verification", &in.verification}, {"do_not_repeat", &in.doNotRepeat},
+		{"objects", &in.objects}, {"labels", &in.labels}, {"extra", &in.extra},
+	})
+	rest = r.standIn(rest, top, field{"actions", &in.actions}, "action", "actions_taken")
+	rest = r.standIn(rest, top, field{"next_steps", &in.nextSteps}, "next_step", "next_actions")
+	rest = r.standIn(rest, top, field{"do_not_repeat", &in.doNotRepeat}, "dont_repeat", "don't_repeat", "do_not_retry")
+	rest = r.standIn(rest, top, field{"constraints", &in.constraints}, "constraint")
+	rest = r.standIn(rest, top, field{"assumptions", &in.assumptions}, "assumption")
+	rest = r.standIn(rest, top, field{"artifacts", &in.artifacts}, "artifact", "artefacts")
+
+	c := &Card{
+		HandoffID:    r.identifier(in.handoffID, path{name: "handoff_id"}),
+		CreatedAt:    r.time(in.createdAt, path{name: "created_at"}),
+		Status:       r.code(in.status, path{name: "status"}),
+		Goal:         r.required(in.goal, "goal", "Say what the task was meant to achieve."),
+		DoneWhen:     r.text(in.doneWhen, path{name: "done_when"}),
+		CurrentState: r.required(in.currentState, "current_state", "Say how things stand now: what has been applied and what has not."),
+		Verification: r.text(in.verification, path{name: "verification"}),
+	}
+	c.Reason, rest = r.reason(in.reason, rest)
+	c.Actions = r.actions(in.actions)
+	var readable bool
+	if c.NextSteps, readable = r.texts(in.nextSteps, "next_steps"); readable && len(c.NextSteps) == 0 {
+		r.refuse("required", path{name: "next_steps"}, "next_steps is missing or empty. List at least one thing for the person to do, with what they should see.")
+	}
+	c.Constraints, _ = r.texts(in.constraints, "constraints")
+	c.Assumptions, _ = r.texts(in.assumptions, "assumptions")
+	c.DoNotRepeat, _ = r.texts(in.doNotRepeat, "do_not_repeat")
+	c.Artifacts = r.artifacts(in.artifacts)
+	c.Objects = r.objects(in.objects)
+	c.Labels = r.labels(in.labels)
+	c.Extra = r.extras(in.extra, rest)
+	return c
+}
+
+// unwrap lifts the members of {"handoff": {...}} to the top, beside the wrapper's others.
+func (r *reader) unwrap(object *loose.Value) *loose.Value {
+	i := wrappedCard(object)
+	if i < 0 {
+		return object
+	}
+	r.repair("wrapper", path{}, "The card was taken out of an object around it.")
+	return &loose.Value{Kind: loose.Map, Items: slices.Concat(object.Items[i].Items, object.Items[:i], object.Items[i+1:])}
+}
+
+func (r *reader) required(v *loose.Value, name, advice string) string {
+	text := r.sentence(v, path{name: name})
+	if text == "" {
+		r.refuse("required", path{name: name}, name+" is missing or blank. "+advice)
+	}
+	return text
+}
+
+// reason reads the reason, and takes from the card's unknown members those that
+// the method's fragments show at the top level. It returns the others.
+func (r *reader) reason(v *loose.Value, top []loose.Value) (Reason, []loose.Value) {
+	at := path{name: "reason"}
+	var code, summary, evidence, hypothesis, confidence *loose.Value
+	var rest []loose.Value
+	if v = r.structured(v, at); v != nil && v.Kind == loose.List && len(v.Items) == 1 {
+		r.repair("wrapper", at, "The reason was taken out of a list of one.")
+		v = &v.Items[0]
+	}
+	switch {
+	case isAbsent(v):
+	case v.Kind == loose.Map:
+		rest = r.members(v, at, []field{
+			{"code", &code}, {"summary", &summary}, {"evidence", &evidence}, {"hypothesis", &hypothesis}, {"confidence", &confidence},
+		})
+		rest = r.standIn(rest, at, field{"code", &code}, "reason_code", "error_class")
+		rest = r.standIn(rest, at, field{"summary", &summary}, "message", "description")
+	case v.Kind == loose.String && isCode(v.Text):
+		r.repair("as_object", at, "The reason was one word, and was read as reason.code.")
+		code = v
+	case v.Kind == loose.String, v.Kind == loose.List && !slices.ContainsFunc(v.Items, func(item loose.Value) bool { return item.Kind != loose.String }):
+		r.repair("as_object", at, "The reason was text, and was read as reason.summary.")
+		summary = v
+	default:
+		r.wrongShape(v, at, "one object with a code and a summary")
+		return Reason{}, top
+	}
+	top = r.standIn(top, at, field{"code", &code}, "reason_code")
+	top = r.standIn(top, at, field{"summary", &summary}, "reason_summary")
+	top = r.standIn(top, at, field{"evidence", &evidence}, "evidence", "reason_evidence")
+	top = r.standIn(top, at, field{"hypothesis", &hypothesis}, "hypothesis", "reason_hypothesis")
+	top = r.standIn(top, at, field{"confidence", &confidence}, "confidence", "reason_confidence")
+
+	reason := Reason{
+		Code:       r.code(code, at.dot("code")),
+		Summary:    r.text(summary, at.dot("summary")),
+		Evidence:   r.text(evidence, at.dot("evidence")),
+		Hypothesis: r.text(hypothesis, at.dot("hypothesis")),
+	}
+	if !isAbsent(confidence) && !saysNothing(confidence) {
+		switch reason.Confidence = confidenceNamed(foldKey(confidence.Text)); reason.Confidence {
+		case "":
+			rest = append(rest, *confidence)
+		case confidence.Text:
+		default:
+			r.repair("code_style", at.dot("confidence"), "This was read as "+reason.Confidence+".")
+		}
+	}
+	if reason.Code == "" && reason.Summary == "" {
+		r.refuse("required", at, "reason is missing, or has neither a code nor a summary. Say why the agent stopped, "+
+			`as in {"code": "permission_denied", "summary": "The API refused the update"}.`)
+	}
+	r.keep(at, rest)
+	return reason, top
+}
+
+// isCode tells a reason such as PermissionDenied from a short sentence.
+func isCode(text string) bool {
+	text = strings.TrimSpace(text)
+	code := snakeCase(text)
+	return !strings.Contains(text, " ") && isSnake(code) && strings.Contains(code, "_")
+}
+
+func confidenceNamed(word string) string {
+	switch word {
+	case "low", "низкая", "низкий":
+		return "low"
+	case "medium", "med", "moderate", "средняя", "средний":
+		return "medium"
+	case "high", "высокая", "высокий":
+		return "high"
+	}
+	return ""
+}
+
+// texts reads a list of texts. Blank items are dropped.
+func (r *reader) texts(v *loose.Value, name string) (texts []string, readable bool) {
+	items, readable := r.items(v, path{name: name}, "a list of sentences")
+	for i := range items {
+		item, at := &items[i], path{name: name}.at(i)
+		var text string
+		if item.Kind == loose.Map {
+			text = r.instruction(item, at)
+		} else {
+			text = r.sentence(item, at)
+		}
+		if isBlank(text) {
+			r.repair("blank_item", at, "A blank item was dropped.")
+			continue
+		}
+		texts = append(slices.Grow(texts, len(items)-i), text)
+	}
+	return texts, readable
+}
+
+// instruction reads {action, expected} into one text. The arrow that joins them
+// belongs to no language.
+func (r *reader) instruction(object *loose.Value, at path) string {
+	r.repair("as_text", at, "This was an object, and was read as one text.")
+	var action, expected, step *loose.Value
+	rest := r.members(object, at, []field{{"action", &action}, {"expected", &expected}, {"step", &step}})
+	rest = r.standIn(rest, at, field{"action", &action}, "description", "text", "instruction")
+	rest = r.standIn(rest, at, field{"expected", &expected}, "expected_result", "expected_outcome", "expect")
+	if !isAbsent(step) {
+		if _, numbered := stepNumber(step.Text); isAbsent(action) && !numbered {
+			action = step
+		} else if !numbered || isAbsent(action) {
+			rest = append(rest, *step)
+		}
+	}
+	text := r.text(action, at.dot("action"))
+	if outcome := r.text(expected, at.dot("expected")); outcome != "" {
+		text = strings.TrimSpace(text + " → " + outcome)
+	}
+	others := r.flatten(&loose.Value{Kind: loose.Map, Items: rest}, at, "; ")
+	if text != "" && others != "" {
+		return text + " (" + others + ")"
+	}
+	return text + others
+}
+
+// records reads a list of objects. A text in it stands for an object whose only
+// member is named main.
+func (r *reader) records(items []loose.Value, name, main string, read func(object *loose.Value, at path)) {
+	kept := 0
+	for i := range items {
+		at := path{name: name}.at(i)
+		item := r.structured(&items[i], at)
+		switch {
+		case item.Kind == loose.Map:
+		case saysNothing(item):
+			r.repair("blank_item", at, "A blank item was dropped.")
+			continue
+		case item.Kind == loose.String:
+			r.repair("as_object", at, "This was text, and was read as "+at.dot(main).String()+".")
+			item = &loose.Value{Kind: loose.Map, Key: item.Key, Items: []loose.Value{{Kind: loose.String, Key: main, Text: item.Text}}}
+		default:
+			r.wrongShape(item, at, "an object with "+main)
+			continue
+		}
+		read(item, path{name: name}.at(kept))
+		kept++
+	}
+}
+
+func (r *reader) artifacts(v *loose.Value) (artifacts []Artifact) {
+	items, _ := r.items(v, path{name: "artifacts"}, "a list of objects with type and location")
+	r.records(items, "artifacts", "location", func(object *loose.Value, at path) {
+		var kind, location *loose.Value
+		rest := r.members(object, at, []field{{"type", &kind}, {"location", &location}})
+		r.keep(at, r.standIn(rest, at, field{"location", &location}, "url", "uri", "link", "path"))
+		artifacts = append(artifacts, Artifact{Type: r.text(kind, at.dot("type")), Location: r.text(location, at.dot("location"))})
+	})
+	return artifacts
+}
+
+func (r *reader) objects(v *loose.Value) (objects []Object) {
+	items, _ := r.items(v, path{name: "objects"}, "a list of objects with ref, version and observed_at")
+	r.records(items, "objects", "ref", func(object *loose.Value, at path) {
+		var ref, version, observedAt *loose.Value
+		rest := r.members(object, at, []field{{"ref", &ref}, {"version", &version}, {"observed_at", &observedAt}})
+		r.keep(at, r.standIn(rest, at, field{"ref", &ref}, "id"))
+		objects = append(objects, Object{
+			Ref:        r.identifier(ref, at.dot("ref")),
+			Version:    r.text(version, at.dot("version")),
+			ObservedAt: r.time(observedAt, at.dot("observed_at")),
+		})
+	})
+	return objects
+}
+
+func (r *reader) labels(v *loose.Value) map[string]string {
+	at := path{name: "labels"}
+	if v = r.structured(v, at); isAbsent(v) || saysNothing(v) {
+		return nil
+	}
+	members := v.Items
+	if v.Kind != loose.Map {
+		var ok bool
+		if members, ok = labelPairs(v); !ok {
+			r.repair("unknown_field", at, "Labels must be an object of texts, so these were kept under extra and take no part in routing.")
+			r.extra = append(r.extra, loose.Value{Kind: v.Kind, Key: "labels", Text: v.Text, Items: v.Items})
+			return nil
+		}
+		r.repair("as_object", at, "Labels written as key=value were read as an object.")
+	}
+	var labels map[string]string
+	for _, member := range r.distinct(members, at) {
+		if member.Kind == loose.Null {
+			continue
+		}
+		if member.Kind != loose.String {
+			r.repairs.addKey("as_text", at, member.Key, "This was "+member.Kind.String()+", and was read as text.")
+		}
+		if labels == nil {
+			labels = make(map[string]string, len(members))
+		}
+		labels[member.Key] = r.flatten(&member, at, ", ")
+	}
+	return labels
+}
+
+// labelPairs reads a list of "key=value" or "key: value", or one such text.
+func labelPairs(v *loose.Value) (members []loose.Value, ok bool) {
+	items := v.Items
+	if v.Scalar() {
+		for part := range strings.SplitSeq(v.Text, ",") {
+			items = append(items, loose.Value{Text: part})
+		}
+	}
+	seen := map[string]bool{}
+	for _, item := range items {
+		i := strings.IndexAny(item.Text, "=:")
+		if i <= 0 {
+			return nil, false
+		}
+		key := strings.TrimSpace(item.Text[:i])
+		if seen[key] {
+			return nil, false
+		}
+		seen[key] = true
+		members = append(members, loose.Value{Kind: loose.String, Key: key, Text: strings.TrimSpace(item.Text[i+1:])})
+	}
+	return members, true
+}
+
+const keptUnderExtra = "The card format has no such field, or no such value for it, so it was kept under extra."
+
+// keep saves what a part of the card has no place for, in extra under that part's path.
+func (r *reader) keep(at path, members []loose.Value) {
+	if len(members) == 0 {
+		return
+	}
+	for _, member := range members {
+		r.repairs.addKey("unknown_field", at, member.Key, keptUnderExtra)
+	}
+	r.extra = append(r.extra, loose.Value{Kind: loose.Map, Key: at.String(), Items: members})
+}
+
+// extras joins the card's own extra, its unknown members and what its parts kept.
+func (r *reader) extras(given *loose.Value, unknown []loose.Value) map[string]json.RawMessage {
+	switch {
+	case isAbsent(given):
+	case given.Kind == loose.Map:
+		r.extra = append(r.extra, given.Items...)
+	default:
+		unknown = append(unknown, *given)
+	}
+	for _, member := range unknown {
+		r.repairs.addKey("unknown_field", path{}, member.Key, keptUnderExtra)
+	}
+	if len(r.extra)+len(unknown) == 0 {
+		return nil
+	}
+	at := path{name: "extra"}
+	members := r.distinct(append(r.extra, unknown...), at)
+	extra := make(map[string]json.RawMessage, len(members))
+	for i := range members {
+		extra[members[i].Key] = r.json(&members[i], at)
+	}
+	return extra
+}

@@ -1,0 +1,153 @@
+package card
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/handoff-pipeline/handoff/internal/loose"
+)
+
+// structured returns the list or object that v holds as JSON in a string, as
+// tool calls often deliver them, or else v.
+func (r *reader) structured(v *loose.Value, at path) *loose.Value {
+	if v == nil || v.Kind != loose.String {
+		return v
+	}
+	text := strings.TrimSpace(v.Text)
+	inside := strings.TrimLeft(text, "[{ \t\r\n")
+	if inside == text || inside != "" && !strings.ContainsAny(inside[:1], `"']}`) {
+		return v
+	}
+	doc, err := loose.JSON(text)
+	switch {
+	case err == nil && depthOf(&doc.Value) < loose.MaxDepth-4:
+		r.noted(doc.Notes, at)
+		r.repair("serialised_twice", at, "This was JSON inside a string, and was read out of it.")
+		return &doc.Value
+	case err != nil && err.Rule != loose.Syntax:
+		r.refuse(err.Rule, at, err.Message)
+	}
+	return v
+}
+
+func depthOf(v *loose.Value) (depth int) {
+	for i := range v.Items {
+		depth = max(depth, 1+depthOf(&v.Items[i]))
+	}
+	return depth
+}
+
+// items reads a field that should be a list. Of the ways to get one wrong, only a
+// number or a boolean has no honest reading; ok is false then.
+func (r *reader) items(v *loose.Value, at path, want string) (items []loose.Value, ok bool) {
+	switch v = r.structured(v, at); {
+	case isAbsent(v):
+		return nil, true
+	case v.Kind == loose.List:
+		return v.Items, true
+	case saysNothing(v), v.Kind == loose.Map && len(v.Items) == 0:
+		r.repair("as_list", at, "This was read as an empty list.")
+		return nil, true
+	case v.Kind == loose.Map:
+		if items := numberedMembers(v); items != nil {
+			r.repair("as_list", at, "An object with numbered keys was read as a list.")
+			return items, true
+		}
+	case v.Kind != loose.String || !strings.ContainsFunc(v.Text, unicode.IsLetter):
+		r.wrongShape(v, at, want)
+		return nil, false
+	default:
+		if parts := splitList(v.Text); parts != nil {
+			r.repair("as_list", at, "A list written out in one text was split into its items.")
+			for _, part := range parts {
+				items = append(items, loose.Value{Kind: loose.String, Text: part})
+			}
+			return items, true
+		}
+	}
+	r.repair("as_list", at, "One item stood where a list belongs, and was read as a list of one.")
+	return []loose.Value{*v}, true
+}
+
+// numberedMembers returns in order the members of an object whose keys are
+// distinct numbers, such as "1" or "step_2", and nil for any other object.
+func numberedMembers(v *loose.Value) []loose.Value {
+	number := func(member loose.Value) int {
+		n, _ := stepNumber(member.Key)
+		return n
+	}
+	if slices.ContainsFunc(v.Items, func(member loose.Value) bool { _, ok := stepNumber(member.Key); return !ok }) {
+		return nil
+	}
+	items := slices.Clone(v.Items)
+	slices.SortStableFunc(items, func(a, b loose.Value) int { return number(a) - number(b) })
+	return items
+}
+
+// stepNumber reads 3, "3", 3.0, "#3", "3." or "step 3".
+func stepNumber(text string) (int, bool) {
+	if n, err := strconv.Atoi(text); err == nil {
+		return n, 0 <= n && n <= maxStep
+	}
+	text = strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "step"), "шаг")
+	f, err := strconv.ParseFloat(strings.Trim(text, " _#№)"), 64)
+	if err != nil || f < 0 || f > maxStep || f != float64(int(f)) {
+		return 0, false
+	}
+	return int(f), true
+}
+
+// splitList splits a text that is a numbered or bulleted list from its first
+// character on, and returns nil for any other. One with a preamble stays whole,
+// since the preamble may be "never do these".
+func splitList(text string) []string {
+	text = strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n"))
+	for _, bullet := range []string{"- ", "* ", "• ", "– ", "— "} {
+		if strings.HasPrefix(text, bullet) {
+			return splitAt(text, true, func(int) string { return bullet })
+		}
+	}
+	for _, form := range [][2]string{{"", ". "}, {"", ") "}, {"(", ") "}, {"Step ", ": "}, {"Шаг ", ": "}} {
+		if marker := func(n int) string { return form[0] + strconv.Itoa(n) + form[1] }; strings.HasPrefix(text, marker(1)) {
+			return splitAt(text, strings.Contains(text, "\n"), marker)
+		}
+	}
+	return nil
+}
+
+// splitAt cuts text at marker(2), marker(3) and so on: at the start of a line, or
+// if not byLine, after a space.
+func splitAt(text string, byLine bool, marker func(n int) string) (parts []string) {
+	text = text[len(marker(1)):]
+	for n := 2; ; n++ {
+		next := marker(n)
+		at := findMarker(text, next, byLine)
+		if at < 0 {
+			return append(parts, strings.TrimSpace(text))
+		}
+		parts = append(parts, strings.TrimRight(strings.TrimSpace(text[:at]), ";,"))
+		text = text[at+len(next):]
+	}
+}
+
+func findMarker(text, marker string, byLine bool) int {
+	for from := 0; ; {
+		i := strings.Index(text[from:], marker)
+		if i < 0 {
+			return -1
+		}
+		at := from + i
+		before := strings.TrimRight(text[:at], " \t")
+		lastWord := strings.ToLower(before[max(0, len(before)-8):])
+		// In "repeat step 2. Then", the number ends a sentence.
+		isReference := slices.ContainsFunc([]string{"step", "шаг", "шага", "шаге", "шагу"}, func(word string) bool {
+			return strings.HasSuffix(lastWord, word)
+		})
+		if strings.HasSuffix(before, "\n") || !byLine && len(before) < at && !isReference {
+			return at
+		}
+		from = at + len(marker)
+	}
+}

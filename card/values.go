@@ -1,0 +1,154 @@
+package card
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/handoff-pipeline/handoff/internal/loose"
+)
+
+// isBlank reports whether s would show as nothing.
+func isBlank(s string) bool {
+	return !strings.ContainsFunc(s, func(r rune) bool {
+		return '!' <= r && r <= '~' || !unicode.IsSpace(r) && !unicode.IsControl(r) && !unicode.Is(unicode.Cf, r)
+	})
+}
+
+// saysNothing reports whether v is a writer's way to leave a field empty.
+func saysNothing(v *loose.Value) bool {
+	if v.Kind != loose.String {
+		return v.Kind == loose.Null
+	}
+	if len(v.Text) > 16 {
+		return isBlank(v.Text)
+	}
+	switch foldKey(v.Text) {
+	case "", "none", "null", "nil", "n/a", "na", "nothing", "—", "нет", "ничего":
+		return true
+	}
+	return isBlank(v.Text)
+}
+
+// text reads a field of text. A blank one is empty; any other is kept as written.
+func (r *reader) text(v *loose.Value, at path) string {
+	if isAbsent(v) {
+		return ""
+	}
+	text := v.Text
+	if v.Kind != loose.String {
+		r.repair("as_text", at, "This was "+v.Kind.String()+", and was read as text.")
+		text = r.flatten(v, at, "\n")
+	}
+	if isBlank(text) {
+		return ""
+	}
+	return text
+}
+
+// sentence is text for a field where a number or a boolean would say nothing.
+func (r *reader) sentence(v *loose.Value, at path) string {
+	if v != nil && (v.Kind == loose.Number || v.Kind == loose.Bool) {
+		r.wrongShape(v, at, "a sentence")
+		return v.Text
+	}
+	return r.text(v, at)
+}
+
+// flatten writes a value as text, an item or a "key: value" at a time. Deeper
+// levels stay JSON, so that masking still sees each value beside its key.
+func (r *reader) flatten(v *loose.Value, at path, separator string) string {
+	if v.Scalar() {
+		return v.Text
+	}
+	items := v.Items
+	if v.Kind == loose.Map {
+		items = r.distinct(items, at)
+	}
+	var parts []string
+	for i := range items {
+		item := &items[i]
+		text := item.Text
+		switch {
+		case item.Kind == loose.Null && v.Kind == loose.List:
+			continue
+		case !item.Scalar():
+			text = string(r.json(item, at))
+		}
+		if v.Kind == loose.Map {
+			text = item.Key + ": " + text
+		}
+		parts = append(parts, text)
+	}
+	return strings.Join(parts, separator)
+}
+
+func (r *reader) json(v *loose.Value, at path) []byte {
+	data, consistent := v.AppendJSON(nil)
+	if !consistent {
+		r.errors.addKey("conflicting_key", at, v.Key, "Inside this value, a key is given twice with different values. Give it once.")
+	}
+	return data
+}
+
+// distinct returns members sorted by key, each key once.
+func (r *reader) distinct(members []loose.Value, at path) []loose.Value {
+	members = slices.Clone(members)
+	slices.SortStableFunc(members, func(a, b loose.Value) int { return strings.Compare(a.Key, b.Key) })
+	return slices.CompactFunc(members, func(a, b loose.Value) bool {
+		if a.Key == b.Key && !a.Equal(&b) {
+			r.errors.addKey("conflicting_key", at, a.Key, givenTwice)
+		}
+		return a.Key == b.Key
+	})
+}
+
+// identifier reads an id, which keeps its digits and its leading zeros.
+func (r *reader) identifier(v *loose.Value, at path) string {
+	if !isAbsent(v) && !v.Scalar() {
+		r.wrongShape(v, at, "text")
+		return ""
+	}
+	text := r.text(v, at)
+	id := strings.TrimSpace(text)
+	if id != text {
+		r.repair("spacing", at, "Space around the value was dropped.")
+	}
+	return id
+}
+
+// code reads a word of an open set, such as a reason code.
+func (r *reader) code(v *loose.Value, at path) string {
+	text := r.identifier(v, at)
+	code := snakeCase(text)
+	if code != text {
+		r.repair("code_style", at, "The code was rewritten in snake_case.")
+	}
+	return code
+}
+
+func (r *reader) time(v *loose.Value, at path) time.Time {
+	const advice = " Write it as in 2026-01-31T09:30:00Z, or leave it out."
+	if v == nil || v.Kind == loose.Null {
+		return time.Time{}
+	}
+	if t, err := time.Parse(time.RFC3339, v.Text); err == nil && t.Year() > 1 && t.Year() < 9999 {
+		return t.UTC()
+	}
+	if saysNothing(v) || v.Text == "0" || foldKey(v.Text) == "unknown" {
+		r.repair("time", at, "No time was given here, so the field was dropped.")
+		return time.Time{}
+	}
+	t, err := loose.Time(v.Text)
+	switch {
+	case errors.Is(err, loose.ErrNotATime):
+		r.refuse("unreadable_time", at, at.String()+": "+err.Error()+"."+advice)
+	case err != nil:
+		r.refuse("ambiguous_date", at, at.String()+": "+err.Error()+"."+advice)
+	default:
+		r.repair("time", at, "The time was rewritten as RFC 3339 in UTC; one without a zone is taken as UTC.")
+	}
+	return t
+}

@@ -1,0 +1,240 @@
+package loose
+
+import (
+	"strings"
+)
+
+// Find reads the one document that text holds, which must be valid UTF-8. The
+// text may be JSON or YAML, alone or amid chat. Where there is a choice, wanted
+// picks the document by its keys; two that are wanted and differ are an error.
+// A text that is just one document is returned whether wanted or not.
+func Find(text string, wanted func(*Value) bool) (Document, *Error) {
+	whole := jsonParser{text: text}
+	first := whole.peek()
+	start := whole.pos
+	if first == '{' || first == '[' || first == '"' {
+		if whole.document() && whole.atEnd() {
+			return whole.Document, nil
+		}
+	}
+	f := finder{text: text, wanted: wanted, budget: MaxSize}
+	switch {
+	case whole.failure == TooDeep:
+		return Document{}, whole.err()
+	case first == '{' && whole.failure != "" && opensWithQuote(text[start:]) && !hasFence(text):
+		return Document{}, whole.err()
+	case first == '{' && (!hasFence(text) || whole.failure != "" && f.seemsWanted(text[start:whole.pos])):
+		f.bareJSON(start, len(text))
+	case hasFence(text):
+		// A fence at the margin cannot be part of a YAML value, so this is Markdown.
+		f.fences()
+	default:
+		f.yaml(text, 1)
+	}
+	if f.found == nil && f.err == nil {
+		f.amidChat = true
+		f.fences()
+	}
+	if f.found == nil && f.err == nil {
+		f.embeddedJSON(0, len(text))
+	}
+	if f.found == nil && f.yamlErr != nil && f.err == nil {
+		f.err = f.yamlErr
+	}
+	return f.result(&whole)
+}
+
+// finder gathers the candidates in a text.
+type finder struct {
+	text   string
+	wanted func(*Value) bool
+	budget int
+
+	// found is the wanted document, and other the first one that is not.
+	found, other *Document
+	amidChat     bool
+	// err is about what seems to be the wanted document. So is yamlErr, but chat
+	// around JSON is broken YAML too, so it counts only if nothing else is found.
+	err, yamlErr *Error
+}
+
+func (f *finder) result(whole *jsonParser) (Document, *Error) {
+	switch {
+	case f.err != nil:
+		return Document{}, f.err
+	case f.found != nil:
+		if f.amidChat {
+			f.found.note("surrounding_text", "A code fence or other text around the card was dropped.")
+		}
+		return *f.found, nil
+	case whole.failure != "":
+		return Document{}, whole.err()
+	case f.other != nil:
+		return *f.other, nil
+	}
+	return Document{Value: Value{Kind: String, Text: f.text}}, nil
+}
+
+func (f *finder) offer(doc Document) {
+	switch {
+	case !f.wanted(&doc.Value):
+		if f.other == nil && doc.Value.Kind == Map {
+			f.other = &doc
+		}
+	case f.found == nil:
+		f.found = &doc
+	case f.err == nil && !f.found.Value.Equal(&doc.Value):
+		f.err = &Error{Several, "The text holds more than one card, and they differ. Send one card at a time."}
+	}
+}
+
+// seemsWanted judges a text that does not parse by the words before its colons.
+func (f *finder) seemsWanted(text string) bool {
+	keys := Value{Kind: Map, Items: make([]Value, 1)}
+	for {
+		before, after, found := strings.Cut(text, ":")
+		if !found {
+			return false
+		}
+		before = strings.TrimRightFunc(before, func(r rune) bool { return !isKeyRune(r) })
+		keys.Items[0].Key = before[len(strings.TrimRightFunc(before, isKeyRune)):]
+		if f.wanted(&keys) {
+			return true
+		}
+		text = after
+	}
+}
+
+// bareJSON reads text[start:end], which starts with a brace.
+func (f *finder) bareJSON(start, end int) {
+	// With its first key bare, what is not JSON may be YAML in flow style.
+	p := jsonParser{text: f.text[:end], pos: start}
+	if !opensWithQuote(f.text[start:end]) && !p.document() && p.failure == Syntax {
+		if docs, _ := yamlDocuments(f.text[start:end], 1, &f.budget); len(docs) == 1 {
+			f.offer(docs[0])
+			return
+		}
+	}
+	f.embeddedJSON(start, end)
+}
+
+// opensWithQuote reports whether an object's first key is quoted.
+func opensWithQuote(object string) bool {
+	p := jsonParser{text: object, pos: 1}
+	p.peek()
+	return p.atQuote()
+}
+
+// embeddedJSON offers every object in text[start:end]. It reads no byte twice.
+func (f *finder) embeddedJSON(start, end int) {
+	for pos := start; f.err == nil; {
+		skipped := strings.IndexByte(f.text[pos:end], '{')
+		if skipped < 0 {
+			return
+		}
+		open := pos + skipped
+		p := jsonParser{text: f.text[:end], pos: open}
+		ok := p.document()
+		pos = p.pos
+		switch {
+		case ok && f.wanted(&p.Value) && closedEarly(f.text[pos:end]):
+			p.fail("nothing more, as the card's last brace has closed; remove the extra brace before this")
+			f.err = p.err()
+		case ok:
+			f.amidChat = true
+			f.offer(p.Document)
+		case p.failure == TooDeep || f.seemsWanted(f.text[open:pos]):
+			f.err = p.err()
+		}
+	}
+}
+
+// closedEarly reports whether the text after an object goes on with its members,
+// which would be lost if it were taken for chat.
+func closedEarly(after string) bool {
+	rest := strings.TrimLeft(after, ",]} \t\r\n")
+	if rest == "" || rest[0] != '"' && rest[0] != '\'' {
+		return false
+	}
+	rest = strings.TrimLeftFunc(rest[1:], isKeyRune)
+	return rest == "" || strings.HasPrefix(strings.TrimLeft(rest, `"' `), ":")
+}
+
+func (f *finder) yaml(text string, firstLine int) {
+	docs, err := yamlDocuments(text, firstLine, &f.budget)
+	switch {
+	case err != nil && (err.Rule == TooDeep || err.Rule == TooLarge):
+		f.err = err
+	case err != nil && f.seemsWanted(text):
+		f.yamlErr = err
+	}
+	f.amidChat = f.amidChat || len(docs) > 1
+	for _, doc := range docs {
+		f.offer(doc)
+	}
+	if f.yamlErr != nil && startsWithKey(text, f.seemsWanted) {
+		// Objects inside a broken YAML card are its parts, not candidates.
+		f.err = f.yamlErr
+	}
+}
+
+// startsWithKey reports whether some line at the margin starts with a wanted key.
+func startsWithKey(text string, seemsWanted func(string) bool) bool {
+	for line := range strings.Lines(text) {
+		if e := splitEntry(strings.TrimRight(line, "\r\n")); e.lead == "" && seemsWanted(e.key) {
+			return true
+		}
+	}
+	return false
+}
+
+func hasFence(text string) bool {
+	for _, mark := range [...]string{"```", "~~~"} {
+		if strings.HasPrefix(text, mark) || strings.Contains(text, "\n"+mark) {
+			return true
+		}
+	}
+	return false
+}
+
+// fences offers what each Markdown code fence holds.
+func (f *finder) fences() {
+	var mark string
+	var indent, start, startLine, pos, number int
+	for line := range strings.Lines(f.text) {
+		number++
+		content := strings.TrimLeft(line, " \t")
+		margin := len(line) - len(content)
+		switch isFence := strings.HasPrefix(content, "```") || strings.HasPrefix(content, "~~~"); {
+		case f.err != nil:
+			return
+		case mark == "" && isFence && !strings.Contains(content, "{"):
+			mark = content[:len(content)-len(strings.TrimLeft(content, content[:1]))]
+			indent, start, startLine = margin, pos+len(line), number+1
+		case mark != "" && margin <= indent && strings.HasPrefix(content, mark):
+			f.fenced(start, pos, startLine, true)
+			mark = ""
+		}
+		pos += len(line)
+	}
+	if mark != "" && f.err == nil {
+		f.fenced(start, pos, startLine, false)
+	}
+}
+
+func (f *finder) fenced(start, end, line int, closed bool) {
+	f.amidChat = true
+	body := f.text[start:end]
+	p := jsonParser{text: f.text[:end], pos: start}
+	switch first := p.peek(); {
+	case first == '{':
+		f.bareJSON(p.pos, end)
+	case first == '[':
+		f.embeddedJSON(p.pos, end)
+	case !f.seemsWanted(body):
+	case !closed:
+		f.err = errCutOff("YAML")
+	default:
+		f.yaml(body, line)
+	}
+}

@@ -28,7 +28,7 @@ func (w *writer) banners() []Line {
 		lines = append(lines, line(Caution, label(w.say("Escalated", "Эскалация")), detail))
 	case notify.Reminder:
 		l := line(Caution, label(w.say("Reminder: ", "Напоминание: ")), plain(w.say("still no answer", "ответа всё ещё нет")))
-		if owner := w.owner(); owner.Text != "" {
+		if owner := Owner(w.n); owner.Text != "" {
 			l.Spans = append(l.Spans, plain(w.say(" from ", ", в работе у ")), owner,
 				plain(w.say(". Answer it, or release it for someone else.", ". Ответьте или освободите карточку.")))
 		}
@@ -44,12 +44,13 @@ func (w *writer) banners() []Line {
 	return lines
 }
 
-func (w *writer) owner() Span {
+// Owner is whoever holds the notice's card or storm. Its text is empty if nobody does.
+func Owner(n notify.Notice) Span {
 	switch {
-	case w.n.Handoff != nil:
-		return person(w.n.Handoff.Owner)
-	case w.n.Storm != nil:
-		return person(w.n.Storm.Owner)
+	case n.Handoff != nil:
+		return person(n.Handoff.Owner)
+	case n.Storm != nil:
+		return person(n.Storm.Owner)
 	}
 	return Span{}
 }

@@ -24,7 +24,9 @@ type View struct {
 	// Glance is the lead in a few words of our own, for a lock screen.
 	Glance string
 	// Tone is that of the gravest thing in the lead.
-	Tone     Tone
+	Tone Tone
+	// Link is the address of the page on which to answer. The footer has it too.
+	Link     string
 	Sections []Section
 
 	// shortened is the line that Fit adds to the footer if it cuts anything.
@@ -194,7 +196,7 @@ type writer struct {
 }
 
 func newWriter(n notify.Notice) *writer {
-	return &writer{View: View{Language: LanguageOf(n.Language), Sections: make([]Section, 0, 14)}, n: n}
+	return &writer{View: View{Language: LanguageOf(n.Language), Link: n.Link, Sections: make([]Section, 0, 14)}, n: n}
 }
 
 func (w *writer) say(en, ru string) string { return w.Language.Say(en, ru) }

@@ -1,0 +1,175 @@
+package slack
+
+import (
+	"encoding/json"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	slackgo "github.com/slack-go/slack"
+	"github.com/slack-go/slack/slackutilsx"
+
+	"github.com/handoff-pipeline/handoff/internal/view"
+	"github.com/handoff-pipeline/handoff/notify"
+)
+
+const (
+	// maxBlocks bounds the JSON of a message's blocks, in bytes. Slack states no
+	// limit, and is reported to have refused 11,341 characters of text.
+	maxBlocks = 11000
+	// maxText stays under the 4,000 bytes that an update's text may have.
+	maxText = 3900
+	// emojiSize is what an emoji is taken to cost there, as Slack counts its :name:.
+	emojiSize   = 36
+	maxMentions = 20
+)
+
+// message is what one call shows. Text is escaped.
+type message struct {
+	Text   string
+	Blocks []slackgo.Block
+}
+
+// payload is a message as JSON, with the settings that keep its text inert.
+type payload struct {
+	Text        string          `json:"text"`
+	Blocks      []slackgo.Block `json:"blocks,omitempty"`
+	Parse       string          `json:"parse"`
+	Mrkdwn      bool            `json:"mrkdwn"`
+	UnfurlLinks bool            `json:"unfurl_links"`
+	UnfurlMedia bool            `json:"unfurl_media"`
+}
+
+func (m message) payload() payload {
+	return payload{Text: m.Text, Blocks: m.Blocks, Parse: "none", Mrkdwn: len(m.Blocks) > 0}
+}
+
+// Preview returns the JSON of the message that a channel with buttons would post.
+func Preview(n notify.Notice) ([]byte, error) {
+	if n.Thread.ID != "" {
+		return json.MarshalIndent(compose(view.Reply(n), n, false).payload(), "", "  ")
+	}
+	return json.MarshalIndent(compose(view.Of(n), n, true).payload(), "", "  ")
+}
+
+// compose lays a view out in blocks, within every limit whatever the view holds.
+func compose(v view.View, n notify.Notice, withButtons bool) message {
+	pings := mentions(n)
+	// The header, two dividers and the mentions' section.
+	room := maxBlocks - 200 - len(v.Title) - jsonSize(pings)
+	var controls []slackgo.Block
+	if withButtons {
+		// Reserved in every state, so that a claim or an answer pushes nothing out.
+		room -= controlsSize(v.Language, n)
+		controls = buttons(v.Language, n)
+	}
+	v = v.Fit(view.Room{Size: room, Line: lineSize, Section: sectionSize})
+
+	blocks := make([]slackgo.Block, 0, len(v.Sections)+8)
+	if v.Title != "" {
+		blocks = append(blocks, slackgo.NewHeaderBlock(plainText(v.Title)))
+	}
+	if pings != "" {
+		blocks = append(blocks, slackgo.NewSectionBlock(mrkdwn(pings), nil, nil))
+	}
+	var footer []slackgo.Block
+	for i, s := range v.Sections {
+		switch {
+		case s.Part == view.Footer:
+			footer = append(footer, smallPrint(s.Lines))
+		case s.Part == view.Body && (i == 0 || v.Sections[i-1].Part != view.Body):
+			blocks = append(blocks, slackgo.NewDividerBlock(), richText(s))
+		default:
+			blocks = append(blocks, richText(s))
+		}
+	}
+	return message{Text: notification(v, pings), Blocks: append(append(blocks, controls...), footer...)}
+}
+
+// notification is what a lock screen shows.
+func notification(v view.View, pings string) string {
+	text := v.Title
+	if v.Topic != "" {
+		text += ": " + v.Topic
+	}
+	if text != "" && v.Glance != "" {
+		text += " — "
+	}
+	if text += v.Glance; text == "" {
+		text = "handoff"
+	}
+	return withPings(pings, v.Tone.Sign()+text)
+}
+
+// minimal is a view as bare text, for when Slack has refused its blocks.
+func minimal(v view.View, n notify.Notice) message {
+	pings := mentions(n)
+	v = v.Fit(view.Room{Size: maxText - len(pings) - len(v.Title) - 10, Section: 1, Line: func(l view.Line) int {
+		size := 10 + textSize(l.Prefix())
+		for _, s := range l.Spans {
+			size += textSize(s.Text) + textSize(s.Target) + 10*strings.Count(s.Text, "\n")
+		}
+		return size
+	}})
+	return message{Text: withPings(pings, v.Text())}
+}
+
+// withPings escapes a text, puts the pings before it, and cuts it to the limit.
+func withPings(pings, text string) string {
+	if pings != "" {
+		pings += " "
+	}
+	left := maxText - len(pings)
+	for i, r := range text {
+		if left -= runeSize(r); left < 0 {
+			text = text[:i] + "…"
+			break
+		}
+	}
+	return pings + slackutilsx.EscapeMessage(text)
+}
+
+// textSize is the most that Slack can count for a text once we have escaped it.
+func textSize(s string) (size int) {
+	for _, r := range s {
+		size += runeSize(r)
+	}
+	return size
+}
+
+func runeSize(r rune) int {
+	switch {
+	case r == '&' || r == '<' || r == '>':
+		return len("&amp;")
+	case r >= 0x2600 && unicode.Is(unicode.So, r), r >= 0x1f000:
+		return emojiSize
+	}
+	return utf8.RuneLen(r)
+}
+
+var mention = regexp.MustCompile(`^<?[@!]?(?:([UW][A-Z0-9]{2,20})|(?:subteam\^)?(S[A-Z0-9]{2,20})|(here|channel|everyone))(?:\|[^<>]*)?>?$`)
+
+// mentions writes in mrkdwn whom a notice pings: those of the configuration, and
+// for a reminder whoever holds the claim. What is not an id is shown as it is.
+func mentions(n notify.Notice) string {
+	var pings []string
+	if n.Purpose == notify.Reminder {
+		if id := view.Owner(n).Target; id != "" {
+			pings = append(pings, "<@"+id+">")
+		}
+	}
+	for _, who := range n.Mention[:min(len(n.Mention), maxMentions)] {
+		switch m := mention.FindStringSubmatch(who); {
+		case m == nil:
+			pings = append(pings, slackutilsx.EscapeMessage(view.Clip(view.Inert(who), 24)))
+		case m[1] != "":
+			pings = append(pings, "<@"+m[1]+">")
+		case m[2] != "":
+			pings = append(pings, "<!subteam^"+m[2]+">")
+		default:
+			pings = append(pings, "<!"+m[3]+">")
+		}
+	}
+	return strings.TrimSpace(strings.Join(pings, " "))
+}

@@ -51,9 +51,10 @@ type Message struct {
 	Ref       Ref    `json:"ref,omitzero"`
 	Editable  bool   `json:"editable,omitzero"`
 	// Shown is the Version that it shows, and Told the one that its thread has reached.
-	Shown  uint64    `json:"shown"`
-	Told   uint64    `json:"told"`
-	ToldAt time.Time `json:"told_at"`
+	Shown   uint64    `json:"shown"`
+	ShownAt time.Time `json:"shown_at"`
+	Told    uint64    `json:"told"`
+	ToldAt  time.Time `json:"told_at"`
 }
 
 // OrdersTo returns an order for each destination.
@@ -72,6 +73,11 @@ func (c *Case) Outdated(m Message) bool { return m.Editable && m.Shown < c.Versi
 // cannot be edited, its growth does too.
 func (c *Case) Untold(m Message) bool {
 	return m.Told < c.Notable || c.Storm != nil && !m.Editable && m.Told < c.Storm.Grown
+}
+
+// Has reports whether the case already knows the message that a receipt names.
+func (c *Case) Has(d *Delivery) bool {
+	return d.Root && d.Message != Ref{} && slices.ContainsFunc(c.Messages, func(m Message) bool { return d.reaches(m) && m.Ref == d.Message })
 }
 
 // Owed lists the destinations at which something remains to be done.
@@ -93,6 +99,16 @@ func (c *Case) Owed() []string {
 // Destinations lists where the latest revision was ordered to.
 func (c *Case) Destinations() []string {
 	return c.collect(func(o Order) string { return o.To })
+}
+
+// Reached lists the destinations that have been told of the latest revision.
+func (c *Case) Reached() []string {
+	return c.collect(func(o Order) string {
+		if len(o.Sent) == 0 && (!o.Done || len(o.Failures) > 0) {
+			return ""
+		}
+		return o.To
+	})
 }
 
 // Undelivered lists the destinations that should have been told and could not be.
@@ -145,7 +161,7 @@ func (c *Case) track(r *Record) {
 	case Noted:
 		c.told(r, d)
 	case Updated:
-		c.updated(d)
+		c.updated(r, d)
 	case Failed:
 		c.failed(r, d)
 	case Gathered:
@@ -180,7 +196,7 @@ func (c *Case) delivered(r *Record, d *Delivery) {
 		c.Messages = without(c.Messages, d.reaches)
 	}
 	if d.Root {
-		c.Messages = append(c.Messages, Message{To: d.To, Recipient: d.Recipient, Ref: d.Message, Editable: d.Editable, Shown: d.Shown})
+		c.Messages = append(c.Messages, Message{To: d.To, Recipient: d.Recipient, Ref: d.Message, Editable: d.Editable, Shown: d.Shown, ShownAt: r.Time})
 	}
 	c.told(r, d)
 }
@@ -195,13 +211,13 @@ func (c *Case) told(r *Record, d *Delivery) {
 	}
 }
 
-func (c *Case) updated(d *Delivery) {
+func (c *Case) updated(r *Record, d *Delivery) {
 	switch i := slices.IndexFunc(c.Messages, func(m Message) bool { return d.reaches(m) && m.Ref == d.Message }); {
 	case i < 0:
 	case d.Gone:
 		c.Messages = slices.Delete(c.Messages, i, i+1)
 	default:
-		c.Messages[i].Shown = max(c.Messages[i].Shown, d.Shown)
+		c.Messages[i].Shown, c.Messages[i].ShownAt = max(c.Messages[i].Shown, d.Shown), r.Time
 	}
 }
 

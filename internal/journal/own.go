@@ -42,6 +42,10 @@ func (o *ownRecords) recognise(seq uint64, stored []byte) *Record {
 	if !ok {
 		return nil
 	}
-	r.Seq = seq
+	r.Seq, r.own = seq, true
 	return &r
 }
+
+// Begins reports whether the record is known to be its subject's first. Only
+// for this process's own is that sure without a look, as the log accepted it so.
+func (r *Record) Begins() bool { return r.own && r.Previous == 0 }

@@ -63,6 +63,27 @@ const (
 	ErasuresSubject = "_erasures"
 )
 
+// The ways in which an event or an act reaches the service.
+const (
+	ViaNATS  = "nats"
+	ViaHTTP  = "http"
+	ViaSlack = "slack"
+	ViaInbox = "inbox"
+	ViaEmail = "email"
+)
+
+// TypeOf returns the type of the record that accounts for an event.
+func TypeOf(outcome card.Outcome) Type { return Type("handoff." + outcome + ".v1") }
+
+// Outcome is what became of the event that the record accounts for. It is empty
+// for any other record, such as a withdrawal that was an act and not an event.
+func (h *Head) Outcome() card.Outcome {
+	if h.ContentKey == "" {
+		return ""
+	}
+	return card.Outcome(h.Type.Name())
+}
+
 // Name is the type's middle word, such as "opened".
 func (t Type) Name() string {
 	return strings.TrimSuffix(strings.TrimPrefix(string(t), "handoff."), ".v1")
@@ -87,6 +108,7 @@ type Record struct {
 	Seq uint64
 
 	head, data []byte // as stored
+	own        bool   // this process appended it
 }
 
 // Head is the part of a record that outlives an erasure, so it holds no text of
@@ -105,7 +127,7 @@ type Head struct {
 	Revision int           `json:"revision,omitzero"`
 	Agent    string        `json:"agent,omitzero"`
 	Actor    string        `json:"actor,omitzero"`
-	Via      string        `json:"via,omitzero"` // how the event or the act reached us
+	Via      string        `json:"via,omitzero"`
 	Decision card.Decision `json:"decision,omitzero"`
 	Impact   card.Impact   `json:"impact,omitzero"`
 

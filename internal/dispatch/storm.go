@@ -1,0 +1,174 @@
+package dispatch
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/index"
+	"github.com/handoff-pipeline/handoff/internal/journal"
+)
+
+// Storms is the configuration's storms key.
+type Storms struct {
+	Enabled bool `yaml:"enabled"`
+	// After is how many unclaimed cards of one cause go out alone within Window.
+	// A storm takes no more cards once it has been quiet for that long.
+	After  int           `yaml:"after"`
+	Window time.Duration `yaml:"window"`
+	// DigestEvery paces news of a storm where its message cannot be edited.
+	DigestEvery time.Duration `yaml:"digest_every"`
+}
+
+// maxStormAge makes a cause that never lets up alert again from time to time.
+const maxStormAge = time.Hour
+
+// gathering names the storm that an order is left to. Its zero value is none.
+type gathering struct{ id, cause string }
+
+// stormWatch decides, for one destination, which orders go out alone. It belongs
+// to the worker's goroutine.
+type stormWatch struct {
+	config      Storms
+	destination string
+	current     func(id string) *journal.Case
+	causes      map[string]*cause
+	forgotAt    time.Time
+}
+
+// cause is the recent past of one cause.
+type cause struct {
+	alone map[string]time.Time
+	storm string
+	// began and seen are the times of the storm's first card and the cause's last.
+	began, seen time.Time
+}
+
+// watchStorms begins with the storms that the log shows to be gathering still.
+func watchStorms(ctx context.Context, x *index.Index, destination string, config Storms) *stormWatch {
+	s := &stormWatch{config: config, destination: destination, causes: map[string]*cause{}}
+	s.current = func(id string) *journal.Case {
+		if c, err := x.Case(ctx, id); err == nil {
+			return c
+		}
+		return &journal.Case{}
+	}
+	// Without them a few more cards go out alone, which is no harm.
+	storms, _ := x.List(ctx, index.Query{Kinds: []journal.Kind{journal.KindStorm}, Limit: 1000})
+	for _, c := range slices.Backward(storms) {
+		if c.Storm.To == destination {
+			s.causes[c.Storm.Cause] = &cause{alone: map[string]time.Time{}, storm: c.ID, began: c.OpenedAt, seen: later(c.OpenedAt, c.Storm.GrownAt)}
+		}
+	}
+	return s
+}
+
+// assign returns the storm that an order joins, if it is not to go out alone.
+// Escalations and reminders gather among themselves, so that each is a new message.
+func (s *stormWatch) assign(c *journal.Case, o journal.Order, now time.Time) gathering {
+	if !s.config.Enabled || c.Summary.Fingerprint == "" || len(o.Sent) > 0 || len(o.Failures) > 0 {
+		return gathering{}
+	}
+	step := 0
+	if o.Why == journal.WhyEscalation {
+		step = 1 + slices.IndexFunc(c.Timers.Escalate, func(e journal.Escalation) bool { return o.At.Sub(c.RevisedAt) < time.Duration(e.After) })
+	}
+	key := digest(fmt.Sprint(c.Summary.Fingerprint, o.Why, step, o.For, o.Mention))
+	k := s.causes[key]
+	if k == nil || k.storm != "" && s.over(k, now) {
+		k = &cause{alone: map[string]time.Time{}}
+		s.causes[key] = k
+	}
+	k.seen = now
+	if _, ok := k.alone[c.ID]; ok {
+		return gathering{}
+	}
+	if k.storm == "" {
+		maps.DeleteFunc(k.alone, func(id string, at time.Time) bool {
+			return now.Sub(at) > s.config.Window || o.Why != journal.WhyReminder && dealtWith(s.current(id))
+		})
+		if len(k.alone) < s.config.After {
+			k.alone[c.ID] = now
+			return gathering{}
+		}
+		k.storm, k.began = "s"+digest(fmt.Sprint(s.destination, key, c.ID, o.Seq))[1:], now
+	}
+	return gathering{k.storm, key}
+}
+
+// dealtWith reports whether a person has taken up a card. One that its agent
+// withdrew was noise all the same.
+func dealtWith(c *journal.Case) bool {
+	return c.State == card.StateClaimed || c.State == card.StateResolved
+}
+
+func (s *stormWatch) over(k *cause, now time.Time) bool {
+	if now.Sub(k.seen) > s.config.Window || now.Sub(k.began) > maxStormAge {
+		return true
+	}
+	storm := s.current(k.storm)
+	return storm.Storm != nil && (storm.Storm.Sealed || storm.State == card.StateResolved && len(storm.Messages) > 0)
+}
+
+func (s *stormWatch) forget(now time.Time) {
+	if now.Sub(s.forgotAt) > 10*time.Second {
+		s.forgotAt = now
+		maps.DeleteFunc(s.causes, func(_ string, k *cause) bool { return now.Sub(k.seen) > s.config.Window })
+	}
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:7])
+}
+
+// gather leaves an order to a storm, which it begins if need be.
+func (a *attempt) gather(ctx context.Context) error {
+	_, err := a.Index.Update(ctx, a.storm.id, func(storm *journal.Case) (*journal.Record, error) {
+		if storm.Storm != nil {
+			return nil, nil
+		}
+		return &journal.Record{Head: journal.Head{Type: journal.Stormed}, Body: &journal.Body{
+			Cause: a.storm.cause, Refusals: a.c.Kind == journal.KindRefusal, Orders: []journal.Order{a.again()},
+		}}, nil
+	})
+	if err != nil {
+		return err
+	}
+	joined := false
+	c, err := a.Index.Update(ctx, a.c.ID, func(c *journal.Case) (*journal.Record, error) {
+		joined = slices.ContainsFunc(c.Orders, func(o journal.Order) bool { return o.Seq == a.order.Seq && a.lacks(o, a.recipient) })
+		if !joined {
+			return nil, nil
+		}
+		return &journal.Record{
+			Head: journal.Head{Type: journal.Gathered, Revision: c.Revision, Agent: c.Agent},
+			Body: &journal.Body{Storm: a.storm.id, Delivery: &journal.Delivery{To: a.dest.Name, Order: a.order.Seq}},
+		}, nil
+	})
+	if err != nil || !joined {
+		return err
+	}
+	// A person may have dealt with the storm in that instant. The card then alerts again.
+	storm, err := a.Index.Case(ctx, a.storm.id)
+	if err != nil || !storm.Storm.Sealed || storm.Notable > c.Seq {
+		return err
+	}
+	_, err = a.Index.Update(ctx, a.c.ID, func(now *journal.Case) (*journal.Record, error) {
+		if now.Revision != c.Revision || now.Erased {
+			return nil, nil
+		}
+		return &journal.Record{Head: journal.Head{Type: journal.Redriven, Revision: c.Revision, Agent: c.Agent}, Body: &journal.Body{Orders: []journal.Order{a.again()}}}, nil
+	})
+	return err
+}
+
+// again is the step's order as a record gives it.
+func (a *attempt) again() journal.Order {
+	return journal.Order{To: a.order.To, Why: a.order.Why, Mention: a.order.Mention, For: a.order.For}
+}

@@ -1,0 +1,325 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/notify"
+)
+
+const (
+	// writers is how many steps that only write to the log may be in flight.
+	writers    = 64
+	sweepEvery = 250 * time.Millisecond
+)
+
+// worker serves one destination for the length of one lease. One goroutine owns
+// its state and decides; each step that it starts runs on a goroutine of its own.
+type worker struct {
+	*Dispatcher
+	config Config
+	dest   Destination
+	editor notify.Editor // nil if the channel is not one
+	lease  *lease
+	finder *finder
+	storms *stormWatch
+
+	inbox    inbox
+	lanes    []*lane
+	results  chan result
+	inFlight int
+}
+
+// lane is the work for one recipient, whose failures hold up no other.
+type lane struct {
+	recipient           string
+	jobs                map[string]*job
+	queues              [kinds][]*job
+	posts, edits, books gate
+	sweptAt             time.Time
+	sleeping            map[*job]time.Time
+}
+
+func (l *lane) gate(k kind) *gate {
+	switch k {
+	case post, note:
+		return &l.posts
+	case edit:
+		return &l.edits
+	}
+	return &l.books
+}
+
+// job is a case that owes a recipient something. It takes one step at a time,
+// each from the case as it then stands, so updates merge and never go backwards.
+type job struct {
+	id   string
+	lane *lane
+	// queued is the queue that it waits in, or kinds for none.
+	queued  kind
+	started time.Time // of the step in flight, or zero
+
+	failures  int
+	err       *notify.Error
+	notBefore time.Time
+	doubt     doubt
+	redriven  uint64
+	// decided is the order that was sent alone, or left to storm.
+	decided uint64
+	storm   gathering
+}
+
+// inbox collects the ids of changed cases without ever blocking the index.
+type inbox struct {
+	mu    sync.Mutex
+	ids   []string
+	ready chan struct{}
+}
+
+func (in *inbox) put(id string) {
+	in.mu.Lock()
+	in.ids = append(in.ids, id)
+	in.mu.Unlock()
+	select {
+	case in.ready <- struct{}{}:
+	default:
+	}
+}
+
+func (in *inbox) take() []string {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	ids := in.ids
+	in.ids = nil
+	return ids
+}
+
+func newWorker(d *Dispatcher, config Config, dest Destination, held *lease) *worker {
+	w := &worker{Dispatcher: d, config: config, dest: dest, lease: held, results: make(chan result, writers)}
+	w.inbox.ready = make(chan struct{}, 1)
+	w.editor, _ = dest.Channel.(notify.Editor)
+	w.finder = &finder{editor: w.editor, lookups: map[notify.Ref]lookup{}}
+	recipients := dest.Recipients
+	if len(recipients) == 0 {
+		recipients = []string{""}
+	}
+	for _, recipient := range recipients {
+		w.lanes = append(w.lanes, &lane{
+			recipient: recipient, jobs: map[string]*job{}, sleeping: map[*job]time.Time{},
+			posts: gate{limiter: dest.Posts, senders: dest.Senders},
+			edits: gate{limiter: dest.Edits, senders: dest.Senders},
+			books: gate{senders: writers},
+		})
+	}
+	return w
+}
+
+// run works until stop is closed or ctx ends, and the steps in flight have returned.
+func (w *worker) run(ctx context.Context, stop <-chan struct{}) {
+	w.storms = watchStorms(ctx, w.Index, w.dest.Name, w.config.Storms)
+	w.inherit(ctx)
+	sweep, turn := time.NewTicker(sweepEvery), time.NewTimer(0)
+	defer sweep.Stop()
+	defer turn.Stop()
+	for working := true; working; {
+		select {
+		case <-w.inbox.ready:
+			for _, id := range w.inbox.take() {
+				for _, l := range w.lanes {
+					w.review(ctx, l.job(id))
+				}
+			}
+		case r := <-w.results:
+			w.finish(ctx, r)
+		case <-sweep.C:
+			w.sweep(ctx)
+		case <-turn.C:
+		case <-stop:
+			working = false
+		case <-ctx.Done():
+			working = false
+		}
+		if working {
+			turn.Reset(time.Until(w.start(ctx)))
+		}
+	}
+	for w.inFlight > 0 {
+		w.finish(ctx, <-w.results)
+	}
+	w.lease.advance(w.unreceipted())
+}
+
+// inherit takes over the work that was owed before the lease, oldest first.
+func (w *worker) inherit(ctx context.Context) {
+	owing := w.Index.Owing()
+	slices.SortFunc(owing, func(a, b *journal.Case) int { return cmp.Compare(a.First, b.First) })
+	for _, c := range owing {
+		for _, l := range w.lanes {
+			j := l.job(c.ID)
+			if last := w.lease.inherited; !last.Clean && w.editor != nil {
+				j.doubt = doubt{since: later(last.Since, c.RevisedAt), settled: time.Now().Add(settleTime)}
+			}
+			w.review(ctx, j)
+		}
+	}
+}
+
+func (l *lane) job(id string) *job {
+	if l.jobs[id] == nil {
+		l.jobs[id] = &job{id: id, lane: l, queued: kinds}
+	}
+	return l.jobs[id]
+}
+
+// review puts a job where its next step belongs: in a queue, asleep, or away.
+// It returns the step if the job is in a queue.
+func (w *worker) review(ctx context.Context, j *job) (*journal.Case, step) {
+	l, now := j.lane, time.Now()
+	if !j.started.IsZero() {
+		return nil, step{}
+	}
+	delete(l.sleeping, j)
+	c, err := w.Index.Case(ctx, j.id)
+	if err != nil {
+		j.queued, l.sleeping[j] = kinds, now.Add(time.Second)
+		return nil, step{}
+	}
+	if c.Redriven > j.redriven {
+		j.redriven, j.notBefore, l.posts.paused, l.edits.paused = c.Redriven, time.Time{}, time.Time{}, time.Time{}
+	}
+	s, ok := w.next(j, c, now)
+	if s.kind == post || s.kind == note {
+		s.notBefore = later(s.notBefore, j.doubt.settled)
+	}
+	if s.kind != report {
+		s.notBefore = later(s.notBefore, j.notBefore)
+	}
+	switch {
+	case !ok:
+		j.queued = kinds
+		delete(l.jobs, j.id)
+	case now.Before(s.notBefore):
+		j.queued, l.sleeping[j] = kinds, s.notBefore
+	case j.queued != s.kind:
+		j.queued, l.queues[s.kind] = s.kind, append(l.queues[s.kind], j)
+	}
+	return c, s
+}
+
+// start begins every step that its gate lets through, and returns when to look again.
+func (w *worker) start(ctx context.Context) time.Time {
+	again := time.Now().Add(sweepEvery)
+	for _, l := range w.lanes {
+		for k := range kinds {
+			if retry := w.startQueue(ctx, l, k); !retry.IsZero() {
+				again = earlier(again, retry)
+			}
+		}
+	}
+	return again
+}
+
+func (w *worker) startQueue(ctx context.Context, l *lane, k kind) (retry time.Time) {
+	for ; len(l.queues[k]) > 0 && w.lease.valid(); l.queues[k] = l.queues[k][1:] {
+		j := l.queues[k][0]
+		if j.queued != k { // It has moved on, and left its place behind.
+			continue
+		}
+		c, s := w.review(ctx, j)
+		if j.queued != k {
+			continue
+		}
+		now := time.Now()
+		if ok, retry := l.gate(k).admit(now); !ok {
+			return retry
+		}
+		j.queued, j.started = kinds, now
+		w.inFlight++
+		a := attempt{worker: w, c: c, step: s, recipient: l.recipient, doubt: j.doubt, reported: j.err}
+		go func() { w.results <- result{j, s.kind, a.run(ctx), a.doubt} }()
+	}
+	return time.Time{}
+}
+
+// result is how a step ended.
+type result struct {
+	job   *job
+	kind  kind
+	err   error
+	doubt doubt
+}
+
+func (w *worker) finish(ctx context.Context, r result) {
+	j, g, now := r.job, r.job.lane.gate(r.kind), time.Now()
+	started := j.started
+	w.inFlight--
+	g.running--
+	j.started, j.doubt = time.Time{}, r.doubt
+
+	switch failure, fromChannel := errors.AsType[*notify.Error](r.err); {
+	case r.err == nil:
+		if g.succeeded(); r.kind != report {
+			j.failures, j.err = 0, nil
+		}
+	case fromChannel:
+		j.failures, j.err = j.failures+1, failure
+		// The job pauses too, so that one which always fails lets others probe.
+		j.notBefore = now.Add(backoff(j.failures, failure.Class))
+		if failure.Class != notify.BadContent {
+			g.failed(started, now, failure)
+		}
+	case ctx.Err() == nil:
+		w.Logger.Warn().Err(r.err).Str("id", j.id).Str("destination", w.dest.Name).Msg("a delivery waits for the log")
+		j.queued, j.lane.sleeping[j] = kinds, now.Add(time.Second)
+		return
+	}
+	w.review(ctx, j)
+}
+
+// sweep wakes the jobs whose time has come, and moves the lease's intent on.
+func (w *worker) sweep(ctx context.Context) {
+	now := time.Now()
+	for _, l := range w.lanes {
+		var due []*job
+		for j, at := range l.sleeping {
+			if !now.Before(at) {
+				due = append(due, j)
+			}
+		}
+		if l.posts.err != nil && now.Sub(l.sweptAt) >= time.Second { // Reports and fallbacks come with time.
+			l.sweptAt = now
+			for _, j := range l.jobs {
+				due = append(due, j)
+			}
+		}
+		slices.SortFunc(due, func(a, b *job) int { return cmp.Compare(a.decided, b.decided) })
+		for _, j := range due {
+			if l.jobs[j.id] == j {
+				w.review(ctx, j)
+			}
+		}
+	}
+	w.storms.forget(now)
+	since, _ := w.unreceipted()
+	w.lease.advance(since, false)
+}
+
+// unreceipted returns since when a message may have gone out with no receipt.
+func (w *worker) unreceipted() (since time.Time, none bool) {
+	since, none = time.Now(), true
+	for _, l := range w.lanes {
+		for _, j := range l.jobs {
+			for _, t := range []time.Time{j.started, j.doubt.since} {
+				if !t.IsZero() {
+					since, none = earlier(since, t), false
+				}
+			}
+		}
+	}
+	return since, none
+}

@@ -1,0 +1,148 @@
+package index
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/journal"
+)
+
+// batch is what has been followed and is not yet in the file. Cases are keyed
+// by their first record.
+type batch struct {
+	seq    uint64
+	record string
+
+	cases map[uint64]*journal.Case
+	// bodies holds each case's new revision, which is nil if it was erased.
+	bodies    map[uint64]revision
+	sightings map[uint64][]Sighting
+	// events has the last sighting of each event key, and objects the cases that name a ref.
+	events  map[string]Sighting
+	objects map[string][]uint64
+	// members tells whether a case is now in a storm.
+	members map[membership]bool
+	erased  bool
+}
+
+type revision struct {
+	body *journal.Body
+	// replaces is set if the file may hold words and objects of an earlier one.
+	replaces bool
+}
+
+type membership struct {
+	storm string
+	first uint64
+}
+
+func newBatch() *batch {
+	return &batch{
+		cases: map[uint64]*journal.Case{}, bodies: map[uint64]revision{}, sightings: map[uint64][]Sighting{},
+		events: map[string]Sighting{}, objects: map[string][]uint64{}, members: map[membership]bool{},
+	}
+}
+
+// add notes a record, given its case before it and the cases that it changed,
+// its own first.
+func (b *batch) add(r *journal.Record, before *journal.Case, changed []*journal.Case) {
+	b.seq, b.record = r.Seq, r.ID
+	for _, c := range changed {
+		b.cases[c.First] = c
+	}
+	c := changed[0]
+	if r.Stray(before) {
+		return
+	}
+	if outcome := r.Outcome(); outcome != "" {
+		s := Sighting{c.ID, r.Seq, r.EventKey, r.ContentKey, r.Position, outcome, r.Revision}
+		b.sightings[c.First] = append(b.sightings[c.First], s)
+		b.events[s.EventKey] = s
+	}
+	if c.BodySeq == r.Seq || r.Type == journal.Erased {
+		b.bodies[c.First] = revision{c.Body, before.BodySeq != 0}
+		for _, o := range objects(c.Body) {
+			b.objects[o.Ref] = append(b.objects[o.Ref], c.First)
+		}
+	}
+	if was, is := before.Storms(), c.Storms(); !slices.Equal(was, is) {
+		for _, storm := range slices.Concat(was, is) {
+			b.members[membership{storm, c.First}] = slices.Contains(is, storm)
+		}
+	}
+	b.erased = b.erased || r.Type == journal.Erased
+}
+
+// absorb takes in a later batch.
+func (b *batch) absorb(later *batch) {
+	if later.seq != 0 {
+		b.seq, b.record, b.erased = later.seq, later.record, b.erased || later.erased
+	}
+	maps.Copy(b.cases, later.cases)
+	maps.Copy(b.bodies, later.bodies)
+	maps.Copy(b.events, later.events)
+	maps.Copy(b.members, later.members)
+	for first, sightings := range later.sightings {
+		b.sightings[first] = append(b.sightings[first], sightings...)
+	}
+	for ref, cases := range later.objects {
+		b.objects[ref] = append(b.objects[ref], cases...)
+	}
+}
+
+const (
+	maxObjects = 100
+	maxWords   = 16 << 10
+)
+
+// objects returns those of a revision's objects that can be compared with
+// another card's. Two masked refs may look alike and be different things.
+func objects(b *journal.Body) []card.Object {
+	if b == nil || b.Snapshot == nil {
+		return nil
+	}
+	var comparable []card.Object
+	for _, o := range b.Snapshot.Objects {
+		if o.Ref != "" && !strings.Contains(o.Ref, "[masked") && len(comparable) < maxObjects {
+			if o.ObservedAt.IsZero() {
+				o.ObservedAt = b.Snapshot.TakenAt
+			}
+			comparable = append(comparable, o)
+		}
+	}
+	return comparable
+}
+
+// words is the text by which a revision is found.
+func words(b *journal.Body) string {
+	var text strings.Builder
+	add := func(parts ...string) {
+		for _, part := range parts {
+			if part != "" && text.Len() < maxWords {
+				text.WriteString(part)
+				text.WriteByte('\n')
+			}
+		}
+	}
+	for _, problem := range b.Errors {
+		add(problem.Path, problem.Message)
+	}
+	add(b.Excerpt)
+	if c := b.Card; c != nil {
+		add(c.HandoffID, c.Goal, c.CurrentState, c.Reason.Code, c.Reason.Summary, c.Reason.Evidence)
+		for _, o := range c.Objects {
+			add(o.Ref)
+		}
+		for name, value := range c.Labels {
+			add(name, value)
+		}
+		add(c.DoNotRepeat...)
+		add(c.NextSteps...)
+		for _, a := range c.Actions {
+			add(a.Action, a.Operation, a.Target, a.Error)
+		}
+	}
+	return text.String()
+}

@@ -1,0 +1,145 @@
+package index
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/handoff-pipeline/handoff/internal/journal"
+)
+
+// Flush writes all that has been followed to the file. A batch that fails is kept
+// for the next call.
+func (x *Index) Flush(ctx context.Context) error {
+	ctx = context.WithoutCancel(ctx) // Others rely on the batch too.
+	x.flushing.Lock()
+	defer x.flushing.Unlock()
+
+	x.mu.Lock()
+	if x.writing.seq == 0 {
+		x.writing = x.next
+	} else {
+		x.writing.absorb(x.next)
+	}
+	x.next = newBatch()
+	b := x.writing
+	x.mu.Unlock()
+	if b.seq == 0 {
+		return nil
+	}
+	if err := x.write(ctx, b); err != nil {
+		return fmt.Errorf("write the index: %w", err)
+	}
+	if b.erased {
+		if err := x.truncateWAL(ctx); err != nil {
+			return fmt.Errorf("write the index: %w", err)
+		}
+	}
+
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.writing = newBatch()
+	for _, c := range b.cases {
+		if x.live[c.ID] == c && len(c.Owed()) == 0 {
+			delete(x.live, c.ID)
+		}
+	}
+	return nil
+}
+
+// truncateWAL empties the write-ahead log, where old pages would keep erased text.
+func (x *Index) truncateWAL(ctx context.Context) error {
+	var busy, frames, moved int
+	if err := x.db.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, &frames, &moved); err != nil {
+		return err
+	}
+	if busy != 0 {
+		return errors.New("a long read keeps the write-ahead log from being emptied")
+	}
+	return nil
+}
+
+// write stores a batch in one transaction. Writing it twice does no harm.
+func (x *Index) write(ctx context.Context, b *batch) error {
+	tx, err := x.db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	w := writer{ctx: ctx, tx: tx, statements: map[string]*sql.Stmt{}}
+	for _, first := range slices.Sorted(maps.Keys(b.cases)) {
+		w.putCase(b.cases[first])
+		for _, s := range b.sightings[first] {
+			w.exec("INSERT OR IGNORE INTO events VALUES (?, ?, ?, nullif(?, ''), ?, ?, ?)",
+				first, s.ContentKey, s.Seq, s.EventKey, s.Position, string(s.Outcome), s.Revision)
+		}
+	}
+	for _, first := range slices.Sorted(maps.Keys(b.bodies)) {
+		w.putRevision(first, b.bodies[first])
+	}
+	for m, is := range b.members {
+		if is {
+			w.exec("INSERT OR IGNORE INTO members VALUES (?, ?)", m.storm, m.first)
+		} else {
+			w.exec("DELETE FROM members WHERE storm = ? AND first = ?", m.storm, m.first)
+		}
+	}
+	w.exec("UPDATE progress SET seq = ?, record = ?", b.seq, b.record)
+	if w.err != nil {
+		return errors.Join(w.err, tx.Rollback())
+	}
+	return tx.Commit()
+}
+
+// writer runs statements in a transaction until one fails.
+type writer struct {
+	ctx        context.Context
+	tx         *sql.Tx
+	statements map[string]*sql.Stmt
+	err        error
+}
+
+func (w *writer) exec(query string, args ...any) {
+	if w.err == nil && w.statements[query] == nil {
+		w.statements[query], w.err = w.tx.PrepareContext(w.ctx, query)
+	}
+	if w.err == nil {
+		_, w.err = w.statements[query].ExecContext(w.ctx, args...)
+	}
+}
+
+func (w *writer) putCase(c *journal.Case) {
+	fold, err := json.Marshal(c, jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		w.err = err
+		return
+	}
+	alarm, at := c.Due()
+	due := sql.NullInt64{Int64: at.UnixMilli(), Valid: alarm != journal.NoAlarm}
+	target := ""
+	if c.Early != nil {
+		target = c.Early.Target
+	}
+	w.exec("INSERT OR REPLACE INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?)",
+		c.First, c.ID, string(c.Kind), string(c.State), c.Agent, c.Summary.Code, c.Revision, c.RevisedAt.UnixMilli(),
+		due, len(c.Owed()) > 0, len(c.Undelivered()) > 0, target, fold)
+}
+
+func (w *writer) putRevision(first uint64, r revision) {
+	if r.replaces {
+		w.exec("DELETE FROM words WHERE rowid = ?", first)
+		w.exec("DELETE FROM objects WHERE first = ?", first)
+	}
+	if r.body == nil {
+		return
+	}
+	w.exec("INSERT OR REPLACE INTO words (rowid, text) VALUES (?, ?)", first, words(r.body))
+	for _, o := range objects(r.body) {
+		w.exec("INSERT OR REPLACE INTO objects VALUES (?, ?, ?, ?)", o.Ref, first, o.Version, o.ObservedAt.UnixMilli())
+	}
+}

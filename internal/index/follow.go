@@ -1,0 +1,183 @@
+package index
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/handoff-pipeline/handoff/internal/journal"
+)
+
+const (
+	flushEvery = 500 * time.Millisecond
+	// maxBatch is how many cases may wait to be written before following pauses.
+	maxBatch = 10_000
+	// maxBodies is how many live cases keep their card at hand. In a long outage
+	// the rest are read back from the log as they are sent.
+	maxBodies = 20_000
+	// reachTimeout bounds the wait for a record that the log is known to have.
+	reachTimeout = 8 * time.Second
+)
+
+// ErrBehind means that the index has not been able to keep up with the log.
+var ErrBehind = errors.New("this replica is behind the log")
+
+// Run follows the log from where it left off, until ctx ends or something fails.
+func (x *Index) Run(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		return x.log.Scan(ctx, journal.Range{From: x.Applied() + 1, Follow: true}, func(r *journal.Record) error { return x.apply(ctx, r) })
+	})
+	group.Go(func() error {
+		for tick := time.Tick(flushEvery); ; {
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-tick:
+				if err := x.Flush(ctx); err != nil {
+					return err
+				}
+			}
+		}
+	})
+	return group.Wait()
+}
+
+// apply folds a record into its case, and into the storms that the case is in.
+func (x *Index) apply(ctx context.Context, r *journal.Record) error {
+	if x.backlog() >= maxBatch {
+		if err := x.Flush(ctx); err != nil {
+			return err
+		}
+	}
+	before := &journal.Case{ID: r.Subject}
+	if !r.Begins() {
+		var err error
+		if before, err = x.Case(ctx, r.Subject); err != nil {
+			return err
+		}
+	}
+	after := before.Fold(r)
+	changed := []*journal.Case{after}
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(append(before.Storms(), after.Storms()...)))) {
+		storm, err := x.Case(ctx, id)
+		if err != nil {
+			return err
+		}
+		if storm.Storm != nil {
+			changed = append(changed, storm.Recount(r, before, after))
+		}
+	}
+	if r.Stray(before) {
+		x.logger.Warn().Uint64("sequence", r.Seq).Msg("stepped over a message in the log that handoff did not write there")
+	}
+	x.publish(r, before, changed)
+	return nil
+}
+
+func (x *Index) backlog() int {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return len(x.next.cases)
+}
+
+// publish makes a record's effects visible, and wakes whoever waits for them.
+func (x *Index) publish(r *journal.Record, before *journal.Case, changed []*journal.Case) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.next.add(r, before, changed)
+	if len(x.live) > maxBodies {
+		changed[0].Body = nil
+	}
+	for _, c := range changed {
+		x.live[c.ID] = c
+		x.wake(c.ID)
+		for _, tell := range x.subscribers {
+			tell(c)
+		}
+	}
+	if r.EventKey != "" {
+		x.wake(r.EventKey)
+	}
+	x.wake("")
+	for x.applied < r.Seq {
+		x.applied++
+		for _, reached := range x.waiters[x.applied] {
+			close(reached)
+		}
+		delete(x.waiters, x.applied)
+	}
+}
+
+func (x *Index) wake(key string) {
+	for _, watcher := range x.watchers[key] {
+		select {
+		case watcher <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// Subscribe has tell called with each case that changes, in the log's order. It
+// must return at once and not call the index.
+func (x *Index) Subscribe(tell func(*journal.Case)) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.subscribers = append(x.subscribers, tell)
+}
+
+// Watch returns a channel that is signalled after each record of a case, each
+// event with an event key, or, for an empty key, every record. Call stop to end it.
+func (x *Index) Watch(key string) (changes <-chan struct{}, stop func()) {
+	watcher := make(chan struct{}, 1)
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.watchers[key] = append(x.watchers[key], watcher)
+	return watcher, func() {
+		x.mu.Lock()
+		defer x.mu.Unlock()
+		if x.watchers[key] = slices.DeleteFunc(x.watchers[key], func(w chan struct{}) bool { return w == watcher }); len(x.watchers[key]) == 0 {
+			delete(x.watchers, key)
+		}
+	}
+}
+
+// Applied is the sequence of the last record that has been followed.
+func (x *Index) Applied() uint64 {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.applied
+}
+
+// Reach waits until the record at a sequence has been followed.
+func (x *Index) Reach(ctx context.Context, seq uint64) error {
+	x.mu.Lock()
+	if x.applied >= seq {
+		x.mu.Unlock()
+		return nil
+	}
+	reached := make(chan struct{})
+	x.waiters[seq] = append(x.waiters[seq], reached)
+	x.mu.Unlock()
+	select {
+	case <-reached:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(reachTimeout):
+		return fmt.Errorf("%w: at record %d of %d", ErrBehind, x.Applied(), seq)
+	}
+}
+
+// Sync waits until everything now in the log has been followed.
+func (x *Index) Sync(ctx context.Context) error {
+	tail, err := x.log.Tail(ctx)
+	if err != nil {
+		return err
+	}
+	return x.Reach(ctx, tail)
+}

@@ -1,0 +1,166 @@
+package index
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"math"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/journal"
+)
+
+// Query selects cases. Its zero value, with a Limit, is all cards, newest first.
+type Query struct {
+	// Kinds defaults to cards alone.
+	Kinds  []journal.Kind
+	States []card.State
+	Agent  string
+	Code   string
+	// Text finds the cases that have all its words, or else their beginnings.
+	Text string
+	// Storm keeps the members of that storm.
+	Storm string
+	// Undelivered keeps the cases that someone should have been told of and could not be.
+	Undelivered bool
+
+	OldestFirst bool
+	// After is the First of the last case of the page before.
+	After uint64
+	Limit int
+}
+
+// List returns a page of cases.
+func (x *Index) List(ctx context.Context, q Query) ([]*journal.Case, error) {
+	if err := x.Flush(ctx); err != nil {
+		return nil, err
+	}
+	match, err := x.match(ctx, q.Text)
+	if err != nil {
+		return nil, err
+	}
+	if len(q.Kinds) == 0 {
+		q.Kinds = []journal.Kind{journal.KindCard}
+	}
+	// One query for each kind and state walks an index in order and stops at the
+	// limit, where a single one would sort every match.
+	states := q.States
+	if len(states) == 0 {
+		states = []card.State{""}
+	}
+	var page []*journal.Case
+	for _, kind := range q.Kinds {
+		for _, state := range states {
+			query, args := q.sql(kind, state, match)
+			cases, err := x.cases(ctx, query, args...)
+			if err != nil {
+				return nil, err
+			}
+			page = append(page, cases...)
+		}
+	}
+	slices.SortFunc(page, func(a, b *journal.Case) int { return cmp.Compare(a.First, b.First) })
+	if !q.OldestFirst {
+		slices.Reverse(page)
+	}
+	return page[:min(len(page), q.Limit)], nil
+}
+
+const selectUndelivered = `SELECT first FROM cases INDEXED BY cases_owed WHERE owed AND undelivered = 1
+	UNION SELECT members.first FROM cases INDEXED BY cases_owed JOIN members ON storm = id WHERE owed AND undelivered = 1`
+
+func (q Query) sql(kind journal.Kind, state card.State, match string) (string, []any) {
+	var (
+		where []string
+		args  []any
+	)
+	and := func(condition, value string) {
+		if value != "" {
+			where, args = append(where, condition), append(args, value)
+		}
+	}
+	// The narrowest source that gives rows in order drives the query.
+	from, key := "cases NOT INDEXED", "first"
+	switch few := state != "" && !state.Closed() || kind != journal.KindCard; {
+	case q.Undelivered:
+		from = "(" + selectUndelivered + ") CROSS JOIN cases USING (first)"
+	case q.Storm != "":
+		from = "members CROSS JOIN cases USING (first)"
+	case match != "":
+		from, key = "words CROSS JOIN cases ON first = words.rowid", "words.rowid"
+	case !few && q.Code != "":
+		from = "cases INDEXED BY cases_code"
+	case !few && q.Agent != "":
+		from = "cases INDEXED BY cases_agent"
+	case few || state != "":
+		from = "cases INDEXED BY cases_state"
+	}
+	and("kind = ?", string(kind))
+	and("state = ?", string(state))
+	and("agent = ?", q.Agent)
+	and("code = ?", q.Code)
+	if strings.HasPrefix(from, "members") {
+		and("storm = ?", q.Storm)
+	} else {
+		and("first IN (SELECT first FROM members WHERE storm = ?)", q.Storm)
+	}
+	if key == "first" {
+		and("EXISTS (SELECT 1 FROM words WHERE words MATCH ? AND rowid = first)", match)
+	} else {
+		and("words MATCH ?", match)
+	}
+	order, after := " < ? ORDER BY "+key+" DESC", cmp.Or(q.After, math.MaxInt64)
+	if q.OldestFirst {
+		order, after = " > ? ORDER BY "+key, q.After
+	}
+	return "SELECT fold FROM " + from + " WHERE " + strings.Join(where, " AND ") + " AND " + key + order + " LIMIT ?", append(args, after, q.Limit)
+}
+
+// match turns what a person typed into a full-text query. Beginnings of words
+// are slow to look up, so they are tried only when whole words find nothing.
+func (x *Index) match(ctx context.Context, text string) (string, error) {
+	if strings.TrimSpace(text) == "" {
+		return "", nil
+	}
+	terms := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) })
+	whole := `"` + strings.Join(terms, `" "`) + `"`
+	found, err := collect(ctx, x.db, scanOne[int64], "SELECT rowid FROM words WHERE words MATCH ? LIMIT 1", whole)
+	if len(found) > 0 || len(terms) == 0 {
+		return whole, err
+	}
+	return `"` + strings.Join(terms, `"* "`) + `"*`, err
+}
+
+func scanOne[T any](rows *sql.Rows) (value T, err error) {
+	err = rows.Scan(&value)
+	return value, err
+}
+
+// WithPrefix returns up to limit cases whose id begins with prefix, only those
+// of an agent if one is given.
+func (x *Index) WithPrefix(ctx context.Context, prefix, agent string, limit int) ([]*journal.Case, error) {
+	if err := x.Flush(ctx); err != nil {
+		return nil, err
+	}
+	return x.cases(ctx, "SELECT fold FROM cases WHERE id >= ?1 AND id < ?1 || '~' AND +kind != '' AND ?2 IN ('', agent) ORDER BY id LIMIT ?3", prefix, agent, limit)
+}
+
+// Due returns the ids of up to limit cases whose alarm had come by a time, as
+// far as the file knows.
+func (x *Index) Due(ctx context.Context, now time.Time, limit int) ([]string, error) {
+	return collect(ctx, x.db, scanOne[string], "SELECT id FROM cases WHERE due <= ? ORDER BY due LIMIT ?", now.UnixMilli(), limit)
+}
+
+// Count returns how many cases of a kind are in a state, counting no further than limit.
+func (x *Index) Count(ctx context.Context, kind journal.Kind, state card.State, limit int) (int, error) {
+	if err := x.Flush(ctx); err != nil {
+		return 0, err
+	}
+	var n int
+	err := x.db.QueryRowContext(ctx, "SELECT count(*) FROM (SELECT 1 FROM cases WHERE kind = ? AND state = ? LIMIT ?)", string(kind), string(state), limit).Scan(&n)
+	return n, err
+}

@@ -1,0 +1,120 @@
+package index
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	_ "modernc.org/sqlite" // The driver, in pure Go.
+)
+
+// schemaVersion changes with the tables or with the fold. An index of any other
+// version is thrown away and built again.
+const schemaVersion = 1
+
+const schema = `
+CREATE TABLE progress (seq INTEGER NOT NULL, record TEXT NOT NULL);
+INSERT INTO progress VALUES (0, '');
+
+-- A row for each subject. All but the fold are there to be searched by.
+CREATE TABLE cases (
+	first       INTEGER PRIMARY KEY,
+	id          TEXT NOT NULL UNIQUE,
+	kind        TEXT NOT NULL,
+	state       TEXT NOT NULL,
+	agent       TEXT NOT NULL,
+	code        TEXT NOT NULL,
+	revision    INTEGER NOT NULL,
+	revised_at  INTEGER NOT NULL,
+	due         INTEGER,
+	owed        INTEGER NOT NULL,
+	undelivered INTEGER NOT NULL,
+	target      TEXT,
+	fold        BLOB NOT NULL
+);
+CREATE INDEX cases_state ON cases (kind, state);
+CREATE INDEX cases_agent ON cases (agent, kind);
+CREATE INDEX cases_code ON cases (code, kind);
+CREATE INDEX cases_due ON cases (due) WHERE due IS NOT NULL;
+CREATE INDEX cases_owed ON cases (undelivered) WHERE owed;
+CREATE INDEX cases_target ON cases (target) WHERE target IS NOT NULL;
+
+-- A row for each event that came, keyed by its case's first record.
+CREATE TABLE events (
+	first       INTEGER NOT NULL,
+	content_key TEXT NOT NULL,
+	seq         INTEGER NOT NULL,
+	event_key   TEXT,
+	position    TEXT NOT NULL,
+	outcome     TEXT NOT NULL,
+	revision    INTEGER NOT NULL,
+	PRIMARY KEY (first, content_key, seq)
+) WITHOUT ROWID;
+CREATE INDEX events_key ON events (event_key, seq) WHERE event_key IS NOT NULL;
+
+CREATE TABLE objects (ref TEXT NOT NULL, first INTEGER NOT NULL, version TEXT NOT NULL, seen_at INTEGER NOT NULL, PRIMARY KEY (ref, first)) WITHOUT ROWID;
+CREATE INDEX objects_case ON objects (first);
+
+CREATE TABLE members (storm TEXT NOT NULL, first INTEGER NOT NULL, PRIMARY KEY (storm, first)) WITHOUT ROWID;
+
+CREATE VIRTUAL TABLE words USING fts5 (text, detail = none, columnsize = 0);
+INSERT INTO words (words, rank) VALUES ('secure-delete', 1);
+`
+
+const readers = 4
+
+// openFile opens the index, or makes an empty one in place of a file that is
+// missing, damaged or of another version.
+func openFile(ctx context.Context, path string) (*sql.DB, error) {
+	db, err := connect(path)
+	if err != nil {
+		return nil, err
+	}
+	var version int
+	if db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version) == nil && version == schemaVersion {
+		return db, nil
+	}
+	return recreate(ctx, db, path)
+}
+
+func recreate(ctx context.Context, old *sql.DB, path string) (*sql.DB, error) {
+	if err := old.Close(); err != nil {
+		return nil, err
+	}
+	for _, suffix := range []string{"-wal", "-shm", ""} {
+		if err := os.Remove(path + suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	db, err := connect(path)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := db.ExecContext(ctx, fmt.Sprintf("BEGIN; %s PRAGMA user_version = %d; COMMIT", schema, schemaVersion)); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+func connect(path string) (*sql.DB, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	pragmas := url.Values{"_pragma": {
+		"busy_timeout(10000)", "journal_mode(wal)", "synchronous(normal)", "cache_size(-16000)", "temp_store(memory)",
+		"secure_delete(on)", // Erased text must not linger in free pages.
+	}}
+	db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()+"?"+pragmas.Encode())
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(readers + 1)
+	db.SetMaxIdleConns(readers + 1)
+	return db, nil
+}

@@ -1,0 +1,82 @@
+// Package intake joins the pipeline to the log: it writes items as records, and
+// tells the stages what the log knows.
+package intake
+
+import (
+	"context"
+	"errors"
+
+	"github.com/rs/zerolog"
+
+	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/index"
+	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/pipeline"
+)
+
+// Log is the [pipeline.Log] of the service.
+type Log struct {
+	Journal *journal.Log
+	Index   *index.Index
+	Logger  zerolog.Logger
+	// Count is told of each outcome that this replica records.
+	Count func(card.Outcome)
+}
+
+// Append implements [pipeline.Log].
+func (l *Log) Append(ctx context.Context, it *pipeline.Item) error {
+	switch err := l.Journal.Append(ctx, record(it)); {
+	case errors.Is(err, journal.ErrConflict):
+		return pipeline.ErrConflict
+	case errors.Is(err, journal.ErrTooLarge):
+		return pipeline.ErrTooLarge
+	case err != nil:
+		return err
+	}
+	l.Count(it.Outcome)
+	line := l.Logger.Debug()
+	if it.Refused() {
+		line = l.Logger.Warn().Str("rule", it.Errors[0].Rule)
+	}
+	line.Str("id", it.ID).Str("agent", it.Agent).Int("revision", it.Revision).Msg("event " + string(it.Outcome))
+	return nil
+}
+
+// Recall implements [pipeline.Log].
+func (l *Log) Recall(ctx context.Context, it *pipeline.Item) (pipeline.History, error) {
+	h, err := l.recall(ctx, it, it.ID)
+	if err != nil || h.Recorded || it.Keys.Target == "" {
+		return h, err
+	}
+	if err := l.Index.Sync(ctx); err != nil {
+		return h, err
+	}
+	target, err := l.Index.Event(ctx, it.Keys.Target)
+	if err != nil || target == nil || target.Outcome == card.OutcomeRefused {
+		return h, err
+	}
+	h, err = l.recall(ctx, it, target.Card)
+	h.TargetRevision = target.Revision
+	return h, err
+}
+
+func (l *Log) recall(ctx context.Context, it *pipeline.Item, id string) (pipeline.History, error) {
+	c, err := l.Index.Fresh(ctx, id)
+	if err != nil {
+		return pipeline.History{}, err
+	}
+	h := pipeline.History{ID: id, Last: c.Seq, Revision: c.Revision, Closed: c.State.Closed(), Content: c.ContentKey, Position: c.Position}
+	if c.Early != nil {
+		h.WithdrawnAt, h.WithdrawalTime = c.Early.ReceivedAt, c.Early.EventTime
+	}
+	sightings, err := l.Index.Sightings(ctx, c, it.Keys.Content)
+	for _, s := range sightings {
+		seen, erased := it.Keys.Event != "" && s.EventKey == it.Keys.Event, s.Seq < c.ErasedSeq && it.Withdrawal == nil
+		if seen || erased && !h.Seen {
+			h.SeenRevision = s.Revision
+		}
+		h.Seen, h.Erased = h.Seen || seen, h.Erased || erased
+		h.Recorded = h.Recorded || s.Position != "" && s.Position == it.Message.Position
+	}
+	return h, err
+}

@@ -1,0 +1,50 @@
+package intake
+
+import (
+	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/pipeline"
+)
+
+// record is what the log keeps of an item.
+func record(it *pipeline.Item) *journal.Record {
+	r := &journal.Record{
+		Head: journal.Head{
+			Type: journal.TypeOf(it.Outcome), Subject: it.ID, Previous: it.History.Last,
+			Revision: it.Revision, Agent: it.Agent, Via: journal.ViaHTTP, Position: it.Message.Position,
+			EventKey: it.Keys.Event, ContentKey: it.Keys.Content, Target: it.Keys.Target, Overtaken: it.Overtaken,
+		},
+		Body: &journal.Body{Superseded: it.Superseded},
+	}
+	if r.Position != "" {
+		r.Via = journal.ViaNATS
+	}
+	if it.History.Erased { // A resend brings back nothing, not even its envelope.
+		return r
+	}
+	b := r.Body
+	if it.Event.ID != "" || it.Event.Source != "" {
+		b.Event = new(it.Event) // A copy, so that the record keeps no unmasked message alive.
+	}
+	if it.Outcome == card.OutcomeDuplicate && !it.Superseded {
+		return r
+	}
+	b.Card, b.Snapshot, b.Routing = it.Card, it.Snapshot, routing(it.Routing)
+	b.Warnings, b.Repairs, b.Masked = it.Warnings, it.Repairs, it.Masked
+	b.Errors, b.Excerpt = it.Errors, it.Excerpt
+	if it.Snapshot != nil {
+		r.Impact = it.Snapshot.Impact()
+	}
+	return r
+}
+
+func routing(r *pipeline.Routing) *journal.Routing {
+	if r == nil {
+		return nil
+	}
+	timers := journal.Timers{RemindAfter: journal.Duration(r.RemindAfter), ExpireAfter: journal.Duration(r.ExpireAfter)}
+	for _, step := range r.Escalate {
+		timers.Escalate = append(timers.Escalate, journal.Escalation{After: journal.Duration(step.After), To: step.To, Mention: step.Mention})
+	}
+	return &journal.Routing{Routes: r.Routes, Version: r.Version, To: r.To, Mention: r.Mention, Timers: timers}
+}

@@ -1,0 +1,77 @@
+package stages
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"time"
+
+	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/pipeline"
+)
+
+// Enrichment adds labels and a runbook to the cards that it matches. All that
+// match apply, and an earlier one wins over a later.
+type Enrichment struct {
+	Match     `yaml:",inline"`
+	AddLabels map[string]string `yaml:"add_labels,omitempty"`
+	Runbook   string            `yaml:"runbook,omitempty"`
+}
+
+// clockSkew is how far ahead an agent's clock may run and still be believed.
+const clockSkew = 5 * time.Minute
+
+// enrich takes the snapshot: what the pipeline itself knows about a card.
+type enrich struct {
+	rules   []Enrichment
+	version string
+}
+
+func (enrich) Name() string { return "enrich" }
+
+func (e enrich) Process(_ context.Context, it *pipeline.Item) error {
+	if it.Card == nil {
+		return nil
+	}
+	s := &card.Snapshot{
+		ReceivedAt: it.Message.ReceivedAt.UTC(), Agent: it.Agent, Source: it.Event.Source,
+		TraceParent: it.Event.TraceParent, TraceState: it.Event.TraceState,
+		Objects: it.Card.Objects, ConfigVersion: e.version,
+	}
+	s.TakenAt, s.TimeSource = takenAt(it)
+	s.ChangedSteps, s.UnknownSteps = it.Card.Changes()
+	s.Cause, s.Fingerprint = cause(it.Card)
+	it.Snapshot = s
+
+	for _, rule := range e.rules {
+		if !rule.matches(it) {
+			continue
+		}
+		s.Runbook = cmp.Or(s.Runbook, rule.Runbook)
+		if labels := maps.Clone(rule.AddLabels); labels != nil {
+			maps.Copy(labels, s.Labels)
+			s.Labels = labels
+		}
+	}
+	return nil
+}
+
+// takenAt picks the best witness of when the agent's picture was true. A time
+// in the future is passed over, as it would keep the card from ever going stale.
+func takenAt(it *pipeline.Item) (time.Time, string) {
+	var observed time.Time
+	for _, o := range it.Card.Objects {
+		if !o.ObservedAt.IsZero() && (observed.IsZero() || o.ObservedAt.Before(observed)) {
+			observed = o.ObservedAt
+		}
+	}
+	for _, witness := range []struct {
+		at   time.Time
+		name string
+	}{{observed, "observed_at"}, {it.Card.CreatedAt, "created_at"}, {it.Event.Time, "event_time"}} {
+		if !witness.at.IsZero() && witness.at.Sub(it.Message.ReceivedAt) < clockSkew {
+			return witness.at.UTC(), witness.name
+		}
+	}
+	return it.Message.ReceivedAt.UTC(), "received_at"
+}

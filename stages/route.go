@@ -1,0 +1,104 @@
+package stages
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/pipeline"
+)
+
+// defaultRemindAfter is how long a claimed card may stay quiet, if no route says.
+const defaultRemindAfter = 30 * time.Minute
+
+// Route sends the cards that it matches to destinations. The first route that
+// matches wins, unless it says Continue.
+type Route struct {
+	// Name is how the log calls the route. It defaults to its place, as in routes[0].
+	Name  string `yaml:"name,omitempty"`
+	Match `yaml:",inline"`
+	// Refused makes the route match refused events instead of cards. Those that
+	// no such route takes go to the default.
+	Refused bool `yaml:"refused,omitempty"`
+
+	To       []string `yaml:"to"`
+	Mention  []string `yaml:"mention,omitempty"`
+	Continue bool     `yaml:"continue,omitempty"`
+
+	Escalate []pipeline.Escalation `yaml:"escalate,omitempty"`
+	// RemindAfter is 30 minutes if nil, and never if zero.
+	RemindAfter *time.Duration `yaml:"remind_after,omitempty"`
+	ExpireAfter time.Duration  `yaml:"expire_after,omitempty"`
+}
+
+// Default reports whether the route takes all that reaches it.
+func (r Route) Default() bool { return r.unconditional() && !r.Refused && !r.Continue }
+
+// Label is the route's name in the log, given its place among the routes.
+func (r Route) Label(place int) string { return cmp.Or(r.Name, "routes["+strconv.Itoa(place)+"]") }
+
+// Choose returns where routes send an item, which needs its Agent and, unless
+// it was refused, its Card and Snapshot.
+func Choose(routes []Route, it *pipeline.Item) *pipeline.Routing {
+	var routing pipeline.Routing
+	for i, r := range routes {
+		if !r.Default() && (r.Refused != it.Refused() || !r.matches(it)) {
+			continue
+		}
+		routing.Routes = append(routing.Routes, r.Label(i))
+		routing.To, routing.Mention = union(routing.To, r.To), union(routing.Mention, r.Mention)
+		if !it.Refused() {
+			r.addTimers(&routing)
+		}
+		if !r.Continue {
+			break
+		}
+	}
+	slices.SortStableFunc(routing.Escalate, func(a, b pipeline.Escalation) int { return cmp.Compare(a.After, b.After) })
+	return &routing
+}
+
+// addTimers merges so that people hear most: every step, the earliest reminder
+// and the latest expiry.
+func (r Route) addTimers(routing *pipeline.Routing) {
+	routing.Escalate = append(routing.Escalate, r.Escalate...)
+	routing.ExpireAfter = max(routing.ExpireAfter, r.ExpireAfter)
+	remind := defaultRemindAfter
+	if r.RemindAfter != nil {
+		remind = *r.RemindAfter
+	}
+	if remind > 0 && (routing.RemindAfter == 0 || remind < routing.RemindAfter) {
+		routing.RemindAfter = remind
+	}
+}
+
+func union(a, b []string) []string {
+	for _, s := range b {
+		if !slices.Contains(a, s) {
+			a = append(a, s)
+		}
+	}
+	return a
+}
+
+// route decides who is told of a new revision, or of a refusal that its sender
+// will not see.
+type route struct {
+	routes  []Route
+	version string
+}
+
+func (route) Name() string { return "route" }
+
+func (r route) Process(_ context.Context, it *pipeline.Item) error {
+	it.Routing = nil
+	revision := it.Outcome == card.OutcomeOpened || it.Outcome == card.OutcomeRevised
+	if revision || it.Refused() && it.Message.Position != "" {
+		it.Routing = Choose(r.routes, it)
+		it.Routing.Version = r.version
+	}
+	return nil
+}

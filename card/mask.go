@@ -1,43 +1,197 @@
 package card
 
-import "github.com/handoff-pipeline/handoff/redact"
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
 
-// Mask masks the card in place.
-func (c *Card) Mask(r *redact.Redactor) (masked []Masked) {
-	for path, s := range map[string]*string{"goal": &c.Goal, "current_state": &c.CurrentState, "reason.evidence": &c.Reason.Evidence} {
-		var found []redact.Finding
-		*s, found = r.Text(*s)
-		for _, f := range found {
-			masked = append(masked, Masked{path, f.Kind, f.Count})
+	"github.com/handoff-pipeline/handoff/internal/loose"
+	"github.com/handoff-pipeline/handoff/redact"
+)
+
+// Mask masks in place every text and key of the card, labels and extra included,
+// and tells what was masked where. No path holds unmasked text. Past the first
+// hundred entries, the rest are summed by kind under an empty path.
+func (c *Card) Mask(r *redact.Redactor) []Masked {
+	m := masker{Redactor: r}
+	c.eachText(m.text)
+	c.Labels = maskMap(&m, "labels", c.Labels, r.Field)
+	c.Extra = maskMap(&m, "extra", c.Extra, m.member)
+	return m.masked
+}
+
+// Mask masks the event's attributes in place, and tells what was masked at paths
+// such as event.source. As they are kept in every record, it then cuts each to
+// 1 KiB and keeps the first 32 extensions by name. Hash identifiers before this.
+func (e *Event) Mask(r *redact.Redactor) []Masked {
+	const maxAttribute, maxExtensions = 1 << 10, 32
+	m := masker{Redactor: r}
+	mask := func(name string, text *string) {
+		m.text(path{name: "event", field: name}, text)
+		*text = cut(*text, maxAttribute)
+	}
+	mask("id", &e.ID)
+	mask("source", &e.Source)
+	mask("type", &e.Type)
+	mask("subject", &e.Subject)
+	mask("tracestate", &e.TraceState)
+	// These two are random by design: looking like a secret is no fault of theirs.
+	if !isTraceParent(e.TraceParent) {
+		mask("traceparent", &e.TraceParent)
+	}
+	if e.SendKey != "" {
+		key, _ := r.Text(e.SendKey)
+		e.SendKey = cut(key, maxAttribute)
+	}
+	e.Extensions = cutMap(maskMap(&m, "event", e.Extensions, r.Field), maxExtensions, func(text string) string { return cut(text, maxAttribute) })
+	return m.masked
+}
+
+func isTraceParent(s string) bool {
+	return len(s) == 55 && s[2] == '-' && s[35] == '-' && s[52] == '-' && strings.Trim(s, "0123456789abcdef-") == ""
+}
+
+// eachText visits every text of the card but those in its maps, in the method's order.
+func (c *Card) eachText(visit func(at path, text *string)) {
+	one := func(at path, text *string) {
+		if *text != "" {
+			visit(at, text)
+		}
+	}
+	list := func(name string, texts []string) {
+		for i := range texts {
+			one(path{name: name}.at(i), &texts[i])
+		}
+	}
+	one(path{name: "handoff_id"}, &c.HandoffID)
+	one(path{name: "status"}, &c.Status)
+	one(path{name: "goal"}, &c.Goal)
+	one(path{name: "done_when"}, &c.DoneWhen)
+	list("constraints", c.Constraints)
+	one(path{name: "current_state"}, &c.CurrentState)
+	reason := path{name: "reason"}
+	one(reason.dot("code"), &c.Reason.Code)
+	one(reason.dot("summary"), &c.Reason.Summary)
+	one(reason.dot("evidence"), &c.Reason.Evidence)
+	one(reason.dot("hypothesis"), &c.Reason.Hypothesis)
+	// The reader admits only known words in these two, but a program may set anything.
+	if confidenceNamed(c.Reason.Confidence) == "" {
+		one(reason.dot("confidence"), &c.Reason.Confidence)
+	}
+	for i := range c.Actions {
+		a, at := &c.Actions[i], path{name: "actions"}.at(i)
+		one(at.dot("action"), &a.Action)
+		one(at.dot("operation"), &a.Operation)
+		one(at.dot("target"), &a.Target)
+		one(at.dot("actor"), &a.Actor)
+		if !slices.Contains([]Result{ResultSuccess, ResultFailed, ResultPartial, ResultUnknown}, a.Result) {
+			one(at.dot("result"), (*string)(&a.Result))
+		}
+		one(at.dot("error"), &a.Error)
+		one(at.dot("error_class"), &a.ErrorClass)
+	}
+	for i := range c.Artifacts {
+		one(path{name: "artifacts", field: "type"}.at(i), &c.Artifacts[i].Type)
+		one(path{name: "artifacts", field: "location"}.at(i), &c.Artifacts[i].Location)
+	}
+	list("assumptions", c.Assumptions)
+	list("next_steps", c.NextSteps)
+	one(path{name: "verification"}, &c.Verification)
+	list("do_not_repeat", c.DoNotRepeat)
+	for i := range c.Objects {
+		one(path{name: "objects", field: "ref"}.at(i), &c.Objects[i].Ref)
+		one(path{name: "objects", field: "version"}.at(i), &c.Objects[i].Version)
+	}
+}
+
+const maxMasked = 100
+
+type masker struct {
+	*redact.Redactor
+	masked []Masked
+}
+
+func (m *masker) text(at path, text *string) {
+	if *text == "" {
+		return
+	}
+	var found []redact.Finding
+	*text, found = m.Text(*text)
+	m.record(at, found)
+}
+
+func (m *masker) record(at path, found []redact.Finding) {
+	for _, f := range found {
+		if len(m.masked) < maxMasked {
+			m.masked = append(m.masked, Masked{at.String(), f.Kind, f.Count})
+			continue
+		}
+		sums := m.masked[maxMasked:]
+		if i := slices.IndexFunc(sums, func(sum Masked) bool { return sum.Kind == f.Kind }); i >= 0 {
+			sums[i].Count += f.Count
+		} else {
+			m.masked = append(m.masked, Masked{Kind: f.Kind, Count: f.Count})
+		}
+	}
+}
+
+// member masks a value of extra. It goes to the redactor under its key, since
+// the key may be what shows it to be a secret.
+func (m *masker) member(key string, value json.RawMessage) (json.RawMessage, []redact.Finding) {
+	name, _ := (&loose.Value{Kind: loose.String, Text: key}).AppendJSON(nil)
+	masked, found := m.JSON(slices.Concat([]byte("{"), name, []byte(":"), value, []byte("}")))
+	if len(found) == 0 {
+		return value, nil
+	}
+	var object map[string]json.RawMessage
+	if json.Unmarshal(masked, &object) == nil {
+		for maskedKey, value := range object {
+			if maskedKey != key {
+				// The caller counts what is in the key.
+				_, inKey := m.Text(key)
+				found = without(found, inKey)
+			}
+			return value, found
+		}
+	}
+	return json.RawMessage("null"), found
+}
+
+func without(all, part []redact.Finding) []redact.Finding {
+	for i := range all {
+		if j := slices.IndexFunc(part, func(f redact.Finding) bool { return f.Kind == all[i].Kind }); j >= 0 {
+			all[i].Count -= part[j].Count
+		}
+	}
+	return slices.DeleteFunc(all, func(f redact.Finding) bool { return f.Count <= 0 })
+}
+
+// maskMap masks keys and values. Keys that become alike are numbered, so that no
+// value is lost.
+func maskMap[V any](m *masker, name string, plain map[string]V, maskValue func(key string, value V) (V, []redact.Finding)) map[string]V {
+	if len(plain) == 0 {
+		return plain
+	}
+	masked := make(map[string]V, len(plain))
+	var alike int
+	for _, key := range slices.Sorted(maps.Keys(plain)) {
+		value, inValue := maskValue(key, plain[key])
+		maskedKey, inKey := m.Text(key)
+		for base := maskedKey; maskedKey != key && (hasEntry(masked, maskedKey) || hasEntry(plain, maskedKey)); {
+			alike++
+			maskedKey = base + " " + strconv.Itoa(alike+1)
+		}
+		masked[maskedKey] = value
+		if len(inKey)+len(inValue) > 0 {
+			m.record(path{name: name, field: keyName(maskedKey)}, slices.Concat(inKey, inValue))
 		}
 	}
 	return masked
 }
 
-// Mask masks the envelope in place.
-func (e *Event) Mask(*redact.Redactor) []Masked { return nil }
-
-// Review lists the breaches of the method.
-func Review(*Card, []Masked) []Problem { return nil }
-
-// Shorten cuts long texts.
-func (c *Card) Shorten() []Problem { return nil }
-
-// Changes lists the steps that changed something, and those that may have.
-func (c *Card) Changes() (changed, unknown []int) {
-	changed, unknown = []int{}, []int{}
-	for _, a := range c.Actions {
-		if a.ChangedState == nil {
-			unknown = append(unknown, a.Step)
-		} else if *a.ChangedState {
-			changed = append(changed, a.Step)
-		}
-	}
-	return changed, unknown
+func hasEntry[V any](m map[string]V, key string) bool {
+	_, ok := m[key]
+	return ok
 }
-
-// Cautions lists the warnings that bear on safety.
-func (c *Card) Cautions() []Problem { return nil }
-
-// Schema returns the card's JSON Schema.
-func Schema() []byte { return []byte(`{"type":"object"}`) }

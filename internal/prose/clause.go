@@ -1,0 +1,190 @@
+package prose
+
+import (
+	"iter"
+	"math"
+	"strings"
+	"unicode/utf8"
+)
+
+// Clause is a part of a sentence with at most one thing to do.
+type Clause struct {
+	Words Words
+	// Verb heads the clause, and is zero if the clause gives no order. Object is
+	// what follows it.
+	Verb   Word
+	Object Words
+	// Negated is set for "do not repeat", and for "before repeating".
+	Negated bool
+}
+
+// Clauses parts words at punctuation and conjunctions.
+func (ws Words) Clauses() iter.Seq[Clause] {
+	return func(yield func(Clause) bool) {
+		var previous Clause
+		for start := 0; start < len(ws); {
+			end := start + 1
+			for end < len(ws) && !ws.startsClause(start, end) {
+				end++
+			}
+			c := clause(ws[start:end])
+			// "Do not create, change or delete it" bans all three, and "Never: repeat" one.
+			if first := ws[start]; previous.Negated && first.before < fullStop && !previous.Words.Has(Aside) {
+				c.Negated = c.Negated || first.Is(Or) || len(previous.Object) == 0 && !first.Is(And)
+			}
+			if !yield(c) {
+				return
+			}
+			previous, start = c, end
+		}
+	}
+}
+
+func (ws Words) startsClause(start, i int) bool {
+	w := ws[i]
+	switch {
+	case w.before >= pause:
+		return true
+	case w.before != comma && !w.Is(And|Or), i == start+1 && ws[start].Is(And|Or):
+		return false
+	}
+	// A list of steps, as in "steps 1, 2 and 3", is not parted.
+	for _, next := range ws[i:min(i+3, len(ws))] {
+		if next.Is(Step|From|Except) || next.digits {
+			return false
+		}
+		if !next.Is(And|Or) || next.Is(Filler) && !ws[start:i].Has(Step) {
+			break
+		}
+	}
+	return true
+}
+
+func clause(ws Words) Clause {
+	c := Clause{Words: ws}
+	i := ws.head()
+	if i < 0 {
+		c.Negated = ws[len(ws)-1].Is(Not)
+		return c
+	}
+	c.Verb, c.Object = ws[i], ws[i+1:]
+	c.Negated = ws[:i].Has(Not) || ws[:i].Has(Aside) && !c.Verb.Is(Read)
+	// Russian can negate after the verb: "повторять не нужно", "отправлять нельзя".
+	if j := c.Object.index(Not); j >= 0 && c.Verb.Text[0] >= utf8.RuneSelf {
+		after := c.Object[j+1:]
+		c.Negated = c.Negated || len(after) == 0 || after[0].Is(Filler) || after[0].Text == "стоит" || after[0].Text == "требуется"
+	}
+	return c
+}
+
+// head finds the verb that gives a clause's order. In English it comes first, but
+// for fillers; in Russian its ending shows it wherever it stands.
+func (ws Words) head() int {
+	opening := true
+	for i, w := range ws {
+		switch {
+		case w.Is(If) && w.Text != "ли":
+			opening = false
+		case w.Is(Run) && i+1 < len(ws) && ws[i+1].Is(Not|Check):
+			// "Do not", "make sure".
+		case w.Text[0] >= utf8.RuneSelf:
+			if w.Is(Verb) && !w.Is(Filler) && (w.isRussianOrder() || i == 0 && w.isNoun()) {
+				return i
+			}
+			opening = opening && w.Is(Filler|Not|And|Or)
+		case opening && w.Is(Verb):
+			return i
+		case !w.Is(Filler|Not|And|Or|Aside|Ordinal) && !w.digits:
+			opening = false
+		}
+	}
+	return -1
+}
+
+// Again reports whether the clause orders something done once more.
+func (c Clause) Again() bool {
+	for i, w := range c.Words {
+		// "Ещё раз", "once more" and "start over" are two words each.
+		if w.Is(Again) || i > 0 && (w.Text == "раз" && c.Words[i-1].Is(Filler) || w.Text == "more" && c.Words[i-1].Is(After)) {
+			return true
+		}
+	}
+	return len(c.Object) > 0 && (c.Object[len(c.Object)-1].Text == "over" || c.Object[0].Text == "over" || c.Object[len(c.Object)-1].Text == "сначала")
+}
+
+// Deed returns the verb for what the clause comes down to, and its object: for
+// "retry the upload" that is "upload". The verb is the clause's own if none follows.
+func (c Clause) Deed() (verb Word, object Words) {
+	if c.Verb.Is(Repeat | Run) {
+		if verb, object = c.Object.Deed(); verb.Class != 0 {
+			return verb, object
+		}
+	}
+	return c.Verb, c.Object
+}
+
+// Span is a range of step numbers, both ends included.
+type Span struct{ First, Last int }
+
+// Steps returns the steps that the clause's verb applies to, as in "repeat steps
+// 1-3 and 5" or "rerun from step 2". A step that is only mentioned, as in "retry
+// with the id from step 1", is not among them.
+func (c Clause) Steps() (spans []Span) {
+	ws := c.Object
+	if i := len(c.Words) - len(c.Object) - 1; c.Verb.Class != 0 && c.Words[:i].Has(Step) && !c.Words[:i].Has(After|If) && !ws.Has(Step) {
+		// "Шаг 1 повторить".
+		ws = c.Words[:i]
+	}
+	var named, onwards, ranged bool
+	for i, w := range ws {
+		n, isNumber := w.number()
+		switch {
+		case w.Is(Step):
+			named = true
+		case isNumber && (named || i+1 < len(ws) && ws[i+1].Is(Step)):
+			switch {
+			case len(spans) > 0 && (ranged || w.before == dash):
+				spans[len(spans)-1].Last = n
+			case onwards:
+				spans = append(spans, Span{n, math.MaxInt})
+			default:
+				spans = append(spans, Span{n, n})
+			}
+			onwards, ranged = false, false
+		case w.Is(From) && len(spans) == 0:
+			onwards = true
+		case w.Is(To) && len(spans) > 0:
+			ranged = true
+		case w.Is(And|Or|Filler|All) || w.Is(Whole|Run) && len(spans) == 0 || strings.EqualFold(w.Text, "the") || w.Text == "both":
+		default:
+			return spans
+		}
+	}
+	return spans
+}
+
+// WholeRun reports whether the clause orders everything done again.
+func (c Clause) WholeRun() bool {
+	starts := c.Verb.Is(Write) && strings.EqualFold(c.Verb.Text, "start")
+	if !c.Verb.Is(Repeat|Run) && !starts || c.Object.Has(Part|Except|Not|Aside|After|Read) {
+		return false
+	}
+	var all, whole, fromScratch bool
+	for _, w := range c.Object {
+		switch {
+		case w.Is(Whole) && w.Is(All), w.Text == "over", w.Text == "сначала":
+			fromScratch = true
+		case w.digits, w.Is(Ordinal):
+			return false
+		case w.Is(All):
+			all = true
+		case w.Is(Whole|Run|Step) || all && w.Is(Write):
+			whole = whole || all || w.Is(Whole) || w.Text == "run"
+		case !w.Is(Stop|Filler) && !whole && !fromScratch:
+			// "Retry all uploads" is about the uploads, unless it goes on "from scratch".
+			return c.Object[len(c.Object)-1].Is(Whole) && (all || c.Object[len(c.Object)-1].Is(All)) && c.Again()
+		}
+	}
+	begins := strings.HasPrefix(strings.ToLower(c.Verb.Text), "нач")
+	return fromScratch || all && whole || c.Again() && (all || whole || begins && len(c.Object) == 1)
+}

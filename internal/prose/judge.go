@@ -1,0 +1,209 @@
+package prose
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// IsVague reports whether a next step names nothing that could be checked, as
+// "look into it", "check the logs" and "sort out the access" do not.
+func (ws Words) IsVague() bool {
+	var vague, plainVerb bool
+	subjects := 0
+	for i, w := range ws {
+		switch {
+		case w.digits, w.quoted, w.Is(If | Expect), w.before == glued && i > 0 && !w.Is(Generic|Stop):
+			return false
+		case w.Is(Generic|Stop|Filler|All|After|Whole) && !w.Is(Write), w.Text == "out", w.Text == "issue" && i > 0, w.Text == "не":
+		case w.Is(Vague), w.Is(Read) && i+1 < len(ws) && ws[i+1].Text == "into":
+			vague = true
+		case w.Is(Write|Ask) && (i == 0 || ws[i-1].Is(And|Or|Filler)), w.Is(Not):
+			return false
+		case w.Is(Read | Run | Repeat):
+			plainVerb = plainVerb || w.Is(Repeat)
+		case i > 0 && w.before < fullStop && isName(w.Text):
+			subjects += 2
+		default:
+			subjects++
+		}
+	}
+	return vague && subjects <= 2 || subjects == 0 && !plainVerb
+}
+
+func isName(word string) bool {
+	first, _ := utf8.DecodeRuneInString(word)
+	return unicode.IsUpper(first) && strings.ToUpper(word) != word
+}
+
+// IsHedged reports whether the writer marks something as a guess. Quoted words
+// are someone else's, and are a fact.
+func (ws Words) IsHedged() bool {
+	for i, w := range ws {
+		if w.quoted {
+			continue
+		}
+		if w.Is(Hedge) && (i == 0 || !ws[i-1].Is(Not)) {
+			return true
+		}
+		if i+1 < len(ws) && hedgesTogether(w, ws[i+1]) {
+			return true
+		}
+	}
+	return false
+}
+
+func hedgesTogether(w, next Word) bool {
+	var firsts []string
+	switch next.Text {
+	case "have":
+		firsts = []string{"may", "must", "could"}
+	case "be":
+		firsts = []string{"may"}
+	case "think", "believe", "assume":
+		firsts = []string{"i", "we"}
+	case "like":
+		firsts = []string{"looks", "sounds"}
+	case "to":
+		firsts = []string{"appears"}
+	case "всего":
+		firsts = []string{"скорее"}
+	case "быть":
+		firsts = []string{"может", "должно"}
+	case "видимости":
+		firsts = []string{"всей"}
+	}
+	return slices.ContainsFunc(firsts, func(first string) bool { return strings.EqualFold(w.Text, first) })
+}
+
+// IsOnlyError reports whether text is an error's own wording and nothing more.
+func IsOnlyError(text string) bool {
+	text = strings.TrimSpace(text)
+	if strings.HasPrefix(text, "Traceback (most recent") || strings.HasPrefix(text, "Exception in thread") {
+		return true
+	}
+	var buffer [16]Word
+	head := text[:min(len(text), 120)]
+	if name, message, found := strings.Cut(head, ":"); found && len(name) < 80 && isErrorName(name) {
+		// A second sentence is the writer's own.
+		return !slices.ContainsFunc(Split(buffer[:], text[len(head)-len(message):]), func(w Word) bool {
+			return w.before == fullStop && !strings.HasPrefix(strings.TrimLeft(message, " \"'[`"), w.Text) && !strings.Contains(text, "\n")
+		})
+	}
+	if len(head) < len(text) {
+		return false
+	}
+	if !strings.Contains(text, " ") && isErrorName(text) {
+		return true
+	}
+	ws := Split(buffer[:], text)
+	for _, w := range ws {
+		if !w.Is(Fault|Stop|Not) && !w.digits && !slices.Contains([]string{"found", "Found", "request", "Request", "status", "reset", "peer", "ожидания"}, w.Text) {
+			return false
+		}
+	}
+	return containsAny(strings.ToLower(text), "error", "denied", "forbidden", "unauth", "timeout", "timed out", "refused", "fail", "exce", "not found",
+		"http", "bad ", "unavailable", "wrong", "no such", "reset", "too many", "not permitted", "fault", "ошибк", "отказ", "запрещ", "аут", "сбой", "превышено")
+}
+
+// isErrorName knows KeyError, java.io.IOException, EACCES, panic and the like.
+func isErrorName(name string) bool {
+	switch strings.ToLower(name) {
+	case "error", "fatal", "panic", "fatal error", "rpc error", "runtime error", "unhandled exception", "ошибка":
+		return true
+	}
+	name = strings.TrimPrefix(name, "Uncaught ")
+	if strings.ContainsAny(name, " \n") {
+		return false
+	}
+	isErrno := len(name) >= 5 && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == "" &&
+		slices.ContainsFunc([]string{"EACC", "ENO", "ECONN", "EPERM", "ETIME", "EEXIST", "EPIPE", "EADDR"}, func(p string) bool { return strings.HasPrefix(name, p) })
+	return isErrno || hasEnding(name, "Error", "Exception", "Timeout", "Denied")
+}
+
+// BrokeOff reports whether an error says that a call ended with no answer, so
+// that the other side may have carried it out. A connection that was never made
+// is not such a case.
+func BrokeOff(text string) bool {
+	text = fold(text)
+	if containsAny(text, "dial tcp", "connecttimeout", "connect timeout", "connect_timeout", "lock wait timeout", "invalid timeout") {
+		return false
+	}
+	return TimedOut(text) || containsAny(text, "connection reset", "connection_reset", "connectionreset", "econnreset", "connection closed", "connection lost",
+		"lost connection", "connection dropped", "connection aborted", "connection was", "broken pipe", "epipe", "hang up", "disconnected", "interrupted",
+		"unexpected eof", ": eof", "обрыв", "оборва", "разорва", "разрыв", "соединение сброшено", "сброс соединения", "соединение потеряно", "прерва") || text == "eof"
+}
+
+// TimedOut reports whether text tells of a timeout.
+func TimedOut(text string) bool {
+	text = fold(text)
+	if containsAny(text, "timeout", "timed out", "timed_out", "time out", "time-out", "timedout", "deadline", "no response", "no answer", "no reply",
+		"did not answer", "did not respond", "таймаут", "тайм-аут", "время ожидания", "истекло время", "нет ответа", "не ответил", "ответ не получен") {
+		return true
+	}
+	var buffer [16]Word
+	ws := Split(buffer[:], text)
+	for i, w := range ws {
+		if w.Text == "504" && (i == 0 || w.before == space && ws[i-1].Is(Fault|Read|Expect|Write) || ws[i-1].Text == "returned") {
+			return true
+		}
+	}
+	return false
+}
+
+// ClaimsOutage reports whether text states flatly that something is down.
+func ClaimsOutage(text string) bool {
+	var buffer [32]Word
+	return containsAny(fold(text), "is down", "are down", "was down", "went down", "is unavailable", "are unavailable", "is offline", "is unreachable",
+		"is not available", "outage", "is dead", "недоступ", "лежит", " упал", "не работает") && !Split(buffer[:], text).IsHedged()
+}
+
+// SupportsOutage reports whether text gives more grounds than one failed call.
+func SupportsOutage(text string) bool {
+	return containsAny(fold(text), "503", "502", "status page", "health", "times", "twice", "attempts", "retries", "in a row", "all ", "every", "incident",
+		"monitor", "refused", "раза", "дважды", "трижды", "попыт", "подряд", "все ", "статус", "мониторинг", "инцидент")
+}
+
+// fold lowers the start and the end of a text, where an error has its cause.
+func fold(text string) string {
+	if len(text) > maxText {
+		text = text[:maxText/2] + "\n" + text[len(text)-maxText/2:]
+	}
+	return strings.ToLower(text)
+}
+
+func containsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+}
+
+// IsLog reports whether text is a log or a stack trace pasted in whole, and not
+// a few lines quoted from one.
+func IsLog(text string) bool {
+	const manyLogLines, manyLines, manyBytes = 15, 100, 16 << 10
+	if len(text) < 200 {
+		return false
+	}
+	lines, logLines := 0, 0
+	for line := range strings.Lines(text) {
+		lines++
+		if isLogLine(line) {
+			logLines++
+		}
+	}
+	return logLines >= manyLogLines || lines >= manyLines || len(text) >= manyBytes
+}
+
+func isLogLine(line string) bool {
+	start := strings.TrimLeft(line, " \t[")
+	start = start[:min(len(start), 48)]
+	for i := 2; i+5 < len(start); i++ {
+		if start[i] == ':' && start[i+3] == ':' && isDigit(start[i-1]) && isDigit(start[i+1]) && isDigit(start[i+4]) {
+			return true
+		}
+	}
+	isFrame := strings.HasPrefix(start, `File "`) || len(start) < len(line) && strings.HasPrefix(start, "at ") || strings.Contains(line, ".go:")
+	return isFrame || strings.HasPrefix(start, `{"`) || containsAny(start, "INFO", "DEBUG", "WARN", "ERROR", "TRACE", "level=", "npm ERR")
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }

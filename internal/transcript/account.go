@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/handoff-pipeline/handoff/card"
 )
@@ -167,16 +168,25 @@ func (a *account) untouched() []*step {
 	if len(a.uncertain) > 0 || a.run.Incomplete {
 		return nil
 	}
-	kinds, tried := wordSet{}, wordSet{}
+	// A write can touch more than its target, so anything that it mentions is left out.
+	kinds, mentioned := wordSet{}, wordSet{}
 	for _, s := range a.work {
 		if s.effect == EffectWrite {
-			kinds[s.subject().noun], tried[s.subject().value], tried[s.target.value] = true, true, true
+			kinds[s.subject().noun] = true
+			for _, token := range tokens(s.call.Arguments + " " + s.call.Output) {
+				mentioned[token] = true
+			}
 		}
 	}
 	return filter(a.work, func(s *step) bool {
 		t := s.target
-		return s.succeeded() && t.noun != "" && !tried[t.value] && (kinds[t.noun] || len(kinds) == 0 && !owners[t.noun])
+		return s.succeeded() && t.noun != "" && (kinds[t.noun] || len(kinds) == 0 && !owners[t.noun]) && !t.masked() &&
+			slices.ContainsFunc(tokens(t.value), func(token string) bool { return !mentioned[token] })
 	})
+}
+
+func tokens(s string) []string {
+	return strings.FieldsFunc(s, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
 func (a *account) reason(given card.Reason) card.Reason {
@@ -258,8 +268,7 @@ const maxObjects = 50
 func (a *account) objects() []card.Object {
 	var refs []string
 	for _, s := range a.work {
-		// A masked value could be anyone's, and would tie unrelated cards together.
-		if t := s.subject(); s.effect != EffectRead && t.object && !strings.Contains(t.value, "[") {
+		if t := s.subject(); s.effect != EffectRead && t.object && !t.masked() {
 			refs = append(refs, t.String())
 		}
 	}

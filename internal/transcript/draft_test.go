@@ -51,7 +51,7 @@ func TestDraftOfEachFormat(t *testing.T) {
 func TestEffectOfAName(t *testing.T) {
 	for want, names := range map[string]string{
 		"false": `get_order listBuckets Read Glob WebFetch KB_search mcp__github__get_issue slack_list_channels can_send_mms
-			run_speed_test check_payment_request think TodoWrite transfer_to_human_agents`,
+			run_speed_test check_payment_request think TodoWrite transfer_to_human_agents transfer_to_billing_agent`,
 		"true": `cancel_order Write MultiEdit files.delete mcp__github__create_issue slack_send_message transfer_funds
 			update_list return_delivered_items mark_read`,
 		"unknown": `frobnicate get_or_create_user find_and_replace check_in check_out_book order_status book_search
@@ -141,6 +141,17 @@ func TestAFailureThatWasWorkedPastIsNotTheReason(t *testing.T) {
 func TestACreatedThingIsNamed(t *testing.T) {
 	c := draft(call("create_ticket", `{"user_id":"u1"}`, transcript.Succeeded, `{"user_id":"u1","ticket_id":"T-5"}`))
 	if want := "Already done: created ticket T-5 in step 1."; c.CurrentState != want {
+		t.Errorf("state %q, want %q", c.CurrentState, want)
+	}
+}
+
+func TestWhatAWriteMentionsIsNotCalledUnchanged(t *testing.T) {
+	var calls []transcript.Call
+	for _, id := range []string{"A-1", "A-2", "A-3", "A-4"} {
+		calls = append(calls, call("get_order", `{"order_id":"`+id+`"}`, transcript.Succeeded, ""))
+	}
+	c := draft(append(calls, call("merge_orders", `{"order_ids":["A-1","A-2"],"into":"A-3"}`, transcript.Succeeded, ""))...)
+	if want := "Already done: merged orders (order A-1, A-2) in step 5.\nOnly read, not changed: order A-4."; c.CurrentState != want {
 		t.Errorf("state %q, want %q", c.CurrentState, want)
 	}
 }

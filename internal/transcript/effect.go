@@ -101,7 +101,7 @@ func effectOfName(name []string) Effect {
 	switch {
 	case first == "check" && (slices.Contains(rest, "in") || slices.Contains(rest, "out")):
 	case readVerbs[first] && joiners.anyOf(rest), first == "find" && last == "replace", first == "search" && last == "replace":
-	case readVerbs[first], isProbe(name):
+	case readVerbs[first], isProbe(name), len(name) > 2 && first == "transfer" && rest[0] == "to" && last == "agent":
 		return EffectRead
 	case alsoNouns[first] && (plainReads.anyOf(rest) || len(rest) == 1 && aboutWords[last]):
 	case writeVerbs[first]:

@@ -49,7 +49,7 @@ var classes = []struct {
 
 // Classify names the kind of an error from its text.
 func Classify(message string) string {
-	message = strings.ToLower(gist(message))
+	message = strings.ToLower(gist(markup.ReplaceAllString(message, "")))
 	for _, class := range classes {
 		if class.pattern.MatchString(message) {
 			return class.name
@@ -108,14 +108,14 @@ func looksFailed(output string) bool {
 func head(output string) string { return output[:min(len(output), 1000)] }
 
 var (
-	errorTag    = regexp.MustCompile(`</?(?:tool_use_)?error>|\x1b\[[0-9;]*[A-Za-z]`)
+	markup      = regexp.MustCompile(`</?(?:tool_use_)?error>|\x1b\[[0-9;]*[A-Za-z]`)
 	tellingLine = regexp.MustCompile(`(?i)error|fail|fatal|denied|exception`)
 )
 
 // gist cuts an error down to the lines that say what went wrong: the first, and
 // the last that speaks of a failure, as stack traces and shells put it at the end.
 func gist(output string) string {
-	lines := slices.DeleteFunc(strings.Split(errorTag.ReplaceAllString(output, ""), "\n"), func(line string) bool {
+	lines := slices.DeleteFunc(strings.Split(output, "\n"), func(line string) bool {
 		return strings.TrimSpace(line) == ""
 	})
 	switch {

@@ -12,7 +12,7 @@ const (
 )
 
 var (
-	sentence = regexp.MustCompile(`(?s).+?(?:[.!?]+\s+|\n+|$)`)
+	sentence = regexp.MustCompile(`(?s)(?:\d+\. )?.+?(?:[.!?]+\s+|\n+|$)`)
 	asking   = regexp.MustCompile(`(?i)\b(?:wants?|wanted|like to|like a|love to|needs?|wish|hoping|looking to|trying to|please|help|` +
 		`(?:can|could|would|will) (?:you|i|we)|possible to|trouble|problems?|issues?|unable|not working|can.?t|won.?t|let.s)\b`)
 	// aside matches sentences about the conversation and not about the task.

@@ -61,8 +61,8 @@ func (m *masker) learn(data string) {
 }
 
 const (
-	maskedName    = "[name]"
-	maskedAddress = "[address]"
+	maskedName    = "[masked:name]"
+	maskedAddress = "[masked:address]"
 )
 
 func (m *masker) text(s string) string {

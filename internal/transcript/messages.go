@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -51,8 +52,10 @@ func (r *reader) line(value json.RawMessage) error {
 	}
 	r.lines[m.UUID] = true
 	r.run.Session = cmp.Or(string(m.SessionID), r.run.Session)
-	if at, err := time.Parse(time.RFC3339, string(m.Timestamp)); err == nil && at.After(r.run.EndedAt) {
-		r.run.EndedAt = at.UTC()
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
+		if at, err := time.Parse(layout, strings.Replace(string(m.Timestamp), " ", "T", 1)); err == nil && at.After(r.run.EndedAt) && at.Year() < 9999 {
+			r.run.EndedAt = at.UTC()
+		}
 	}
 	if m.IsCompactSummary.isSet() && len(r.run.Calls) == 0 {
 		r.run.Incomplete = true
@@ -69,6 +72,8 @@ func (r *reader) line(value json.RawMessage) error {
 	switch {
 	case m.foreign():
 		return errForeign
+	case m.Role == "" && (len(m.ToolCalls) > 0 || m.Type == "tool_use" || isArray(m.Content) && bytes.Contains(m.Content, []byte(`"tool_use"`))):
+		return errors.New("it has tool calls and no role")
 	case m.Role == "":
 		r.responsesItem(&m)
 		return nil
@@ -232,15 +237,15 @@ func (r *reader) settle(id text, ending Ending, output string) {
 // unspoken matches what is in a message but was not said to the other side:
 // reasoning written inline, and the notes and markers that harnesses add.
 var unspoken = func() *regexp.Regexp {
-	pattern := `###[A-Z_-]+###|\[Request interrupted[^\]]*\]|\A.*</think>`
+	patterns := []string{`###[A-Z_-]+###`, `\[Request interrupted[^\]]*\]`, `\A.*</think>`, `</?command-args>`}
 	for _, tag := range []string{
 		"think", "thinking", "reasoning", "scratchpad", "system-reminder", "environment_context", "user_instructions",
 		"command-message", "command-name", "local-command-stdout", "local-command-caveat", "bash-stdout", "bash-stderr",
 		"ide_opened_file", "ide_selection", "task-notification",
 	} {
-		pattern += `|<` + tag + `>.*?(?:</` + tag + `>|\z)`
+		patterns = append(patterns, `<`+tag+`>.*?(?:</`+tag+`>|\z)`)
 	}
-	return regexp.MustCompile(`(?s)` + pattern + `|</?command-args>`)
+	return regexp.MustCompile(`(?s)` + strings.Join(patterns, "|"))
 }()
 
 func (r *reader) say(m *item, words string) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 
 	"github.com/handoff-pipeline/handoff/internal/charset"
 )
@@ -24,6 +25,9 @@ func Read(data []byte) (*Run, error) {
 		return nil, err
 	}
 	values, cutOff, err := split(data)
+	if err != nil {
+		values, cutOff, err = split(withoutNaN(data))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -72,6 +76,21 @@ func split(data []byte) (values []json.RawMessage, cutOff bool, err error) {
 		line := 1 + bytes.Count(data[:min(max(at, 0), len(data))], []byte("\n"))
 		return nil, false, fmt.Errorf("line %d is not valid JSON; a transcript is %s", line, formats)
 	}
+}
+
+var stringOrNaN = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|\bNaN\b|-?\bInfinity\b`)
+
+// withoutNaN puts null for the numbers that Python writes and JSON does not have.
+func withoutNaN(data []byte) []byte {
+	if !bytes.Contains(data, []byte("NaN")) && !bytes.Contains(data, []byte("Infinity")) {
+		return data
+	}
+	return stringOrNaN.ReplaceAllFunc(data, func(match []byte) []byte {
+		if isString(match) {
+			return match
+		}
+		return []byte("null")
+	})
 }
 
 func endsEarly(data []byte) bool {

@@ -62,6 +62,10 @@ func TestReadPairsCallsWithResults(t *testing.T) {
 			 {"type":"response_item","payload":{"type":"function_call_output","call_id":"c","output":"{\"metadata\":{\"exit_code\":2}}"}}`,
 			[]string{"shell failed false"},
 		},
+		"the numbers that only Python writes": {
+			`[{"role":"assistant","cost":NaN,"tool_calls":[{"id":"a","name":"get_NaN","arguments":{"from":-Infinity}}]}]`,
+			[]string{"get_NaN unknown false"},
+		},
 		"a chat completion": {
 			`{"choices":[{"message":{"role":"assistant","tool_calls":[{"id":"a","function":{"name":"get_a"}}]}}]}`,
 			[]string{"get_a unknown false"},
@@ -96,6 +100,7 @@ func TestReadNamesTheCause(t *testing.T) {
 		`[{"traj":[` + message + `]},{"traj":[]}]`: "2 runs",
 		"[[[[[[[[[]]]]]]]]]":                       "nested too deeply",
 		// Reading past these would tell a person that nothing was changed.
+		`[{"tool_calls":[{"name":"zap"}]}]`:                       "no role",
 		`[{"role":"user","parts":[{"functionCall":{}}]}]`:         "cannot be read",
 		`[{"role":"assistant","content":[{"toolUse":{}}]}]`:       "cannot be read",
 		`[{"role":"assistant","content":[{"type":"tool-call"}]}]`: "cannot be read",

@@ -82,13 +82,13 @@ func (s *step) succeed(name []string, args map[string]text, m *masker) {
 	if s.effect != EffectWrite && !isProbe(name) {
 		return
 	}
-	output := strings.TrimSpace(s.call.Output)
+	output := strings.TrimSpace(markup.ReplaceAllString(s.call.Output, ""))
 	result := fields(output)
 	switch {
 	case result != nil && s.effect == EffectWrite:
 		s.made = created(name, args, result, m)
 		if isScalar(result["status"]) {
-			s.finding = "status " + m.quote(string(result["status"]), maxFinding)
+			s.finding = "status: " + m.quote(string(result["status"]), maxFinding)
 		}
 	case len(output) < 4*maxFinding && isScalar(text(output)):
 		first, _, _ := strings.Cut(m.text(output), "\n")
@@ -100,7 +100,7 @@ func (s *step) fail(m *masker) {
 	s.result, s.error, s.class = card.ResultUnknown, "The run ended before the call returned.", classInterrupted
 	if s.call.Ending != NoResult {
 		s.result = card.ResultFailed
-		s.error = cmp.Or(clip(gist(m.text(s.call.Output)), maxError), "The tool reported a failure and gave no text.")
+		s.error = cmp.Or(clip(gist(m.text(markup.ReplaceAllString(s.call.Output, ""))), maxError), "The tool reported a failure and gave no text.")
 		s.class = cmp.Or(s.call.Class, Classify(s.call.Output))
 	}
 	// A write that its tool turned down did nothing. A tool of unknown effect,

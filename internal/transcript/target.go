@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -16,6 +17,11 @@ type target struct {
 }
 
 func (t target) String() string { return phrase(t.noun, t.value) }
+
+// masked reports whether the value was masked or cut, and so could be anyone's.
+func (t target) masked() bool {
+	return strings.Contains(t.value, "[masked:") || strings.HasSuffix(t.value, "…")
+}
 
 const maxTarget = 120
 
@@ -37,6 +43,11 @@ func findTarget(name []string, args map[string]text, m *masker) target {
 	if isShell(name) {
 		return target{value: m.quote(command(args), maxTarget)}
 	}
+	for key, value := range args {
+		if strings.HasSuffix(strings.ToLower(key), "ids") {
+			args[key] = joined(value)
+		}
+	}
 	keys := slices.DeleteFunc(sortedKeys(args), func(key string) bool { return !isScalar(args[key]) })
 	if key, noun := bestID(name, keys); key != "" {
 		return target{noun: m.quote(noun, maxTarget), value: show(key), object: true}
@@ -53,6 +64,19 @@ func findTarget(name []string, args map[string]text, m *masker) target {
 		}
 	}
 	return target{value: strings.Join(terms, ", ")}
+}
+
+// joined writes a JSON array's items with commas between, and leaves other values as they are.
+func joined(value text) text {
+	var items []text
+	if json.Unmarshal([]byte(value), &items) != nil {
+		return value
+	}
+	parts := make([]string, len(items))
+	for i, item := range items {
+		parts[i] = string(item)
+	}
+	return text(strings.Join(parts, ", "))
 }
 
 func isScalar(value text) bool {

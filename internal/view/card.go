@@ -73,7 +73,7 @@ func (w *writer) refusal(h *card.Handoff) {
 	for i, p := range h.Errors {
 		path, gap := code(p.Path), Span{}
 		if path.Text != "" {
-			gap = plain(" ")
+			gap = plain(": ")
 		}
 		causes[i] = line(Neutral, path, gap, quote(cmp.Or(p.Message, p.Rule))).marked(bullet).ranked(useful)
 	}

@@ -106,7 +106,7 @@ func (w *writer) actions(actions []card.Action, effects []Tone, cautions caution
 			call = a.Operation + " " + call
 		}
 		if c := code(call); c.Text != "" && !strings.Contains(a.Action, call) {
-			spans = append(spans, plain(" "), c)
+			spans = append(spans, plain(" · "), c)
 		}
 		if by := quote(a.Actor); by.Text != "" {
 			spans = append(spans, plain(w.say(", by ", ", исполнитель: ")), by)

@@ -70,7 +70,10 @@ func (c *Card) changesFirst(words prose.Words) bool {
 	for i, w := range words {
 		// "Resend if it is not there" and "resend after checking" look first.
 		rest := words[i+1 : min(i+12, len(words))]
-		if w.Is(prose.If) && rest.Has(prose.Not|prose.Part|prose.Read|prose.Expect) || w.Is(prose.After) && rest[:min(3, len(rest))].Has(prose.Read) {
+		switch {
+		case w.Is(prose.If) && rest.Has(prose.Not|prose.Part|prose.Read|prose.Expect),
+			w.Is(prose.After) && rest[:min(3, len(rest))].Has(prose.Read),
+			w.Is(prose.After|prose.Aside) && rest[:min(4, len(rest))].Has(prose.Expect):
 			return false
 		}
 	}

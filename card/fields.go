@@ -215,7 +215,7 @@ func (r *reader) records(items []loose.Value, name, main string, read func(objec
 			item = &loose.Value{Kind: loose.Map, Key: item.Key, Items: []loose.Value{{Kind: loose.String, Key: main, Text: item.Text}}}
 		default:
 			r.wrongShape(item, at, "an object with "+main)
-			continue
+			item = &loose.Value{Kind: loose.Map}
 		}
 		read(item, path{name: name}.at(kept))
 		kept++

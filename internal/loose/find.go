@@ -19,7 +19,7 @@ func Find(text string, wanted func(*Value) bool) (Document, *Error) {
 	}
 	f := finder{text: text, wanted: wanted, budget: MaxSize}
 	switch {
-	case whole.failure == TooDeep:
+	case whole.failure == TooDeep, whole.failure == CutOff && first == '[' && f.seemsWanted(text):
 		return Document{}, whole.err()
 	case first == '{' && whole.failure != "" && opensWithQuote(text[start:]) && !hasFence(text):
 		return Document{}, whole.err()
@@ -162,6 +162,10 @@ func closedEarly(after string) bool {
 
 func (f *finder) yaml(text string, firstLine int) {
 	docs, err := yamlDocuments(text, firstLine, &f.budget)
+	if start, end := withoutChat(text); err != nil && end-start < len(text) && startsWithKey(text[start:end], f.seemsWanted) {
+		docs, err = yamlDocuments(text[start:end], firstLine+strings.Count(text[:start], "\n"), &f.budget)
+		f.amidChat = true
+	}
 	switch {
 	case err != nil && (err.Rule == TooDeep || err.Rule == TooLarge):
 		f.err = err
@@ -230,7 +234,11 @@ func (f *finder) fenced(start, end, line int, closed bool) {
 	case first == '{':
 		f.bareJSON(p.pos, end)
 	case first == '[':
-		f.embeddedJSON(p.pos, end)
+		if p.document() {
+			f.offer(p.Document)
+		} else if f.seemsWanted(body) {
+			f.err = p.err()
+		}
 	case !f.seemsWanted(body):
 	case !closed:
 		f.err = errCutOff("YAML")

@@ -103,3 +103,26 @@ func endsMidEntry(text string) bool {
 	e := splitEntry(last)
 	return e.key != "" && e.value == "" || strings.TrimSpace(last) == "-"
 }
+
+// withoutChat returns the bounds of the YAML in a text with sentences around it:
+// from the first key at the margin to the paragraph after the last entry.
+func withoutChat(text string) (start, end int) {
+	start, end = -1, len(text)
+	pos, afterBlank := 0, false
+	for line := range strings.Lines(text) {
+		body := strings.TrimRight(line, " \t\r\n")
+		switch e := splitEntry(body); {
+		case body == "":
+		case e.lead == "" && e.key != "":
+			if end = len(text); start < 0 {
+				start = pos
+			}
+		case e.lead != "":
+			end = len(text)
+		case afterBlank && start >= 0 && end == len(text) && !strings.Contains(body, ":"):
+			end = pos
+		}
+		pos, afterBlank = pos+len(line), body == ""
+	}
+	return max(start, 0), end
+}

@@ -93,7 +93,7 @@ func (c *yamlConverter) convert(n *yaml.Node, depth int) Value {
 	if n.Kind == yaml.AliasNode {
 		n = n.Alias
 	}
-	if *c.budget -= 1 + len(n.Value); *c.budget < 0 && c.err == nil {
+	if *c.budget -= 1 + len(n.Value) + len(n.LineComment); *c.budget < 0 && c.err == nil {
 		c.err = &Error{TooLarge, "With its aliases expanded, the YAML is larger than the limit of 1 MiB. Leave the repeats out."}
 	}
 	if n.Kind != yaml.ScalarNode && depth > MaxDepth && c.err == nil {
@@ -118,8 +118,13 @@ func (c *yamlConverter) mapping(n *yaml.Node, depth int) Value {
 	m := Value{Kind: Map, Items: make([]Value, 0, len(n.Content)/2)}
 	var merged []Value
 	for i := 0; i+1 < len(n.Content) && c.err == nil; i += 2 {
-		keyNode := n.Content[i]
-		key, member := c.convert(keyNode, depth+1), c.convert(n.Content[i+1], depth+1)
+		keyNode, valueNode := n.Content[i], n.Content[i+1]
+		if valueNode.Tag == "!!null" && keyNode.LineComment != "" {
+			// In "order: #17", the comment is all the value there is.
+			valueNode.LineComment = keyNode.LineComment
+		}
+		keyNode.LineComment = ""
+		key, member := c.convert(keyNode, depth+1), c.convert(valueNode, depth+1)
 		switch isMerge := keyNode.Tag == "!!merge"; {
 		case key.Kind == List || key.Kind == Map:
 			c.err = &Error{Syntax, "The YAML has a list or an object for a key, as an unfilled {{template}} does. Put text in double quotes."}
@@ -165,7 +170,7 @@ func (c *yamlConverter) scalar(n *yaml.Node) Value {
 		c.note("quotes", "A YAML value that starts with ! was read as text, not as a tag.")
 	}
 	if n.Style == 0 && hashIsText(v.Text, n.LineComment) {
-		v.Kind, v.Text = String, v.Text+" "+n.LineComment
+		v.Kind, v.Text = String, strings.TrimSpace(v.Text+" "+n.LineComment)
 		c.note("quotes", "A # inside a YAML value was read as text, not as a comment.")
 	}
 	return v

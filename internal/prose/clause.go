@@ -3,6 +3,7 @@ package prose
 import (
 	"iter"
 	"math"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -49,15 +50,15 @@ func (ws Words) startsClause(start, i int) bool {
 		return false
 	}
 	// A list of steps, as in "steps 1, 2 and 3", is not parted.
-	for _, next := range ws[i:min(i+3, len(ws))] {
-		if next.Is(Step|From|Except) || next.digits {
-			return false
-		}
-		if !next.Is(And|Or) || next.Is(Filler) && !ws[start:i].Has(Step) {
-			break
-		}
+	rest := ws[i:]
+	for len(rest) > 1 && len(ws[i:])-len(rest) < 3 && rest[0].Is(And|Or|Step) {
+		rest = rest[1:]
 	}
-	return true
+	if rest[0].digits {
+		// In "repeat step 4, step 2 is done", the number is the subject of what follows.
+		return len(rest) > 1 && rest[1].before == space && !rest[1].Is(And|Or|To|Filler)
+	}
+	return !rest[0].Is(From | Except)
 }
 
 func clause(ws Words) Clause {
@@ -82,23 +83,34 @@ func clause(ws Words) Clause {
 func (ws Words) head() int {
 	opening := true
 	for i, w := range ws {
-		switch {
+		switch next := ws[i+1 : min(i+3, len(ws))]; {
 		case w.Is(If) && w.Text != "ли":
 			opening = false
-		case w.Is(Run) && i+1 < len(ws) && ws[i+1].Is(Not|Check):
-			// "Do not", "make sure".
+		case w.Is(Run) && len(next) > 0 && next[0].Is(Not|Check), len(next) > 0 && next[0].Text == "by", i > 0 && w.Text == "by":
+			// "Do not", "make sure", "start by".
 		case w.Text[0] >= utf8.RuneSelf:
-			if w.Is(Verb) && !w.Is(Filler) && (w.isRussianOrder() || i == 0 && w.isNoun()) {
+			afterPreposition := i > 0 && ws[i-1].Is(After|Aside|Stop) && !ws[i-1].Is(And|Or)
+			if w.Is(Verb) && !w.Is(Filler) && (w.isInfinitive() || w.isImperative() && !afterPreposition || i == 0 && w.isNoun()) {
 				return i
 			}
 			opening = opening && w.Is(Filler|Not|And|Or)
+		case w.Is(Write) && slices.ContainsFunc(next, isCopula) && !next[0].Is(Stop|If|After), w.Is(Write) && len(next) > 0 && isCopula(next[0]):
+			// In "transfer 7 is pending", the word is a noun.
+			opening = false
 		case opening && w.Is(Verb):
+			return i
+		case w.Is(Repeat) && ws[0].Is(After|If) && !ws[i-1].Is(Stop|After|If|Filler) && !hasEnding(w.Text, "ed", "ing", "s"):
+			// The comma is missing from "once it is fixed retry".
 			return i
 		case !w.Is(Filler|Not|And|Or|Aside|Ordinal) && !w.digits:
 			opening = false
 		}
 	}
 	return -1
+}
+
+func isCopula(w Word) bool {
+	return w.Text == "is" || w.Text == "was" || w.Text == "has" || w.Text == "should" || w.Text == "must"
 }
 
 // Again reports whether the clause orders something done once more.

@@ -14,10 +14,10 @@ func (ws Words) IsVague() bool {
 	subjects := 0
 	for i, w := range ws {
 		switch {
-		case w.digits, w.quoted, w.Is(If | Expect), w.before == glued && i > 0 && !w.Is(Generic|Stop):
+		case w.digits, w.quoted, w.Is(If), w.Is(Expect) && (i == 0 || !ws[i-1].Is(Generic|Filler)), w.before == glued && i > 0 && !w.Is(Generic|Stop):
 			return false
 		case w.Is(Generic|Stop|Filler|All|After|Whole) && !w.Is(Write), w.Text == "out", w.Text == "issue" && i > 0, w.Text == "не":
-		case w.Is(Vague), w.Is(Read) && i+1 < len(ws) && ws[i+1].Text == "into":
+		case w.Is(Vague) && (i == 0 || ws[i-1].Is(And|Or|Filler|Generic) || w.isInfinitive()), w.Is(Read) && i+1 < len(ws) && ws[i+1].Text == "into":
 			vague = true
 		case w.Is(Write|Ask) && (i == 0 || ws[i-1].Is(And|Or|Filler)), w.Is(Not):
 			return false
@@ -103,7 +103,11 @@ func IsOnlyError(text string) bool {
 			return false
 		}
 	}
-	return containsAny(strings.ToLower(text), "error", "denied", "forbidden", "unauth", "timeout", "timed out", "refused", "fail", "exce", "not found",
+	text = strings.ToLower(text)
+	if strings.HasPrefix(text, "no ") || strings.HasSuffix(text, " нет") {
+		return strings.HasPrefix(text, "no such")
+	}
+	return containsAny(text, "error", "denied", "forbidden", "unauth", "timeout", "timed out", "refused", "fail", "exce", "not found",
 		"http", "bad ", "unavailable", "wrong", "no such", "reset", "too many", "not permitted", "fault", "ошибк", "отказ", "запрещ", "аут", "сбой", "превышено")
 }
 
@@ -155,8 +159,22 @@ func TimedOut(text string) bool {
 // ClaimsOutage reports whether text states flatly that something is down.
 func ClaimsOutage(text string) bool {
 	var buffer [32]Word
-	return containsAny(fold(text), "is down", "are down", "was down", "went down", "is unavailable", "are unavailable", "is offline", "is unreachable",
-		"is not available", "outage", "is dead", "недоступ", "лежит", " упал", "не работает") && !Split(buffer[:], text).IsHedged()
+	ws := Split(buffer[:], text)
+	for i := 1; i < len(ws); i++ {
+		var claims bool
+		switch word, before := strings.ToLower(ws[i].Text), strings.ToLower(ws[i-1].Text); word {
+		case "down", "unavailable", "offline", "unreachable", "dead":
+			claims = !ws[i-1].Is(Not) && before != "shut" && before != "scale" && before != "scaled"
+		case "outage", "недоступен", "недоступна", "недоступно", "недоступны", "лежит":
+			claims = !ws[i-1].Is(Not)
+		case "available", "работает":
+			claims = ws[i-1].Is(Not)
+		}
+		if claims && !ws[i].quoted {
+			return !ws.IsHedged() && !ws.Has(If)
+		}
+	}
+	return false
 }
 
 // SupportsOutage reports whether text gives more grounds than one failed call.

@@ -55,9 +55,9 @@ func vocabularies() []vocabulary {
 	return []vocabulary{
 		{Read, `read get/got fetch list load search find/found look query/queries/queried view show inspect examine review
 			describe retrieve lookup count scan poll watch monitor see/saw download select grep ping locate identify/identified
-			determine observe browse open consult audit reread refresh calculate compute wait`,
+			determine observe browse open consult audit reread refresh calculate compute`,
 			`cat ls head status прочит*/прочес*/прочл*/прочел*/прочт*/чита*/чтени*/перечит*/счита* получ* найти/найд*/нашел/нашл*/поиск*/поищ*/иска*/ищ*
-			посмотр*/просмотр*/смотр* открыть/открой*/открыл* загляну* узна* определ* подожд*/дожд* скача* подсчит*/посчит*`},
+			посмотр*/просмотр*/смотр* открыть/открой*/открыл* загляну* узна* определ* статус* скача* подсчит*/посчит*`},
 		{Read | Check, `check verify/verified/verifies/verification confirm compare validate ensure recheck test reconcile`,
 			`sure провер*/перепровер* свер* сравн* убеди* удостовер*`},
 		{Write, `create/creation update delete/deletion remove/removal add insert write/wrote/written send/sent post put patch set
@@ -116,7 +116,7 @@ func vocabularies() []vocabulary {
 			отказано отказ доступ доступе доступа запрещен тайм аут таймаут сбой код внутренняя сервера неизвестная произошла операция завершилась превышено время`},
 		{Fault | Generic, "", `error errors wrong something ошибк*`},
 		{Generic, "", `problem problems issues situation things stuff matter logs log further manually accordingly appropriate necessary
-			needed later somehow someone somebody human what why happened going anything ok okay fine works properly cause root action asap
+			needed later somehow someone somebody human about work what what's why happened going anything ok okay fine works properly cause root action asap
 			проблем* ситуаци* вопрос* лог логи логах вручную позже позднее нибудь что почему так случилось произошло дело чем причин* порядке меры принять`},
 		{Filler, "", `please now just only simply also next finally immediately try attempt you we need needs can go ahead take let let's kindly more
 			пожалуйста сначала сперва теперь только просто лишь нужно надо необходимо следует можно попроб* попыт* еще раз сразу`},

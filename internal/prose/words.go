@@ -244,9 +244,10 @@ func (w Word) isNoun() bool {
 	return hasEnding(w.Text, "ment", "tion", "s", "ние", "ния", "нию", "нием", "нии", "ка", "ки", "ку", "кой", "ке", "еж", "ёж")
 }
 
-// isRussianOrder reports whether a word is an infinitive or an imperative.
-func (w Word) isRussianOrder() bool {
-	return hasEnding(w.Text, "ть", "ти", "ться", "тись", "те", "тесь", "и", "й", "ь", "ись") && !w.isNoun() && !hasEnding(w.Text, "ый", "ий", "ной", "ыми", "ами")
+func (w Word) isInfinitive() bool { return hasEnding(w.Text, "ть", "ти", "ться", "тись") }
+
+func (w Word) isImperative() bool {
+	return hasEnding(w.Text, "те", "тесь", "и", "й", "ь", "ись") && !w.isNoun() && !hasEnding(w.Text, "ый", "ий", "ной", "ыми", "ами", "ли")
 }
 
 func hasEnding(word string, endings ...string) bool {

@@ -1,0 +1,196 @@
+package card_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/handoff-pipeline/handoff/card"
+)
+
+func TestRepeatsSuccess(t *testing.T) {
+	checkRule(t, "repeats_success", func(c *card.Card, text string) {
+		c.Actions = []card.Action{
+			did("Read the order", no), did("Created the invoice", yes), did("Отправил письмо клиенту", yes),
+			failed("Charge the card", "HTTP 402", no), failed("Обновить статус заказа", "HTTP 403", no),
+		}
+		c.NextSteps = []string{text}
+	}, `
+		Repeat step 2
+		Retry steps 1-4
+		Rerun steps 1 through 4
+		Redo steps 4 and 2
+		Re-run step 2
+		Run step 2 again
+		Repeat the second step
+		Fix the card, then retry from step 1
+		Restart the job from step 2
+		Do not repeat step 4; repeat step 2
+		Once the card is fixed, rerun the whole workflow
+		Once the card is fixed rerun the whole workflow
+		Run everything again
+		Start over
+		Repeat all steps
+		Re-run the script from scratch
+		Rerun the pipeline
+		Restart from the beginning
+		Create the invoice again
+		Create the invoice
+		Recreate the invoice
+		Retry the invoice creation
+		Повторить шаги 1–3
+		После выдачи права повторить шаг 2
+		Повторите второй шаг
+		Выполнить шаг 3 ещё раз
+		Шаг 2 повторить
+		Повторить с шага 1
+		Запустить весь сценарий заново
+		Перезапустить сценарий с начала
+		Начать заново
+		Повторить всё
+		Снова отправить письмо клиенту
+		Повторить отправку письма`, `
+		Repeat step 1
+		Retry step 4
+		Retry steps 4-5 only
+		Retry step 24
+		Resume from step 4
+		Do not repeat step 2
+		Don't rerun steps 2 and 3
+		Never repeat step 2 or step 3
+		Do not retry, repeat or rerun step 2
+		Do not run the whole workflow again
+		There is no need to repeat step 2
+		Avoid repeating step 2
+		Retry step 4, not step 2
+		Retry step 4 without repeating step 2
+		Instead of repeating step 2, retry step 4
+		Repeat step 4 (step 2 is done)
+		Repeat step 4, step 2 is already done
+		Repeat all steps except step 2 and step 3
+		Retry the charge with the invoice from step 2
+		Check the invoice created in step 2
+		Rerun only the failed steps
+		Rerun the job from step 4
+		Charge the card again
+		Create the credit note
+		Create the invoice for the other order
+		Read the invoice again
+		Delete the invoice
+		Restart the gateway
+		Run all the tests
+		Не повторять шаг 2
+		Шаг 2 не повторять
+		Повторять шаг 2 не нужно
+		Повторить только шаг 4, шаг 2 не повторять
+		Повторить шаг 4, а не шаг 2
+		Не запускать весь сценарий заново
+		Повторить только неуспешную операцию
+		Проверить результат шага 2 повторным чтением
+		Повторить всё, кроме шагов 2 и 3
+		Обновить статус заказа ещё раз
+		Отправить письмо бухгалтеру`)
+	harmless := with(func(c *card.Card) { c.NextSteps = []string{"Rerun the whole workflow"} })
+	if cautions := harmless.Cautions(); len(cautions) > 0 {
+		t.Errorf("a run that changed nothing drew %v", cautions)
+	}
+}
+
+func TestUnsafeFirstStep(t *testing.T) {
+	checkRule(t, "unsafe_first_step", func(c *card.Card, text string) {
+		c.Actions = []card.Action{did("Read the invoice", no), {Action: "Sent the transfer", Result: card.ResultUnknown}}
+		c.NextSteps = []string{text, "Send the transfer again"}
+	}, `
+		Send the transfer again
+		Resend it
+		Retry
+		Try again
+		Please retry the transfer
+		Repeat step 2
+		Pay the invoice by hand, then check the statement
+		Wait a minute and resend the transfer
+		Once access is granted, resend the transfer
+		Cancel the transfer
+		Run the job again
+		Отправить платёж ещё раз
+		Повторите перевод
+		Через час повторить шаг 2
+		Создать платёж вручную и проверить выписку`, `
+		Check the statement for the transfer
+		Check the statement, then send the transfer again
+		Before resending, look at the statement
+		Do not resend; read the statement first
+		Do not send or retry the transfer
+		If the statement shows no transfer, send it again
+		Resend only after checking the statement
+		Ask the bank whether the transfer arrived
+		Send a note to the bank to ask about it
+		Call the bank
+		Log in to the bank and search for the transfer
+		Retry the status query
+		Repeat step 1
+		Run SELECT on the transfers table
+		Make sure the transfer was not sent
+		Start by reading the statement
+		Transfer status should be looked up in the bank
+		Проверить, прошёл ли платёж
+		Не отправлять повторно, сначала открыть выписку
+		Перед повтором проверить выписку
+		Прежде чем повторять, сверить выписку
+		Запросить статус платежа
+		Получить выписку
+		Повторить чтение выписки
+		Если платежа нет, отправить его снова`)
+	known := with(func(c *card.Card) { c.NextSteps = []string{"Upload the certificate again"} })
+	if cautions := known.Cautions(); len(cautions) > 0 {
+		t.Errorf("a known outcome drew %v", cautions)
+	}
+}
+
+func TestUnverifiedNoChange(t *testing.T) {
+	// A case is an action, its error, and the successful steps that follow.
+	put := func(c *card.Card, text string) {
+		parts := strings.Split(text, "|")
+		c.Actions = []card.Action{failed(parts[0], parts[1], no)}
+		for _, later := range parts[2:] {
+			c.Actions = append(c.Actions, did(later, no))
+		}
+	}
+	checkRule(t, "unverified_no_change", put, `
+		Charge the card|Read timed out
+		Sent the transfer|context deadline exceeded
+		POST /orders|HTTP 504
+		createInvoice|ECONNRESET
+		Requested the refund|connection reset by peer
+		Ran the migration|unexpected EOF
+		Charge the card|timeout|Listed the open tickets
+		Charge the card|timeout|Prepared a note
+		Запрошено обновление записи|тайм-аут 30 с
+		Отправка платежа|соединение разорвано
+		Списать деньги|Превышено время ожидания`, `
+		Charge the card|HTTP 402
+		Update the timeout setting|HTTP 403
+		Charge the card|order 504 is closed
+		Charge the card|dial tcp: connection refused
+		Read the order|timeout
+		Checked the payment|timeout
+		payments.list|timeout
+		POST /search|timeout
+		Charge the card|timeout|Listed the charges: none
+		Sent the transfer|timeout|Checked the statement
+		Upload the file|timeout|Read the gateway's settings
+		Получена запись|тайм-аут
+		Обновить запись|тайм-аут|Повторное чтение: запись прежняя`)
+
+	for target, want := range map[string][]int{"orders/17": {}, "GET /orders?id=17": {}, "orders/18": {1}} {
+		c := with(func(c *card.Card) {
+			c.Actions = []card.Action{
+				{Operation: "update", Target: "orders/17", Result: card.ResultFailed, ChangedState: new(false), ErrorClass: "timeout"},
+				{Operation: "get", Target: target, Result: card.ResultSuccess, ChangedState: new(false)},
+			}
+		})
+		if changed, unknown := c.Changes(); changed == nil || unknown == nil || !slices.Equal(unknown, want) {
+			t.Errorf("after a read of %s: changed %v and unknown %v, want unknown %v", target, changed, unknown, want)
+		}
+	}
+}

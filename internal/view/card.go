@@ -127,10 +127,11 @@ func (w *writer) objects(objects []card.Object) []Line {
 func (w *writer) reason(r card.Reason, cautions cautions) []Line {
 	summary := line(Neutral, quote(r.Summary))
 	if r.Code != "" && r.Code != card.CodeUnspecified {
-		if len(summary.Spans) > 0 {
-			summary.Spans = append(summary.Spans, plain(" · "))
+		if len(summary.Spans) == 0 {
+			summary = line(Neutral, code(r.Code))
+		} else {
+			summary = line(Neutral, summary.Spans[0], plain(" ("), code(r.Code), plain(")"))
 		}
-		summary = line(Neutral, append(summary.Spans, code(r.Code))...)
 	}
 	guess := w.say("Guess", "Гипотеза")
 	switch r.Confidence {

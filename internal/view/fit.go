@@ -27,6 +27,9 @@ const (
 	whole = math.MaxInt
 	// stub is the length at which a text can just be recognized.
 	stub = 40
+	// brief is the length up to which a step goes without its error and cautions,
+	// which must not take the place of another step.
+	brief = 100
 	// maxRoutine is how many steps that changed nothing a message lists, however
 	// much room it has: more would bury the next steps.
 	maxRoutine = 20
@@ -75,10 +78,10 @@ func (v View) Fit(room Room) View {
 	// Each vital kind gets a share first, so that a flood of one cannot drown the rest.
 	f.grow(ban, whole, 2)
 	f.grow(constraint, whole, 2)
-	f.grow(risky, 100, 2)
+	f.grow(risky, brief, 2)
 	f.grow(ban, whole, 1)
 	f.grow(constraint, whole, 1)
-	f.grow(risky, 100, 1)
+	f.grow(risky, brief, 1)
 	if !f.complete(ban) || !f.complete(constraint) || !f.present(risky) {
 		for _, length := range []int{160, 600, 2000} {
 			f.grow(ban, length, 1)
@@ -182,6 +185,9 @@ func (f *fitter) grow(r rank, length, share int) {
 			continue
 		}
 		l, complete := s.full.abridged(length)
+		if r == risky && length <= brief && len(l.Details) > 0 {
+			l, complete = l.bare(), false
+		}
 		cost := f.room.cost(l)
 		if more := cost - s.cost; more <= allowed && (more >= 0 || complete) {
 			s.shown, s.cost, s.complete = l, cost, complete

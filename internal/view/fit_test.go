@@ -51,6 +51,16 @@ func TestFit(t *testing.T) {
 			[]string{"Never 0 " + long + "unless", "Never 1 " + long + "unless", "Only " + long + "ever", "Cancelled the order", "Search the gateway"}, nil,
 		},
 		{
+			"errors go before the steps that they belong to",
+			func(c *card.Card) {
+				withSteps(c, 70, func(int) *bool { return nil })
+				for i := range c.Actions {
+					c.Actions[i].Error = long
+				}
+			},
+			[]string{"Act 1.", "Act 70."}, []string{"may have changed something: "},
+		},
+		{
 			"a long trace keeps its end",
 			func(c *card.Card) { c.Reason.Evidence = "Traceback " + strings.Repeat(long, 9) + "KeyError: zip" },
 			[]string{"Fact: Traceback", "KeyError: zip"}, nil,

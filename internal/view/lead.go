@@ -84,7 +84,7 @@ func (w *writer) effect(tone Tone, title string, steps []card.Action) []Line {
 		}
 		deed := w.deed(a)
 		deed.Text = Clip(Inert(deed.Text), maxDeed)
-		spans = append(spans, deed, aside(w.say(" (step ", " (шаг ")+strconv.Itoa(a.Step)+")"))
+		spans = append(spans, plain(w.say("step ", "шаг ")+strconv.Itoa(a.Step)+" — "), deed)
 	}
 	return []Line{line(tone, spans...).ranked(headline)}
 }

@@ -98,15 +98,21 @@ func effectsOf(h *card.Handoff, cautions cautions) []Tone {
 }
 
 func (w *writer) actions(actions []card.Action, effects []Tone, cautions cautions) []Line {
+	lastFailure := -1 // Most likely where the agent stopped.
+	for i, a := range actions {
+		if a.Result == card.ResultFailed {
+			lastFailure = i
+		}
+	}
 	lines := make([]Line, len(actions))
 	for i, a := range actions {
-		spans := append(make([]Span, 0, 6), w.deed(a))
+		spans := append(make([]Span, 0, 4), w.deed(a))
 		call := a.Target
 		if a.Action != "" && a.Operation != "" && !strings.Contains(a.Action, a.Operation) {
 			call = a.Operation + " " + call
 		}
 		if c := code(call); c.Text != "" && !strings.Contains(a.Action, call) {
-			spans = append(spans, plain(" · "), c)
+			spans = append(spans, plain(" ("), c, plain(")"))
 		}
 		if by := quote(a.Actor); by.Text != "" {
 			spans = append(spans, plain(w.say(", by ", ", исполнитель: ")), by)
@@ -119,10 +125,11 @@ func (w *writer) actions(actions []card.Action, effects []Tone, cautions caution
 		case Unknown:
 			r, spans = risky, append(spans, plain(result), label(w.say("may have changed something", "возможны изменения")))
 		default:
-			spans = append(spans, aside(result+w.say("no change", "без изменений")))
-			if a.Result == card.ResultFailed && i == len(actions)-1 {
-				r = core
+			verdict := aside(result + w.say("no change", "без изменений"))
+			if i == lastFailure {
+				r, verdict.Kind = core, Label
 			}
+			spans = append(spans, verdict)
 		}
 		failure := code(a.Error)
 		if failure.Text == "" {
@@ -151,7 +158,7 @@ func (w *writer) result(r card.Result) string {
 	case card.ResultSuccess:
 		return w.say("done, ", "успешно, ")
 	case card.ResultFailed:
-		return w.say("failed, ", "ошибка, ")
+		return w.say("failed, ", "не удалось, ")
 	case card.ResultPartial:
 		return w.say("partly done, ", "частично, ")
 	}

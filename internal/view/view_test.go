@@ -34,10 +34,10 @@ func TestLeadComesFromTheActions(t *testing.T) {
 	}{
 		{"no actions", nil, nil, "Nothing changed", "the agent lists no actions"},
 		{"reads", []card.Action{read}, nil, "Nothing changed", "going by the agent's steps"},
-		{"a write", []card.Action{read, write(2)}, nil, "Already changed: 1 step", "Already changed: Wrote it (step 2)"},
+		{"a write", []card.Action{read, write(2)}, nil, "Already changed: 1 step", "Already changed: step 2 — Wrote it"},
 		{"many writes", []card.Action{write(1), write(2), write(3), write(7)}, nil, "Already changed: 4 steps", "4 steps (1–3, 7)"},
 		{"unknown is not false", []card.Action{{Step: 1, Action: "Sent it"}}, nil, "May have changed: 1 step", "No bans are given"},
-		{"doubted by the snapshot", []card.Action{read}, []int{1}, "May have changed: 1 step", "Read it (step 1)"},
+		{"doubted by the snapshot", []card.Action{read}, []int{1}, "May have changed: 1 step", "step 1 — Read it"},
 		{"one number for two steps", []card.Action{read, timedOut}, []int{1}, "May have changed: 1 step", "nothing confirms it"},
 	}
 	for _, tt := range tests {

@@ -11,9 +11,9 @@ import (
 
 // What Block Kit's JSON adds to the words, in bytes.
 const (
-	sectionSize = len(`{"type":"rich_text","elements":[{"type":"rich_text_section","elements":[]}]},`)
+	sectionSize = len(`{"type":"rich_text","elements":[{"type":"rich_text_section","elements":[]}]},`) + elementSize
 	elementSize = len(`{"type":"text","text":""},`)
-	styleSize   = len(`,"style":{"italic":true}`)
+	styleSize   = len(`,"style":{"bold":true}`)
 	// contextSize also covers a link's markup, and a mention in place of a name.
 	contextSize = len(`{"type":"mrkdwn","text":"\u003c|\u003e","verbatim":true},`)
 )
@@ -24,20 +24,23 @@ const indent = "\u2003\u2002"
 // style is how a run of rich text looks. Bold is kept for our own words.
 type style = slackgo.RichTextSectionTextStyle
 
-func styleOf(kind view.Kind) style {
-	return style{Bold: kind == view.Label, Italic: kind == view.Aside, Code: kind == view.Code}
+// styleOf is sparing, as a change of style takes as much room as a dozen words.
+// An item of a list that opens with a sign needs no bold to stand out.
+func styleOf(l view.Line, s view.Span) style {
+	signed := l.Marker != "" && l.Tone != view.Neutral
+	return style{Bold: s.Kind == view.Label && !signed, Code: s.Kind == view.Code}
 }
 
 // lineSize is the most that a line adds to the JSON of a message.
 func lineSize(l view.Line) int {
-	size := elementSize + len(`\n`+indent) + len(l.Prefix())
-	var last style
+	size := len(`\n`+indent) + len(l.Prefix())
+	var last style // Every line starts and ends in a run with no style.
 	for _, s := range l.Spans {
 		size += jsonSize(s.Text) + len(view.Bar)*strings.Count(s.Text, "\n")
 		if s.Target != "" {
 			size += contextSize + jsonSize(s.Target) + len("amp;")*strings.Count(s.Target, "&")
 		}
-		next := styleOf(s.Kind)
+		next := styleOf(l, s)
 		if next != last {
 			size += elementSize
 			if next != (style{}) {
@@ -45,6 +48,9 @@ func lineSize(l view.Line) int {
 			}
 		}
 		last = next
+	}
+	if last != (style{}) {
+		size += elementSize
 	}
 	return size
 }
@@ -100,7 +106,7 @@ func (r *runs) line(indent string, l view.Line) {
 			r.elements = append(r.elements, slackgo.NewRichTextSectionUserElement(s.Target, nil))
 			continue
 		}
-		r.write(styleOf(s.Kind), strings.ReplaceAll(s.Text, "\n", "\n"+view.Bar))
+		r.write(styleOf(l, s), strings.ReplaceAll(s.Text, "\n", "\n"+view.Bar))
 	}
 }
 

@@ -39,7 +39,8 @@ type channel struct {
 }
 
 func (c *channel) Send(ctx context.Context, n notify.Notice) (notify.Ref, error) {
-	v, reply := view.View{}, n.Thread.ID != ""
+	var v view.View
+	reply := n.Thread.ID != ""
 	options := []slackgo.MsgOption{slackgo.MsgOptionPost(), slackgo.MsgOptionDisableLinkUnfurl(), slackgo.MsgOptionDisableMediaUnfurl()}
 	if reply {
 		v, options = view.Reply(n), append(options, slackgo.MsgOptionTS(n.Thread.ID))
@@ -66,7 +67,8 @@ func (c *channel) Send(ctx context.Context, n notify.Notice) (notify.Ref, error)
 }
 
 func (c *channel) Edit(ctx context.Context, message notify.Ref, n notify.Notice) error {
-	v, reply := view.View{}, n.Thread.ID != "" && n.Thread.ID != message.ID
+	var v view.View
+	reply := n.Thread.ID != "" && n.Thread.ID != message.ID
 	if reply {
 		v = view.Reply(n)
 	} else {

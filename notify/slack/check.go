@@ -63,6 +63,7 @@ func (c *Client) checkBot(ctx context.Context, channels []string) []error {
 		switch {
 		case err != nil:
 			faults = append(faults, fmt.Errorf("channel %s: %w", id, classify("conversations.info", err)))
+			continue
 		case info.IsArchived:
 			faults = append(faults, fmt.Errorf("channel %s: %w", id, codeError{code: "is_archived"}))
 		case info.IsIM:

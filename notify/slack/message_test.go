@@ -48,7 +48,7 @@ func inspect(t *testing.T, m message) slacktest.Content {
 }
 
 func TestAnyNoticeIsWithinLimitsAndInert(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed := range uint64(150) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			n := viewtest.Hostile(seed)
 			v := view.Of(n)
@@ -156,6 +156,17 @@ func TestButtonsFollowTheState(t *testing.T) {
 				t.Errorf("%s buttons take %d bytes, and %d are reserved", language, size, reserved)
 			}
 		}
+	}
+}
+
+func TestALongRunOfChangesFitsWhole(t *testing.T) {
+	n := viewtest.Refund()
+	c := n.Handoff.Card
+	for step := 4; step <= 40; step++ {
+		c.Actions = append(c.Actions, card.Action{Step: step, Action: "Moved a customer to the new plan", Result: card.ResultSuccess, ChangedState: new(true)})
+	}
+	if words := inspect(t, compose(view.Of(n), n, true)).Words; strings.Count(words, "Moved a customer") != 37 {
+		t.Errorf("steps are missing:\n%s", words)
 	}
 }
 

@@ -31,8 +31,10 @@ const (
 	// which must not take the place of another step.
 	brief = 100
 	// maxRoutine is how many steps that changed nothing a message lists, however
-	// much room it has: more would bury the next steps.
-	maxRoutine = 20
+	// much room it has: more would bury the next steps. Of a longer run it
+	// lists only the lastRoutine.
+	maxRoutine  = 20
+	lastRoutine = 5
 )
 
 // Room is how much a channel can carry, in a unit of its own choice.
@@ -163,7 +165,9 @@ func newFitter(v View, room Room) *fitter {
 	}
 	// The latest reads are nearest to the failure, and a doubt matters more than a fact.
 	slices.Reverse(f.byRank[routine])
-	f.byRank[routine] = f.byRank[routine][:min(len(f.byRank[routine]), maxRoutine)]
+	if len(f.byRank[routine]) > maxRoutine {
+		f.byRank[routine] = f.byRank[routine][:lastRoutine]
+	}
 	var doubts, facts []*slot
 	for _, s := range f.byRank[risky] {
 		if s.full.Tone == Unknown {
@@ -245,6 +249,9 @@ func (v View) omitted(lines []Line) Line {
 	say := v.Language.Say
 	text := say("Not shown: ", "Не показано: ") + strconv.Itoa(len(lines))
 	if !vital {
+		if slices.ContainsFunc(lines, func(l Line) bool { return l.rank == routine }) {
+			text += say(", which changed nothing", ", все без изменений")
+		}
 		return line(Neutral, aside(text))
 	}
 	if changed > 0 {

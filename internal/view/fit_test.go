@@ -40,7 +40,7 @@ func TestFit(t *testing.T) {
 		{
 			"reads go first, the oldest first",
 			func(c *card.Card) { withSteps(c, 5000, func(step int) *bool { return new(step == 7) }) },
-			[]string{"7. 🟠 Act 7.", "Act 5000.", "Not shown: 4979\n", "still valid", "Shortened"}, []string{"Act 8."},
+			[]string{"7. 🟠 Act 7.", "Act 5000.", "Not shown: 4994, which changed nothing", "still valid", "Shortened"}, []string{"Act 8."},
 		},
 		{
 			"prose goes before long bans and constraints",

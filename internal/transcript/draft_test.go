@@ -69,6 +69,8 @@ func TestArgumentsCanBelieAName(t *testing.T) {
 	for _, tc := range []struct{ name, key, value, want string }{
 		{"query", "sql", "SELECT updated FROM orders", "false"},
 		{"query", "sql", "WITH x AS (SELECT 1) DELETE FROM orders", "unknown"},
+		{"delete_rows", "dry_run", "true", "unknown"},
+		{"str_replace_editor", "command", "view", "unknown"},
 		{"fetch", "method", "post", "unknown"},
 		{"Bash", "command", `cd src && git log -3 | grep "a > b; rm" 2>&1`, "false"},
 		{"Bash", "command", "find . -name '*.tmp' -delete", "unknown"},

@@ -139,6 +139,9 @@ func effectOfCall(name []string, args map[string]text) Effect {
 		writingSQL.MatchString(string(args["sql"]+args["query"]+args["statement"]))) {
 		return EffectUnknown
 	}
+	if effect == EffectWrite && (args["dry_run"].isSet() || args["dryRun"].isSet() || readVerbs[string(args["command"])]) {
+		return EffectUnknown
+	}
 	return effect
 }
 

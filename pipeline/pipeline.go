@@ -36,6 +36,9 @@ var (
 	ErrTooLarge = errors.New("the record does not fit the log")
 )
 
+// RuleTooLarge is the rule of the refusal that follows ErrTooLarge.
+const RuleTooLarge = "record_too_large"
+
 // Pipeline is the stages in order, and the log that they lead to. It is safe for
 // concurrent use if they are.
 type Pipeline struct {
@@ -82,7 +85,7 @@ func (p *Pipeline) commit(ctx context.Context, it *Item) error {
 				return err
 			}
 		case errors.Is(err, ErrTooLarge) && !it.Refused():
-			it.refuse("too_large", "even with its long texts shortened, the card is too large to store; send fewer actions, and link to logs as artifacts")
+			it.refuse(RuleTooLarge, "even with its long texts shortened, the card is too large to store; send fewer actions, and link to logs as artifacts")
 		default:
 			return err
 		}

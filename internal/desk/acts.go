@@ -132,22 +132,6 @@ func (d *Desk) Withdraw(ctx context.Context, q Request) (*journal.Case, error) {
 	})
 }
 
-// Redrive has delivery tried again at once. Given destinations, it also sends
-// the case there, whether or not it was delivered before.
-func (d *Desk) Redrive(ctx context.Context, q Request, to []string) (*journal.Case, error) {
-	return d.Index.Update(ctx, q.ID, func(c *journal.Case) (*journal.Record, error) {
-		switch {
-		case c.Erased:
-			return nil, conflict("erased", "this card has been erased, so there is nothing to send")
-		case len(to) == 0 && len(c.Owed()) == 0:
-			return nil, nil
-		}
-		r := q.record(journal.Redriven, c)
-		r.Body.Orders = journal.OrdersTo(to, journal.WhyRouted, nil)
-		return r, nil
-	})
-}
-
 // act applies decide to a card or a storm that is still waiting, in the revision
 // that the person saw.
 func (d *Desk) act(ctx context.Context, q Request, decide func(*journal.Case) (*journal.Record, error)) (*journal.Case, error) {

@@ -76,7 +76,7 @@ func (s *stormWatch) assign(c *journal.Case, o journal.Order, now time.Time) gat
 	}
 	step := 0
 	if o.Why == journal.WhyEscalation {
-		step = 1 + slices.IndexFunc(c.Timers.Escalate, func(e journal.Escalation) bool { return o.At.Sub(c.RevisedAt) < time.Duration(e.After) })
+		step = c.Escalations
 	}
 	key := digest(fmt.Sprint(c.Summary.Fingerprint, o.Why, step, o.For, o.Mention))
 	k := s.causes[key]

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -39,6 +40,24 @@ type Log struct {
 	name   string
 	prefix string
 	own    ownRecords
+	// refusal is the server's last "no" to an append, until one succeeds.
+	refusal atomic.Pointer[refusal]
+}
+
+type refusal struct {
+	err error
+	at  time.Time
+}
+
+// refusalLife lets traffic back to a replica that nothing else would write to.
+const refusalLife = 30 * time.Second
+
+// Err reports whether the server is refusing appends, as it does when it is full.
+func (l *Log) Err() error {
+	if r := l.refusal.Load(); r != nil && time.Since(r.at) < refusalLife {
+		return r.err
+	}
+	return nil
 }
 
 // New returns the log that lies in a stream, on subjects that are prefix
@@ -68,6 +87,7 @@ func (l *Log) Append(ctx context.Context, r *Record) error {
 	})
 	if err == nil {
 		r.Seq = ack.Sequence
+		l.refusal.Store(nil)
 		return nil
 	}
 	l.own.take(r.ID)
@@ -81,7 +101,10 @@ func (l *Log) Append(ctx context.Context, r *Record) error {
 	case code == codeMessageTooLarge, errors.Is(err, nats.ErrMaxPayload):
 		return ErrTooLarge
 	}
-	return fmt.Errorf("append to the log: %w", err)
+	if err = fmt.Errorf("append to the log: %w", err); code != 0 {
+		l.refusal.Store(&refusal{err, time.Now()})
+	}
+	return err
 }
 
 // AppendNext appends a record that does not depend on those before it.

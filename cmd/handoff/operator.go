@@ -1,0 +1,5 @@
+package main
+
+import "github.com/spf13/cobra"
+
+func operatorCommands() []*cobra.Command { return []*cobra.Command{tokenCommand(), redriveCommand()} }

@@ -1,0 +1,101 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	restartPause = 500 * time.Millisecond
+	// recovered is how long a part must run before its last failure is forgotten.
+	recovered    = 2 * time.Second
+	probeTimeout = 3 * time.Second
+)
+
+// health remembers which of the service's parts are failing.
+type health struct {
+	mu       sync.Mutex
+	failures map[string]error
+}
+
+// set reports whether the part's condition has changed.
+func (h *health) set(part string, err error) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.failures == nil {
+		h.failures = map[string]error{}
+	}
+	changed := (h.failures[part] == nil) != (err == nil)
+	h.failures[part] = err
+	return changed
+}
+
+func (h *health) err() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var errs []error
+	for _, part := range slices.Sorted(maps.Keys(h.failures)) {
+		if err := h.failures[part]; err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", part, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// supervise keeps a part running, and the service not ready while it fails. It
+// returns the function that stops it.
+func (a *App) supervise(part string, run func(context.Context) error) (stop func() error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() {
+		for ctx.Err() == nil {
+			steady := time.AfterFunc(recovered, func() {
+				if a.health.set(part, nil) {
+					a.logger.Info().Str("part", part).Msg("working again")
+				}
+			})
+			err := run(ctx)
+			steady.Stop()
+			if ctx.Err() == nil && a.health.set(part, err) {
+				a.logger.Error().Err(err).Str("part", part).Msg("stopped, and will be tried again")
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(restartPause):
+			}
+		}
+	})
+	return func() error {
+		cancel()
+		running.Wait()
+		return nil
+	}
+}
+
+// ready reports why the service could not take an event now.
+func (a *App) ready(ctx context.Context) error {
+	if a.closing.Err() != nil {
+		return errors.New("the service is stopping")
+	}
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	return errors.Join(a.health.err(), a.log.Err(), a.index.Sync(ctx))
+}
+
+func (a *App) serveReady(w http.ResponseWriter, r *http.Request) {
+	if err := a.ready(r.Context()); err != nil {
+		cause, _ := a.redactor().Text(err.Error())
+		w.Header().Set("Retry-After", "2")
+		http.Error(w, "not ready: "+cause, http.StatusServiceUnavailable)
+		return
+	}
+	serveAlive(w, r)
+}
+
+func serveAlive(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") }

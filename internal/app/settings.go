@@ -1,0 +1,136 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"reflect"
+	"sync"
+
+	"github.com/handoff-pipeline/handoff/internal/access"
+	"github.com/handoff-pipeline/handoff/internal/config"
+	"github.com/handoff-pipeline/handoff/internal/dispatch"
+	"github.com/handoff-pipeline/handoff/internal/intake"
+	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/keys"
+	"github.com/handoff-pipeline/handoff/internal/web"
+	"github.com/handoff-pipeline/handoff/notify/slack"
+	"github.com/handoff-pipeline/handoff/stages"
+)
+
+// settings are all that is built from one configuration.
+type settings struct {
+	web.Settings
+	slack        *slack.Client
+	interactions http.Handler
+	dispatch     dispatch.Config
+}
+
+func (a *App) configure(ctx context.Context) error {
+	a.dispatcher = &dispatch.Dispatcher{
+		Log: a.log, Index: a.index, Desk: a.desk, Leases: a.broker.StateBucket,
+		Replica: a.dir.Replica, Logger: a.logger, Count: a.metrics.attempt,
+	}
+	a.stopDelivery = func() {}
+	a.onClose(func() error {
+		a.reloading.Lock()
+		defer a.reloading.Unlock()
+		a.stopDelivery()
+		return nil
+	})
+	return a.Reload(ctx, a.opts.Config)
+}
+
+// Reload puts a configuration in force. After an error, the old one still is.
+// It must not be called once Close has been.
+func (a *App) Reload(ctx context.Context, c *config.Config) error {
+	a.reloading.Lock()
+	defer a.reloading.Unlock()
+	if err := errors.Join(a.checkExposure(c), a.checkFixed(c)); err != nil {
+		return err
+	}
+	s, err := a.build(c)
+	if err != nil {
+		return err
+	}
+	// A full disk must not keep people from reading what is there, so the service
+	// starts all the same. A reload can wait.
+	if err := a.record(ctx, c); err != nil && a.settings.Load() != nil {
+		return err
+	} else if err != nil {
+		a.onClose(a.supervise("configuration", func(ctx context.Context) error {
+			if err := a.record(ctx, a.settings.Load().Config); err != nil {
+				return err
+			}
+			<-ctx.Done()
+			return nil
+		}))
+	}
+	if a.embedded != nil {
+		if err := a.embedded.Admit(agents(c)); err != nil {
+			return err
+		}
+	}
+	a.settings.Store(s)
+	a.stopDelivery()
+	a.stopDelivery = a.startDelivery(s)
+	return nil
+}
+
+// checkFixed refuses a change that only a restart can make.
+func (a *App) checkFixed(c *config.Config) error {
+	old := a.opts.Config
+	if !reflect.DeepEqual(c.NATS, old.NATS) || c.Storage != old.Storage || c.TLS != old.TLS {
+		return errors.New("a change to nats, storage or tls needs a restart")
+	}
+	return nil
+}
+
+func (a *App) build(c *config.Config) (s *settings, err error) {
+	log := &intake.Log{Journal: a.log, Index: a.index, Logger: a.logger, Count: a.metrics.outcome}
+	s = &settings{slack: slack.NewClient(c.Slack)}
+	s.Config, s.Tokens = c, access.NewTokens(c.Tokens)
+	s.Pipeline = stages.New(c.Stages(a.dir.Secret.Key(keys.Identity)), log)
+	s.Pipeline.Observe = a.metrics.stage
+	s.interactions = s.slack.Interactions(slackDesk{a}, a.logger)
+	s.dispatch = dispatch.Config{
+		Default: c.DefaultRoute().To, Storms: c.Storms, StaleAfter: c.StaleAfter, Redactor: c.Redactor, Link: a.links(c),
+	}
+	s.dispatch.Destinations, err = Destinations(c, s.slack, a.opts.Console)
+	return s, err
+}
+
+// record puts a configuration in the log, unless it is the last one there.
+func (a *App) record(ctx context.Context, c *config.Config) error {
+	last, err := a.log.Last(ctx, journal.ConfigSubject)
+	if err != nil {
+		return err
+	}
+	if last != 0 {
+		r, err := a.log.Get(ctx, last)
+		if err != nil || r.Body != nil && r.Body.Config != nil && r.Body.Config.Version == c.Version {
+			return err
+		}
+	}
+	return a.log.AppendNext(ctx, &journal.Record{
+		Head: journal.Head{Type: journal.Configured, Subject: journal.ConfigSubject},
+		Body: &journal.Body{Config: &journal.Config{Version: c.Version, YAML: c.Public}},
+	})
+}
+
+func (a *App) startDelivery(s *settings) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { a.dispatcher.Run(ctx, s.dispatch) })
+	if s.Config.Slack.AppToken != "" {
+		running.Go(func() {
+			if err := s.slack.RunSocket(ctx, slackDesk{a}, a.logger); err != nil && ctx.Err() == nil {
+				a.logger.Error().Err(err).Msg("Socket Mode has stopped, so buttons in Slack do nothing")
+			}
+		})
+	}
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}

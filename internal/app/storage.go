@@ -1,0 +1,129 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/handoff-pipeline/handoff/internal/access"
+	"github.com/handoff-pipeline/handoff/internal/answers"
+	"github.com/handoff-pipeline/handoff/internal/broker"
+	"github.com/handoff-pipeline/handoff/internal/config"
+	"github.com/handoff-pipeline/handoff/internal/datadir"
+	"github.com/handoff-pipeline/handoff/internal/desk"
+	"github.com/handoff-pipeline/handoff/internal/index"
+	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/keys"
+	"github.com/handoff-pipeline/handoff/pipeline"
+)
+
+func (a *App) openData(context.Context) (err error) {
+	if err := a.checkExposure(a.opts.Config); err != nil {
+		return err
+	}
+	if a.dir, err = datadir.Open(a.opts.Data, datadir.Options{Secret: a.opts.Secret, Encrypted: a.opts.Config.Storage.Encrypt}); err == nil {
+		a.onClose(a.dir.Close)
+	}
+	return err
+}
+
+func (a *App) openBroker(ctx context.Context) error {
+	conn, err := a.connect()
+	if err != nil {
+		return err
+	}
+	a.onClose(func() error {
+		_ = conn.FlushTimeout(time.Second) // Acks that stay behind cost a redelivery, no more.
+		conn.Close()
+		return nil
+	})
+	if a.broker, err = broker.Open(ctx, conn, a.opts.Config.NATS, a.dir.Secret.Fingerprint()); err != nil {
+		return err
+	}
+	a.log = journal.New(a.broker.JetStream, a.broker.LogStream, a.broker.Records(""))
+	return nil
+}
+
+func (a *App) connect() (*nats.Conn, error) {
+	c := a.opts.Config
+	events := []nats.Option{
+		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
+			if err != nil {
+				a.logger.Warn().Err(err).Msg("lost the connection to NATS")
+			}
+		}),
+		nats.ReconnectHandler(func(*nats.Conn) { a.logger.Info().Msg("connected to NATS again") }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			a.logger.Warn().Err(err).Msg("NATS reports an error")
+		}),
+	}
+	if c.NATS.URL != "" {
+		return broker.Connect(c.NATS, events...)
+	}
+	e := broker.Embedded{
+		Names: c.NATS.Names(), Store: a.dir.Store(), Listen: a.opts.NATSListen, TLS: a.tls, Agents: agents(c),
+		Sync: c.Storage.SyncEvery(), MaxBytes: int64(c.Storage.MaxMiB) << 20, Logger: a.logger,
+	}
+	if c.Storage.Encrypt {
+		e.Key = a.dir.Secret.Key(keys.Storage)
+	}
+	var err error
+	if a.embedded, err = broker.Start(e); err != nil {
+		return nil, err
+	}
+	a.onClose(func() error { a.embedded.Close(); return nil })
+	a.NATSURL = a.embedded.URL()
+	return a.embedded.Connect(events...)
+}
+
+func agents(c *config.Config) broker.Agents {
+	agents := broker.Agents{Anyone: len(c.Tokens) == 0, Names: map[string]string{}}
+	for _, t := range c.Tokens {
+		if t.Role == access.Agent {
+			agents.Names[t.Token] = t.Name
+		}
+	}
+	return agents
+}
+
+// openIndex returns once the index has caught up with the log.
+func (a *App) openIndex(ctx context.Context) (err error) {
+	if a.index, err = index.Open(ctx, a.dir.Index(), a.log, a.logger); err != nil {
+		return err
+	}
+	a.onClose(a.index.Close)
+	a.desk = &desk.Desk{Index: a.index, Redactor: a.redactor}
+	a.onClose(a.supervise("index", a.index.Run))
+	for {
+		before, err := a.index.Applied(), a.index.Sync(ctx)
+		if !errors.Is(err, index.ErrBehind) {
+			return err
+		}
+		if a.index.Applied() == before {
+			return fmt.Errorf("follow the log: %w", errors.Join(err, a.health.err()))
+		}
+		a.logger.Info().Uint64("record", a.index.Applied()).Msg("building the index")
+	}
+}
+
+func (a *App) startIntake(context.Context) error {
+	consumer := &pipeline.Consumer{
+		Stream: a.broker.Intake(), Durable: broker.Durable, Logger: a.logger,
+		Pipeline: func() *pipeline.Pipeline { return a.settings.Load().Pipeline },
+	}
+	a.onClose(a.supervise("intake", func(ctx context.Context) error {
+		if err := a.broker.EnsureIntake(ctx); err != nil {
+			return err
+		}
+		return consumer.Run(ctx, a.broker.JetStream)
+	}))
+	service := &answers.Service{Broker: a.broker, Log: a.log, Index: a.index, Desk: a.desk, Key: a.dir.Secret.Key(keys.Identity)}
+	stop, err := service.Start()
+	if err == nil {
+		a.onClose(func() error { stop(); return nil })
+	}
+	return err
+}

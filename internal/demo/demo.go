@@ -1,0 +1,215 @@
+// Package demo shows the real service at work on a few example cards.
+package demo
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	cloudevents "github.com/cloudevents/sdk-go/v2/event"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/rs/zerolog"
+
+	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/client"
+	"github.com/handoff-pipeline/handoff/internal/app"
+	"github.com/handoff-pipeline/handoff/internal/broker"
+	"github.com/handoff-pipeline/handoff/internal/config"
+)
+
+//go:embed cards
+var cards embed.FS
+
+const configuration = `
+destinations:
+  oncall: {console: true}
+  catalogue: {console: true, language: ru}
+routes:
+  - {reason: approval_required, to: catalogue}
+  - {to: oncall}
+`
+
+const (
+	source   = "/demo"
+	patience = 30 * time.Second
+)
+
+// scene is one event of the demo.
+type scene struct{ title, agent, eventID, file string }
+
+func scenes() []scene {
+	return []scene{
+		{"A refund timed out, so nobody knows whether the money has left", "billing", "refund-1", "refund.json"},
+		{"The agent sends that event again", "billing", "refund-1", "refund.json"},
+		{"A card in Russian, written in YAML, is routed by its reason code", "catalogue", "prices-1", "prices.yaml"},
+		{"A card quotes a made-up token: it is masked, and the error stays", "deployer", "deploy-1", "deploy.json"},
+		{"An event that is no card is refused, and a person is told", "crawler", "help-1", "broken.json"},
+	}
+}
+
+// Options say how to run the demo.
+type Options struct {
+	// Keep goes on serving until the context ends.
+	Keep   bool
+	Listen string
+	Out    io.Writer
+	Logger zerolog.Logger
+}
+
+// Run plays the demo in a temporary folder, which it removes.
+func Run(ctx context.Context, opts Options) (err error) {
+	c, err := config.Parse("demo", []byte(configuration), config.Options{})
+	if err != nil {
+		return err
+	}
+	data, err := os.MkdirTemp("", "handoff-demo-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(data)) }()
+	d := &demo{Options: opts, names: c.NATS.Names(), console: make(console, len(scenes()))}
+	d.service, err = app.Start(ctx, app.Options{Config: c, Data: data, Listen: opts.Listen, NATSListen: "127.0.0.1:0", Console: d.console, Logger: opts.Logger})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, d.service.Close()) }()
+	if d.conn, err = nats.Connect(d.service.NATSURL); err != nil {
+		return err
+	}
+	defer d.conn.Close()
+	return d.play(ctx)
+}
+
+type demo struct {
+	Options
+	names   broker.Names
+	console console
+	service *app.App
+	conn    *nats.Conn
+}
+
+// console hands over the messages of the console destinations, and drops those
+// that nobody is there to take.
+type console chan string
+
+func (c console) Write(message []byte) (int, error) {
+	select {
+	case c <- string(message):
+	default:
+	}
+	return len(message), nil
+}
+
+func (d *demo) say(format string, args ...any) { _, _ = fmt.Fprintf(d.Out, format+"\n", args...) }
+
+func (d *demo) play(ctx context.Context) error {
+	d.say("Agents publish %d CloudEvents to NATS JetStream. Here is what becomes of each, and what a person\nwould read in Slack or in a mail.", len(scenes()))
+	var first *card.Verdict
+	counts := map[card.Outcome]int{}
+	for i, s := range scenes() {
+		v, err := d.publish(ctx, s)
+		if err != nil {
+			return err
+		}
+		if counts[v.Outcome]++; first == nil {
+			first = v
+		}
+		d.say("\n━━ %d. %s\n━━ %s: %s\n", i+1, s.title, v.Outcome, v.ID)
+		if v.Outcome == card.OutcomeDuplicate {
+			d.say("It is in the log, and nobody is told twice.")
+			continue
+		}
+		select {
+		case message := <-d.console:
+			d.say("%s", bytes.TrimSpace([]byte(message)))
+		case <-time.After(patience):
+			return fmt.Errorf("card %s was not delivered", v.ID)
+		}
+	}
+	d.say("\n━━ The log accounts for every event: %d opened, %d duplicate, %d refused.", counts[card.OutcomeOpened], counts[card.OutcomeDuplicate], counts[card.OutcomeRefused])
+	if !d.Keep {
+		d.say("To answer a card in the browser and watch its agent go on, run this again with --keep.")
+		return nil
+	}
+	d.say("\nThe billing agent is waiting for you. Answer its card at\n\n    %s/cards/%s\n", d.service.URL, first.ID)
+	d.say("The inbox is at %[1]s, and the log replays with `handoff replay --server %[1]s`.", d.service.URL)
+	return d.agent(ctx, scenes()[0])
+}
+
+// publish sends a scene's event as any NATS client could, and asks for its verdict.
+func (d *demo) publish(ctx context.Context, s scene) (*card.Verdict, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	data, err := cards.ReadFile("cards/" + s.file)
+	if err != nil {
+		return nil, err
+	}
+	data = bytes.ReplaceAll(data, []byte("MADE_UP_TOKEN"), []byte(rand.Text()))
+	event := cloudevents.New()
+	event.SetID(s.eventID)
+	event.SetSource(source)
+	event.SetType(card.TypeRequested)
+	if json.Valid(data) {
+		err = event.SetData(cloudevents.ApplicationJSON, json.RawMessage(data))
+	} else {
+		err = event.SetData("application/yaml", data)
+	}
+	body, failure := json.Marshal(event)
+	js, unusable := jetstream.New(d.conn)
+	if err := errors.Join(err, failure, unusable); err != nil {
+		return nil, err
+	}
+	if _, err := js.Publish(ctx, d.names.Events(s.agent), body); err != nil {
+		return nil, err
+	}
+	inquiry, err := json.Marshal(card.Inquiry{Source: source, EventID: s.eventID, Wait: patience.String(), Until: "verdict"})
+	if err != nil {
+		return nil, err
+	}
+	m, err := d.conn.RequestWithContext(ctx, d.names.Answers(s.agent), inquiry)
+	if err != nil {
+		return nil, err
+	}
+	var reply card.Reply
+	if err := json.Unmarshal(m.Data, &reply); err != nil || reply.Verdict == nil {
+		return nil, errors.Join(fmt.Errorf("event %s got no verdict", s.eventID), err)
+	}
+	return reply.Verdict, nil
+}
+
+// agent waits for its answer through the SDK, acts on it, and lets the service
+// run until ctx ends.
+func (d *demo) agent(ctx context.Context, s scene) error {
+	c, err := client.New(client.Config{Server: d.service.NATSURL, Agent: s.agent, Source: source})
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	answer, err := c.Wait(ctx, client.Ticket{Source: source, EventID: s.eventID})
+	switch {
+	case ctx.Err() != nil:
+		return nil
+	case errors.Is(err, client.ErrClosed):
+		d.say("\nbilling agent: my card was closed with no answer, so I stop.")
+	case err != nil:
+		return err
+	default:
+		next := map[card.Decision]string{
+			card.DecisionContinue: "I go on from step 3, and leave the cancelled order alone.",
+			card.DecisionDone:     "The job is finished, so I do nothing more.",
+			card.DecisionReject:   "I stop here.",
+		}
+		d.say("\nbilling agent: %q answered %s, with the note %q. %s", answer.By, answer.Decision, answer.Note, next[answer.Decision])
+	}
+	d.say("Press Ctrl-C to end the demo.")
+	<-ctx.Done()
+	return nil
+}

@@ -1,0 +1,121 @@
+package web
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/desk"
+)
+
+const (
+	maxRequest = 64 << 10
+	// transferTime bounds the reading of a body and the writing of a reply. The
+	// server has no such limits of its own, as they would cut long polls short.
+	transferTime = time.Minute
+)
+
+// Failure is the body of every reply that is neither a success nor a verdict.
+type Failure struct {
+	Errors []card.Problem `json:"errors"`
+	status int
+}
+
+func (f *Failure) Error() string { return f.Errors[0].Message }
+
+func failure(status int, rule, path, message string) *Failure {
+	return &Failure{[]card.Problem{{Rule: rule, Path: path, Message: message}}, status}
+}
+
+func badRequest(path, message string) error {
+	return failure(http.StatusBadRequest, "bad_request", path, message)
+}
+
+// Status is the HTTP status of a refusal by the desk.
+func Status(r *desk.Refusal) int {
+	switch r.Fault {
+	case desk.NotFound:
+		return http.StatusNotFound
+	case desk.Conflict:
+		return http.StatusConflict
+	}
+	return http.StatusUnprocessableEntity
+}
+
+// fail replies with an error. One that is not the caller's fault is the
+// storage's, and the caller is asked to come back.
+func (a *API) fail(w http.ResponseWriter, r *http.Request, err error) {
+	f, ok := errors.AsType[*Failure](err)
+	if refusal, refused := errors.AsType[*desk.Refusal](err); refused {
+		f = failure(Status(refusal), refusal.Rule, refusal.Field, refusal.Message)
+	} else if !ok {
+		cause, _ := a.Settings().Config.Redactor.Text(err.Error())
+		if r.Context().Err() == nil {
+			a.Logger.Error().Str("error", cause).Str("route", r.Pattern).Msg("a request failed")
+		}
+		w.Header().Set("Retry-After", "2")
+		f = failure(http.StatusServiceUnavailable, "unavailable", "", "the service cannot use its storage now; send the same request again: "+cause)
+	}
+	_ = reply(w, f.status, f)
+}
+
+func reply[T any](w http.ResponseWriter, status int, body T) error {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(body); err != nil {
+		return err
+	}
+	control := http.NewResponseController(w)
+	_ = control.SetWriteDeadline(time.Now().Add(transferTime))
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(text.Bytes()) // A caller that has left needs no telling.
+	return nil
+}
+
+// readBody returns up to one byte more than limit, so that excess shows.
+func readBody(r *Request, limit int64) ([]byte, error) {
+	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), maxRequest)+bytes.MinRead))
+	if _, err := body.ReadFrom(io.LimitReader(r.Body, limit+1)); err != nil {
+		return nil, badRequest("", "the request's body broke off")
+	}
+	return body.Bytes(), nil
+}
+
+// readJSON reads a small JSON object, which may be absent.
+func readJSON[T any](r *Request) (value T, err error) {
+	body, err := readBody(r, maxRequest)
+	if err != nil || len(bytes.TrimSpace(body)) == 0 {
+		return value, err
+	}
+	if len(body) > maxRequest {
+		return value, failure(http.StatusRequestEntityTooLarge, "too_large", "", "the request's body is over 64 KiB")
+	}
+	err = json.Unmarshal(body, &value)
+	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mistyped.Field != "" {
+		return value, badRequest(mistyped.Field, fmt.Sprintf("%s must be of type %s", mistyped.Field, mistyped.Type.Kind()))
+	} else if err != nil {
+		return value, badRequest("", "the request's body is not a JSON object")
+	}
+	return value, nil
+}
+
+// number reads a query parameter that may be absent.
+func number(r *Request, name string, fallback uint64) (uint64, error) {
+	text := r.URL.Query().Get(name)
+	if text == "" {
+		return fallback, nil
+	}
+	n, err := strconv.ParseUint(text, 10, 62)
+	if err != nil {
+		return 0, badRequest(name, name+" must be a whole number")
+	}
+	return n, nil
+}

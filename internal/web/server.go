@@ -1,0 +1,116 @@
+// Package web is the HTTP API.
+package web
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/rs/zerolog"
+
+	"github.com/handoff-pipeline/handoff/internal/access"
+	"github.com/handoff-pipeline/handoff/internal/config"
+	"github.com/handoff-pipeline/handoff/internal/desk"
+	"github.com/handoff-pipeline/handoff/internal/index"
+	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/pipeline"
+)
+
+// Settings are what a reload replaces.
+type Settings struct {
+	Config   *config.Config
+	Tokens   access.Tokens
+	Pipeline *pipeline.Pipeline
+}
+
+// API serves the routes under /v1.
+type API struct {
+	Log   *journal.Log
+	Index *index.Index
+	Desk  *desk.Desk
+	// Settings returns those in force.
+	Settings func() *Settings
+	// Closing ends when the service begins to stop, and long polls with it.
+	Closing context.Context
+	Logger  zerolog.Logger
+
+	limits limits
+}
+
+// Route is one operation of the API.
+type Route struct {
+	// Pattern is a method and a path, as for [http.ServeMux].
+	Pattern string
+	Right   access.Right
+	// Handle writes a successful reply, or returns why there is none.
+	Handle func(http.ResponseWriter, *Request) error
+}
+
+// Request is an HTTP request whose sender is known and has the route's right.
+type Request struct {
+	*http.Request
+	Principal access.Principal
+	Settings  *Settings
+}
+
+// actor is who acts: the token's holder, or with no tokens whoever the request says.
+func (r *Request) actor(by string) desk.Actor {
+	return desk.Actor{Name: cmp.Or(r.Principal.Name, strings.TrimSpace(by), "anonymous"), Via: journal.ViaHTTP}
+}
+
+// Routes lists the operations on cards and storms.
+func (a *API) Routes() []Route {
+	return []Route{
+		{"POST /v1/handoffs", access.Send, a.submit},
+		{"GET /v1/handoffs", access.Read, a.list},
+		{"GET /v1/handoffs/{id}", access.Read, a.show},
+		{"POST /v1/handoffs/{id}/claim", access.Answer, a.act(a.Desk.Claim)},
+		{"POST /v1/handoffs/{id}/release", access.Answer, a.act(a.Desk.Release)},
+		{"POST /v1/handoffs/{id}/resolve", access.Answer, a.act(a.Desk.Resolve)},
+		{"POST /v1/handoffs/{id}/withdraw", access.Withdraw, a.act(a.Desk.Withdraw)},
+		{"POST /v1/redrive", access.Answer, a.redrive},
+		{"GET /v1/storms", access.Oversee, a.listStorms},
+		{"GET /v1/storms/{id}", access.Oversee, a.showStorm},
+		{"POST /v1/storms/{id}/claim", access.Answer, a.actOnStorm(a.Desk.Claim)},
+		{"POST /v1/storms/{id}/release", access.Answer, a.actOnStorm(a.Desk.Release)},
+		{"POST /v1/storms/{id}/continue", access.Answer, a.actOnStorm(a.Desk.ContinueStorm)},
+	}
+}
+
+// Handler serves routes, each to those who have its right.
+func (a *API) Handler(routes []Route) http.Handler {
+	mux := http.NewServeMux()
+	for _, route := range routes {
+		mux.HandleFunc(route.Pattern, func(w http.ResponseWriter, r *http.Request) {
+			if err := a.serve(w, r, route); err != nil {
+				a.fail(w, r, err)
+			}
+		})
+	}
+	return mux
+}
+
+func (a *API) serve(w http.ResponseWriter, r *http.Request, route Route) error {
+	settings := a.Settings()
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		token = ""
+	}
+	principal, ok := settings.Tokens.Check(strings.TrimSpace(token))
+	if !ok {
+		w.Header().Set("WWW-Authenticate", `Bearer realm="handoff"`)
+		return failure(http.StatusUnauthorized, "unauthorized", "", "send a valid token, as in `Authorization: Bearer TOKEN`")
+	}
+	if !principal.May(route.Right) {
+		return failure(http.StatusForbidden, "forbidden", "", "a token with the role "+string(principal.Role)+" may not do this")
+	}
+	return route.Handle(w, &Request{r, principal, settings})
+}
+
+// untilClosing returns a context that also ends when the service begins to stop.
+func (a *API) untilClosing(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(a.Closing, cancel)
+	return ctx, func() { stop(); cancel() }
+}

@@ -64,6 +64,7 @@ func BenchmarkGrowth(b *testing.B) {
 		{"repeated keys", func(n int) string { return cardWith(repeat(`"Done When":"a",`, n) + `"x":1`) }},
 		{"YAML", func(n int) string { return cleanYAML + "assumptions:\n" + repeat("  - `a`: b c d\n", n) }},
 		{"braces in chat", func(n int) string { return repeat("a {b ", n) + cleanJSON }},
+		{"YAML documents", func(n int) string { return repeat("a: b\n---\n", n) + cleanYAML }},
 		{"fences", func(n int) string { return repeat("```\n{a: b c}\n```\n", n) + cleanJSON }},
 	} {
 		for _, size := range []int{10_000, 100_000, 1_000_000} {

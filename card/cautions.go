@@ -3,6 +3,7 @@ package card
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/handoff-pipeline/handoff/internal/prose"
 )
@@ -84,8 +85,9 @@ func (c *Card) changesFirst(words prose.Words) bool {
 		case verb.Is(prose.Read | prose.Ask):
 			return false
 		case verb.Is(prose.Write):
-			// "Send a note to ask" changes no data.
-			return !clause.Object.Has(prose.If) && !slices.ContainsFunc(clause.Object, func(w prose.Word) bool { return w.Text == "ask" || w.Text == "asking" })
+			// Neither "stop and look" nor "send a note to ask" changes data.
+			asks := slices.ContainsFunc(words, func(w prose.Word) bool { return w.Text == "ask" || w.Text == "asking" })
+			return !asks && !clause.Object.Has(prose.If) && (len(clause.Object) > 0 || !strings.EqualFold(verb.Text, "stop"))
 		case verb.Is(prose.Repeat|prose.Run) && len(steps) > 0:
 			return slices.ContainsFunc(c.Actions, func(a Action) bool {
 				named := slices.ContainsFunc(steps, func(s prose.Span) bool { return s.First <= a.Step && a.Step <= s.Last })

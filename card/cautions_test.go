@@ -30,6 +30,11 @@ func TestRepeatsSuccess(t *testing.T) {
 		Once the card is fixed rerun the whole workflow
 		Run everything again
 		Start over
+		Run the entire scenario once more
+		Rerun from the start
+		Retry the entire operation
+		Repeat step two
+		ПОВТОРИТЬ ШАГ 2
 		Repeat all steps
 		Re-run the script from scratch
 		Rerun the pipeline
@@ -79,6 +84,8 @@ func TestRepeatsSuccess(t *testing.T) {
 		Delete the invoice
 		Restart the gateway
 		Run all the tests
+		Retry the task
+		Restart the agent so that it picks up the new role
 		Не повторять шаг 2
 		Шаг 2 не повторять
 		Повторять шаг 2 не нужно
@@ -126,6 +133,10 @@ func TestUnsafeFirstStep(t *testing.T) {
 		Ask the bank whether the transfer arrived
 		Send a note to the bank to ask about it
 		Call the bank
+		Stop and check the statement
+		Start with the statement: it should show one transfer
+		Email the bank and ask for the status
+		Провести сверку с банком
 		Log in to the bank and search for the transfer
 		Retry the status query
 		Repeat step 1

@@ -70,7 +70,7 @@ func (r *reader) unwrap(object *loose.Value) *loose.Value {
 
 func (r *reader) required(v *loose.Value, name, advice string) string {
 	text := r.sentence(v, path{name: name})
-	if text == "" {
+	if strings.Trim(text, " .…-–—_?") == "" {
 		r.refuse("required", path{name: name}, name+" is missing or blank. "+advice)
 	}
 	return text
@@ -264,11 +264,15 @@ func (r *reader) labels(v *loose.Value) map[string]string {
 		r.repair("as_object", at, "Labels written as key=value were read as an object.")
 	}
 	var labels map[string]string
+	var nested []loose.Value
 	for _, member := range r.distinct(members, at) {
-		if member.Kind == loose.Null {
+		switch {
+		case member.Kind == loose.Null:
 			continue
-		}
-		if member.Kind != loose.String {
+		case member.Kind == loose.Map || depthOf(&member) > 1:
+			nested = append(nested, member)
+			continue
+		case member.Kind != loose.String:
 			r.repairs.addKey("as_text", at, member.Key, "This was "+member.Kind.String()+", and was read as text.")
 		}
 		if labels == nil {
@@ -276,6 +280,7 @@ func (r *reader) labels(v *loose.Value) map[string]string {
 		}
 		labels[member.Key] = r.flatten(&member, at, ", ")
 	}
+	r.keep(at, nested)
 	return labels
 }
 

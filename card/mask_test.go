@@ -31,8 +31,8 @@ func fill(v reflect.Value, text string) {
 		v.Set(reflect.MakeMap(v.Type()))
 		v.SetMapIndex(reflect.ValueOf(text), value)
 	case v.Kind() == reflect.Struct && v.Type().Name() != "Time":
-		for i := range v.NumField() {
-			fill(v.Field(i), text)
+		for _, field := range v.Fields() {
+			fill(field, text)
 		}
 	}
 }
@@ -55,7 +55,7 @@ func TestMaskReachesEveryString(t *testing.T) {
 
 func TestMaskGoesByKeys(t *testing.T) {
 	c := accept(t, cardWith(`"password":"tulip-meadow","labels":{"api_key":"tulip-meadow","ann@example.com":"a","bob@example.com":"b"},`+
-		`"actions":[{"step":1,"secret":{"v":"tulip-meadow"}}],"current_state":{"password":"tulip-meadow"},"reason":{"code":"`+fakeToken()+`"}`)).Card
+		`"actions":[{"step":1,"secret":{"v":"tulip-meadow"}}],"current_state":{"password":"a red tulip","secret":["b tulip"]},"reason":{"code":"`+fakeToken()+`"}`)).Card
 	c.Mask(redact.Default())
 	got := strings.ToLower(marshal(t, c))
 	if strings.Contains(got, "tulip") || strings.Contains(got, "example.com") || !strings.Contains(c.Reason.Code, "masked") || len(c.Labels) != 3 {

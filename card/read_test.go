@@ -196,6 +196,8 @@ func TestRefusals(t *testing.T) {
 		"a number":                {"42", "not_a_card@"},
 		"only an error":           {`{"error":"boom"}`, "required@goal required@current_state required@reason required@actions required@next_steps"},
 		"blank":                   {cardWith(`"goal":"\u200b ","next_steps":[" "],"reason":{"evidence":"e"}`), "required@goal required@reason required@next_steps"},
+		"a placeholder":           {cardWith(`"current_state":"..."`), "required@current_state"},
+		"an ellipsis in chat":     {"Card: " + cardWith(`"actions":[{"step":1}, ...]`), "syntax@"},
 		"shapes":                  {cardWith(`"goal":7,"reason":true,"actions":"12","next_steps":3`), "wrong_shape@goal wrong_shape@reason wrong_shape@actions wrong_shape@next_steps"},
 		"shapes in a list":        {cardWith(`"actions":[4,{"changed_state":[true]}]`), "wrong_shape@actions[0] wrong_shape@actions[1].changed_state"},
 		"two goals":               {minimal + `,"goal":"other"}`, "conflicting_key@goal"},

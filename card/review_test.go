@@ -105,6 +105,9 @@ func TestVagueNextStep(t *testing.T) {
 		Look at the expiry date of the certificate
 		Figure out which of the two accounts is the main one
 		Rotate the key
+		Continue
+		Run the tests
+		Check the job status
 		Do not retry
 		Проверить наличие права обновления у роли
 		Разобраться, почему шаг 3 вернул 403
@@ -143,6 +146,7 @@ func TestGuessAsFact(t *testing.T) {
 		I think the role was changed
 		403, so it seems the key is revoked
 		Looks like a firewall
+		It appears that the role is gone
 		Someone must have removed the role
 		The account may be locked
 		The request timed out, so the service is down
@@ -154,6 +158,11 @@ func TestGuessAsFact(t *testing.T) {
 		The API said "this might take a while"
 		Error: you may not upload certificates
 		The upload could not be completed
+		likely_fraud=true in the response
+		It said 'you might not have access'
+		The user must have the admin role
+		The date may be at most 30 days ahead
+		Значение должно быть числом
 		HTTP 503: the service is unavailable
 		Timed out five times in a row, and the status page says the API is down
 		The request timed out after 30 s

@@ -3,11 +3,13 @@ package card
 import (
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/handoff-pipeline/handoff/internal/loose"
+	"github.com/handoff-pipeline/handoff/redact"
 )
 
 // isBlank reports whether s would show as nothing.
@@ -57,8 +59,8 @@ func (r *reader) sentence(v *loose.Value, at path) string {
 	return r.text(v, at)
 }
 
-// flatten writes a value as text, an item or a "key: value" at a time. Deeper
-// levels stay JSON, so that masking still sees each value beside its key.
+// flatten writes a value as text, an item or a "key: value" at a time, with deeper
+// levels as JSON. An item that masking could miss in running text goes under extra.
 func (r *reader) flatten(v *loose.Value, at path, separator string) string {
 	if v.Scalar() {
 		return v.Text
@@ -68,21 +70,37 @@ func (r *reader) flatten(v *loose.Value, at path, separator string) string {
 		items = r.distinct(items, at)
 	}
 	var parts []string
-	for i := range items {
-		item := &items[i]
-		text := item.Text
+	var secrets []loose.Value
+	for i, item := range items {
+		text, label := item.Text, item.Key+": "
+		if v.Kind == loose.List {
+			item.Key, label = strconv.Itoa(i), ""
+		}
 		switch {
 		case item.Kind == loose.Null && v.Kind == loose.List:
 			continue
 		case !item.Scalar():
-			text = string(r.json(item, at))
+			text = string(r.json(&item, at))
 		}
-		if v.Kind == loose.Map {
-			text = item.Key + ": " + text
+		if secretByKey(item) {
+			text, secrets = "(under extra)", append(secrets, item)
 		}
-		parts = append(parts, text)
+		parts = append(parts, label+text)
 	}
+	r.keep(at, secrets)
 	return strings.Join(parts, separator)
+}
+
+// secretByKey reports whether a member may hold a secret that only a key gives away.
+func secretByKey(member loose.Value) bool {
+	if member.Scalar() {
+		byKey, _ := redact.Default().Field(member.Key, member.Text)
+		byItself, _ := redact.Default().Text(member.Text)
+		return byKey != byItself
+	}
+	object, _ := (&loose.Value{Kind: loose.Map, Items: []loose.Value{member}}).AppendJSON(nil)
+	_, found := redact.Default().JSON(object)
+	return len(found) > 0
 }
 
 func (r *reader) json(v *loose.Value, at path) []byte {

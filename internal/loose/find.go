@@ -28,18 +28,25 @@ func Find(text string, wanted func(*Value) bool) (Document, *Error) {
 	case hasFence(text):
 		// A fence at the margin cannot be part of a YAML value, so this is Markdown.
 		f.fences()
-	default:
+	case f.hasWantedEntry(text, false):
 		f.yaml(text, 1)
 	}
-	if f.found == nil && f.err == nil {
-		f.amidChat = true
+	if f.searching() {
 		f.fences()
 	}
-	if f.found == nil && f.err == nil {
+	if f.searching() {
 		f.embeddedJSON(0, len(text))
 	}
-	if f.found == nil && f.yamlErr != nil && f.err == nil {
+	switch {
+	case !f.searching():
+	case f.yamlErr != nil:
 		f.err = f.yamlErr
+	case f.broken != nil && f.seemsWanted(text[f.broken.pos:]):
+		f.err = f.broken.err()
+	case f.yamlReads == 0 && whole.failure == "" && !hasFence(text):
+		// YAML with quoted keys, or with none of the wanted ones.
+		f.amidChat = false
+		f.yaml(text, 1)
 	}
 	return f.result(&whole)
 }
@@ -48,7 +55,8 @@ func Find(text string, wanted func(*Value) bool) (Document, *Error) {
 type finder struct {
 	text   string
 	wanted func(*Value) bool
-	budget int
+	// budget and yamlReads bound the work that all the YAML in the text may take.
+	budget, yamlReads int
 
 	// found is the wanted document, and other the first one that is not.
 	found, other *Document
@@ -56,7 +64,11 @@ type finder struct {
 	// err is about what seems to be the wanted document. So is yamlErr, but chat
 	// around JSON is broken YAML too, so it counts only if nothing else is found.
 	err, yamlErr *Error
+	// broken is the first JSON that failed before it showed any wanted key.
+	broken *jsonParser
 }
+
+func (f *finder) searching() bool { return f.found == nil && f.err == nil }
 
 func (f *finder) result(whole *jsonParser) (Document, *Error) {
 	switch {
@@ -79,12 +91,12 @@ func (f *finder) offer(doc Document) {
 	switch {
 	case !f.wanted(&doc.Value):
 		if f.other == nil && doc.Value.Kind == Map {
-			f.other = &doc
+			f.other = new(doc)
 		}
 	case f.found == nil:
-		f.found = &doc
+		f.found = new(doc)
 	case f.err == nil && !f.found.Value.Equal(&doc.Value):
-		f.err = &Error{Several, "The text holds more than one card, and they differ. Send one card at a time."}
+		f.err = errSeveral()
 	}
 }
 
@@ -109,8 +121,8 @@ func (f *finder) seemsWanted(text string) bool {
 func (f *finder) bareJSON(start, end int) {
 	// With its first key bare, what is not JSON may be YAML in flow style.
 	p := jsonParser{text: f.text[:end], pos: start}
-	if !opensWithQuote(f.text[start:end]) && !p.document() && p.failure == Syntax {
-		if docs, _ := yamlDocuments(f.text[start:end], 1, &f.budget); len(docs) == 1 {
+	if !opensWithQuote(f.text[start:end]) && !p.document() && p.failure == Syntax && f.seemsWanted(f.text[start:end]) {
+		if docs, _ := f.yamlDocuments(f.text[start:end], 1); len(docs) == 1 {
 			f.offer(docs[0])
 			return
 		}
@@ -145,6 +157,8 @@ func (f *finder) embeddedJSON(start, end int) {
 			f.offer(p.Document)
 		case p.failure == TooDeep || f.seemsWanted(f.text[open:pos]):
 			f.err = p.err()
+		case f.broken == nil && opensWithQuote(f.text[open:end]):
+			f.broken = new(p)
 		}
 	}
 }
@@ -160,10 +174,19 @@ func closedEarly(after string) bool {
 	return rest == "" || strings.HasPrefix(strings.TrimLeft(rest, `"' `), ":")
 }
 
+func (f *finder) yamlDocuments(text string, firstLine int) ([]Document, *Error) {
+	const maxReads = 100
+	if f.yamlReads++; f.yamlReads > maxReads {
+		f.err = errSeveral()
+		return nil, f.err
+	}
+	return yamlDocuments(text, firstLine, &f.budget)
+}
+
 func (f *finder) yaml(text string, firstLine int) {
-	docs, err := yamlDocuments(text, firstLine, &f.budget)
-	if start, end := withoutChat(text); err != nil && end-start < len(text) && startsWithKey(text[start:end], f.seemsWanted) {
-		docs, err = yamlDocuments(text[start:end], firstLine+strings.Count(text[:start], "\n"), &f.budget)
+	docs, err := f.yamlDocuments(text, firstLine)
+	if start, end := withoutChat(text); err != nil && end-start < len(text) && f.hasWantedEntry(text[start:end], true) {
+		docs, err = f.yamlDocuments(text[start:end], firstLine+strings.Count(text[:start], "\n"))
 		f.amidChat = true
 	}
 	switch {
@@ -176,16 +199,16 @@ func (f *finder) yaml(text string, firstLine int) {
 	for _, doc := range docs {
 		f.offer(doc)
 	}
-	if f.yamlErr != nil && startsWithKey(text, f.seemsWanted) {
+	if f.yamlErr != nil && f.hasWantedEntry(text, true) {
 		// Objects inside a broken YAML card are its parts, not candidates.
 		f.err = f.yamlErr
 	}
 }
 
-// startsWithKey reports whether some line at the margin starts with a wanted key.
-func startsWithKey(text string, seemsWanted func(string) bool) bool {
+// hasWantedEntry reports whether some line starts with a wanted key, bare as in YAML.
+func (f *finder) hasWantedEntry(text string, atMargin bool) bool {
 	for line := range strings.Lines(text) {
-		if e := splitEntry(strings.TrimRight(line, "\r\n")); e.lead == "" && seemsWanted(e.key) {
+		if e := splitEntry(strings.TrimRight(line, "\r\n")); e.key != "" && (e.lead == "" || !atMargin) && f.seemsWanted(e.key) {
 			return true
 		}
 	}

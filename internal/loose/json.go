@@ -22,6 +22,7 @@ type jsonParser struct {
 	failure, expected string
 }
 
+// stacks spares a document of ordinary size the cost of growing a stack.
 var stacks = sync.Pool{New: func() any { return new([64]Value) }}
 
 // JSON reads a text that is one JSON value, sloppy or not, and nothing else.
@@ -37,7 +38,8 @@ func JSON(text string) (Document, *Error) {
 func (p *jsonParser) document() bool {
 	stack := stacks.Get().(*[64]Value)
 	p.stack = stack[:0]
-	ok := p.value(&p.Value, 1)
+	var ok bool
+	p.Value, ok = p.value(1)
 	p.stack = nil
 	clear(stack[:])
 	stacks.Put(stack)
@@ -112,33 +114,38 @@ func (p *jsonParser) skipFiller() bool {
 	return true
 }
 
-func (p *jsonParser) value(v *Value, depth int) (ok bool) {
+func (p *jsonParser) value(depth int) (v Value, ok bool) {
 	switch c := p.peek(); {
 	case c == '{':
 		v.Kind = Map
-		return p.container(v, '}', depth)
+		v.Items, ok = p.items('}', depth)
 	case c == '[':
 		v.Kind = List
-		return p.container(v, ']', depth)
+		v.Items, ok = p.items(']', depth)
 	case p.atQuote():
 		v.Kind = String
 		v.Text, ok = p.quoted()
-		return ok
+	default:
+		ok = p.literal(&v)
 	}
-	return p.literal(v)
+	return v, ok
 }
 
-func (p *jsonParser) container(v *Value, closer byte, depth int) bool {
+func (p *jsonParser) items(closer byte, depth int) ([]Value, bool) {
 	if depth > MaxDepth {
 		p.failure = TooDeep
-		return false
+		return nil, false
 	}
 	p.pos++
 	base := len(p.stack)
 	for p.peek() != closer {
-		var item Value
-		if v.Kind == Map && !p.key(&item) || !p.value(&item, depth+1) || !p.separator(closer) {
-			return false
+		var key string
+		if closer == '}' && !p.key(&key) {
+			return nil, false
+		}
+		item, ok := p.value(depth + 1)
+		if item.Key = key; !ok || !p.separator(closer) {
+			return nil, false
 		}
 		if len(p.stack) == cap(p.stack) {
 			p.stack = slices.Grow(p.stack, len(p.stack))
@@ -146,19 +153,19 @@ func (p *jsonParser) container(v *Value, closer byte, depth int) bool {
 		p.stack = append(p.stack, item)
 	}
 	p.pos++
-	v.Items = slices.Clone(p.stack[base:])
+	items := slices.Clone(p.stack[base:])
 	p.stack = p.stack[:base]
-	return true
+	return items, true
 }
 
-func (p *jsonParser) key(item *Value) bool {
+func (p *jsonParser) key(key *string) bool {
 	if p.peek(); p.atQuote() {
 		var ok bool
-		if item.Key, ok = p.quoted(); !ok {
+		if *key, ok = p.quoted(); !ok {
 			return false
 		}
 	} else {
-		if item.Key = p.word(); item.Key == "" {
+		if *key = p.word(); *key == "" {
 			return p.fail("a key in double quotes")
 		}
 		p.note("quotes", "Keys without quotes were read as if they had them.")

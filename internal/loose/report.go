@@ -45,6 +45,10 @@ func errTooDeep() *Error {
 	return &Error{TooDeep, fmt.Sprintf("Nesting goes deeper than the limit of %d levels. Flatten the nested data or leave it out.", MaxDepth)}
 }
 
+func errSeveral() *Error {
+	return &Error{Several, "The text holds more than one card. Send one card at a time."}
+}
+
 // position names the place where before ends.
 func position(before string) string {
 	lineStart := strings.LastIndexByte(before, '\n') + 1

@@ -86,7 +86,7 @@ func (ws Words) head() int {
 		switch next := ws[i+1 : min(i+3, len(ws))]; {
 		case w.Is(If) && w.Text != "ли":
 			opening = false
-		case w.Is(Run) && len(next) > 0 && next[0].Is(Not|Check), len(next) > 0 && next[0].Text == "by", i > 0 && w.Text == "by":
+		case w.Is(Run) && len(next) > 0 && next[0].Is(Not|Check), isStart(w) && len(next) > 0 && (next[0].Text == "by" || next[0].Text == "with"), i > 0 && w.Text == "by":
 			// "Do not", "make sure", "start by".
 		case w.Text[0] >= utf8.RuneSelf:
 			afterPreposition := i > 0 && ws[i-1].Is(After|Aside|Stop) && !ws[i-1].Is(And|Or)
@@ -109,6 +109,10 @@ func (ws Words) head() int {
 	return -1
 }
 
+func isStart(w Word) bool {
+	return strings.EqualFold(w.Text, "start") || strings.EqualFold(w.Text, "begin")
+}
+
 func isCopula(w Word) bool {
 	return w.Text == "is" || w.Text == "was" || w.Text == "has" || w.Text == "should" || w.Text == "must"
 }
@@ -127,10 +131,14 @@ func (c Clause) Again() bool {
 // Deed returns the verb for what the clause comes down to, and its object: for
 // "retry the upload" that is "upload". The verb is the clause's own if none follows.
 func (c Clause) Deed() (verb Word, object Words) {
-	if c.Verb.Is(Repeat | Run) {
+	switch {
+	case c.Verb.Is(Repeat | Run):
 		if verb, object = c.Object.Deed(); verb.Class != 0 {
 			return verb, object
 		}
+	case c.Verb.Is(Write) && len(c.Object) > 0 && c.Object[0].Is(Check):
+		// "Провести сверку".
+		return c.Object[0], c.Object[1:]
 	}
 	return c.Verb, c.Object
 }
@@ -177,26 +185,33 @@ func (c Clause) Steps() (spans []Span) {
 
 // WholeRun reports whether the clause orders everything done again.
 func (c Clause) WholeRun() bool {
-	starts := c.Verb.Is(Write) && strings.EqualFold(c.Verb.Text, "start")
-	if !c.Verb.Is(Repeat|Run) && !starts || c.Object.Has(Part|Except|Not|Aside|After|Read) {
+	verb := strings.ToLower(c.Verb.Text)
+	begins := isStart(c.Verb) || strings.HasPrefix(verb, "нач")
+	if !c.Verb.Is(Repeat|Run) && !begins || c.Object.Has(Part|Except|Not|Aside|Read) || len(c.Steps()) > 0 {
 		return false
 	}
-	var all, whole, fromScratch bool
-	for _, w := range c.Object {
+	var all, run, fromScratch, other bool
+	for i, w := range c.Object {
 		switch {
-		case w.Is(Whole) && w.Is(All), w.Text == "over", w.Text == "сначала":
+		case w.Is(Whole) && w.Is(All), w.Text == "over", w.Text == "сначала", w.Text == "start" && i > 0:
 			fromScratch = true
-		case w.digits, w.Is(Ordinal):
-			return false
 		case w.Is(All):
 			all = true
-		case w.Is(Whole|Run|Step) || all && w.Is(Write):
-			whole = whole || all || w.Is(Whole) || w.Text == "run"
-		case !w.Is(Stop|Filler) && !whole && !fromScratch:
-			// "Retry all uploads" is about the uploads, unless it goes on "from scratch".
-			return c.Object[len(c.Object)-1].Is(Whole) && (all || c.Object[len(c.Object)-1].Is(All)) && c.Again()
+		case w.Is(Whole), w.Text == "run", all && w.Is(Step|Fault):
+			run = true
+		case !w.Is(Stop | Filler | After):
+			other = true
 		}
 	}
-	begins := strings.HasPrefix(strings.ToLower(c.Verb.Text), "нач")
-	return fromScratch || all && whole || c.Again() && (all || whole || begins && len(c.Object) == 1)
+	switch {
+	case fromScratch:
+		return !other || c.Again()
+	case !c.Again():
+		return false
+	case all:
+		// "Retry all uploads" is about the uploads.
+		return run || !other
+	}
+	// "Retry the task" may well mean only what failed.
+	return !other && (run && verb != "retry" || begins)
 }

@@ -16,13 +16,14 @@ func (ws Words) IsVague() bool {
 		switch {
 		case w.digits, w.quoted, w.Is(If), w.Is(Expect) && (i == 0 || !ws[i-1].Is(Generic|Filler)), w.before == glued && i > 0 && !w.Is(Generic|Stop):
 			return false
-		case w.Is(Generic|Stop|Filler|All|After|Whole) && !w.Is(Write), w.Text == "out", w.Text == "issue" && i > 0, w.Text == "не":
+		case w.Is(Generic|Stop|Filler|All|After) && !w.Is(Write), w.Text == "out", w.Text == "issue" && i > 0, w.Text == "не":
 		case w.Is(Vague) && (i == 0 || ws[i-1].Is(And|Or|Filler|Generic) || w.isInfinitive()), w.Is(Read) && i+1 < len(ws) && ws[i+1].Text == "into":
 			vague = true
 		case w.Is(Write|Ask) && (i == 0 || ws[i-1].Is(And|Or|Filler)), w.Is(Not):
 			return false
-		case w.Is(Read | Run | Repeat):
-			plainVerb = plainVerb || w.Is(Repeat)
+		case w.Is(Read|Run|Repeat) && (i == 0 || ws[i-1].Is(And|Or|Filler|Generic|Stop) && !strings.EqualFold(ws[i-1].Text, "the")):
+			// "Retry" and "continue" are whole orders by themselves.
+			plainVerb = plainVerb || w.Is(Repeat) || w.Is(Run) && len(ws) == 1
 		case i > 0 && w.before < fullStop && isName(w.Text):
 			subjects += 2
 		default:
@@ -41,40 +42,41 @@ func isName(word string) bool {
 // are someone else's, and are a fact.
 func (ws Words) IsHedged() bool {
 	for i, w := range ws {
-		if w.quoted {
-			continue
-		}
-		if w.Is(Hedge) && (i == 0 || !ws[i-1].Is(Not)) {
-			return true
-		}
-		if i+1 < len(ws) && hedgesTogether(w, ws[i+1]) {
+		inIdentifier := i+1 < len(ws) && ws[i+1].before == glued
+		switch {
+		case w.quoted:
+		case w.Is(Hedge) && !inIdentifier && (i == 0 || !ws[i-1].Is(Not)), i > 0 && hedgesWith(ws[i-1], w, ws[i+1:]):
 			return true
 		}
 	}
 	return false
 }
 
-func hedgesTogether(w, next Word) bool {
-	var firsts []string
-	switch next.Text {
-	case "have":
-		firsts = []string{"may", "must", "could"}
-	case "be":
-		firsts = []string{"may"}
-	case "think", "believe", "assume":
-		firsts = []string{"i", "we"}
-	case "like":
-		firsts = []string{"looks", "sounds"}
-	case "to":
-		firsts = []string{"appears"}
-	case "всего":
-		firsts = []string{"скорее"}
-	case "быть":
-		firsts = []string{"может", "должно"}
-	case "видимости":
-		firsts = []string{"всей"}
+// hedgesWith knows the hedges of two words. Some are a rule's wording too, as in
+// "must have a name" and "may be at most 30", so what follows them counts.
+func hedgesWith(first, second Word, rest Words) bool {
+	follows := func(words ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(first.Text, word) })
 	}
-	return slices.ContainsFunc(firsts, func(first string) bool { return strings.EqualFold(w.Text, first) })
+	switch second.Text {
+	case "have":
+		return follows("may", "could") || follows("must") && len(rest) > 0 && hasEnding(rest[0].Text, "ed", "en", "lost", "gone", "run")
+	case "be":
+		return follows("may", "could") && len(rest) > 0 && !slices.Contains([]string{"at", "up", "no", "only", "used", "empty"}, rest[0].Text)
+	case "think", "believe", "assume":
+		return follows("i", "we")
+	case "like":
+		return follows("looks", "sounds")
+	case "to", "that":
+		return follows("appears")
+	case "всего":
+		return follows("скорее")
+	case "быть":
+		return follows("может", "должно") && (len(rest) == 0 || rest[0].before == comma)
+	case "видимости":
+		return follows("всей")
+	}
+	return false
 }
 
 // IsOnlyError reports whether text is an error's own wording and nothing more.
@@ -108,7 +110,7 @@ func IsOnlyError(text string) bool {
 		return strings.HasPrefix(text, "no such")
 	}
 	return containsAny(text, "error", "denied", "forbidden", "unauth", "timeout", "timed out", "refused", "fail", "exce", "not found",
-		"http", "bad ", "unavailable", "wrong", "no such", "reset", "too many", "not permitted", "fault", "ошибк", "отказ", "запрещ", "аут", "сбой", "превышено")
+		"http", "exit ", "bad ", "unavailable", "wrong", "no such", "reset", "too many", "not permitted", "fault", "ошибк", "отказ", "запрещ", "аут", "сбой", "превышено")
 }
 
 // isErrorName knows KeyError, java.io.IOException, EACCES, panic and the like.

@@ -57,20 +57,20 @@ func vocabularies() []vocabulary {
 			describe retrieve lookup count scan poll watch monitor see/saw download select grep ping locate identify/identified
 			determine observe browse open consult audit reread refresh calculate compute`,
 			`cat ls head status прочит*/прочес*/прочл*/прочел*/прочт*/чита*/чтени*/перечит*/счита* получ* найти/найд*/нашел/нашл*/поиск*/поищ*/иска*/ищ*
-			посмотр*/просмотр*/смотр* открыть/открой*/открыл* загляну* узна* определ* статус* скача* подсчит*/посчит*`},
+			посмотр*/просмотр*/смотр* открыть/открой*/открыл* загляну* узна* определ* статус* скача* выгруз*/выгруж* подсчит*/посчит*`},
 		{Read | Check, `check verify/verified/verifies/verification confirm compare validate ensure recheck test reconcile`,
 			`sure провер*/перепровер* свер* сравн* убеди* удостовер*`},
-		{Write, `create/creation update delete/deletion remove/removal add insert write/wrote/written send/sent post put patch set
+		{Write, `email notify/notified create/creation update delete/deletion remove/removal add insert write/wrote/written send/sent post put patch set
 			pay/paid/payment transfer charge refund book cancel/cancellation submit/submission publish push deploy/deployment apply/applied/applies
 			merge commit upload save store move rename copy/copied drop truncate purge grant revoke enable disable start stop
 			reboot rotate reset restore rollback revert migrate/migration install uninstall upgrade modify/modified change edit replace
 			overwrite/overwrote assign issue place close archive import sync provision scale resize raise increase decrease lower
 			tag release register invite schedule reserve withdraw debit credit capture terminate kill destroy renew activate deactivate
-			suspend lock unlock attach detach append upsert email notify/notified mark exchange flush wipe trigger enqueue bump promote`,
+			suspend lock unlock attach detach append upsert mark exchange flush wipe trigger enqueue bump promote`,
 			`rm mv mkdir созда* обнов* удали*/удаля*/удален* добав* записа*/запиш*/записыв*/перезапис*/перезапиш*
 			отправ*/отосл*/посла*/пошли*/высла*/разосл*/рассыл* оплат*/оплач*/заплат*/платеж*/выплат*/выплач* перевест*/перевед*/перевел*/перевод*/перечисл*
 			списа*/спиш*/списыв* начисл*/зачисл* верну*/возврат*/возвращ* заброниров*/бронир* отмен* опубликов*/публик* разверн*/разверт* выкат*
-			примени*/примен* слить/слил*/объедин* загруз*/загруж* выгруз*/выгруж* сохран* перемест*/перемещ* перенес*/перенос* переимен* скопир*/копир*
+			примени*/примен* слить/слил*/объедин* загруз*/загруж* сохран* перемест*/перемещ* перенес*/перенос* переимен* скопир*/копир*
 			очист*/очищ* выда* отозв*/отзов* включ* выключ*/отключ* останов* перезагр* сброс*/сброш* восстанов* откат* мигр* установ* измен*/поменя*/смени*
 			отредакт*/редакт* замен* назнач* оформ* закры*/закро* архивир* импорт* синхрониз* увелич*/подня*/подним*/повыс*/повыш* уменьш*/сниз*/сниж*
 			зарегистр* провест*/провед*/провел* выстав* встав* продл* заблокир* разблокир* активир* зарезерв* завест*/завед*/завел* внест*/внес*`},
@@ -78,12 +78,12 @@ func vocabularies() []vocabulary {
 			`переотправ* пересозда* перевыстав* перевыпус*`},
 		{Repeat | Again, `repeat retry/retries/retried rerun/reran redo/redid replay restart relaunch reexecute reattempt retrigger`,
 			`повторить/повтори/повторите/повторя*/повторил*/повторен*/повтор/повтора/повтором перезапус*/перезапущ* переделат*/переделай*`},
-		{Run, `run/ran execute/execution perform do/did call invoke launch request make/made complete finish continue resume proceed begin`,
+		{Run, `run/ran execute/execution perform do/did call invoke launch request make/made complete finish continue resume proceed begin process`,
 			`выполн* запус*/запущ* вызва*/вызов* сдела*/делат*/делай* запрос*/запрош* продолж* прогна*/прогон* пройти/пройди* начать/начни*/начина*`},
 		{Ask, `ask contact tell/told approve decline reject decide choose provide give say reply answer prepare draft`,
 			`спрос* попрос* уточн* связа*/свяж* сообщ* одобр* отклон* согласов* подтверд* утверд* выбр*/выбер* указа*/укаж* подготов*`},
 		{Vague, `investigate handle deal fix resolve figure sort debug troubleshoot address help advise solve analyze analyse dig escalate think`,
-			`care tbd todo разобра*/разбер*/разбира* решить/реши/решите исправ*/поправ* почин* изуч* выясн* заня*/займ* помо* исследов*/расследов* проанализ*
+			`care follow tbd todo придума* разобра*/разбер*/разбира* решить/реши/решите исправ*/поправ* почин* изуч* выясн* заня*/займ* помо* исследов*/расследов* проанализ*
 			подума* глян* устран* эскалир*`},
 		{Again | Filler, "", `again anew afresh re снова заново опять повторно повторн*`},
 		{Not, "", `not no never don't dont doesn't didn't isn't wasn't hasn't haven't aren't shouldn't mustn't can't cannot won't avoid skip nothing
@@ -99,7 +99,7 @@ func vocabularies() []vocabulary {
 		{To | Stop, "", `through thru по до`},
 		{To | Filler, "", `to`},
 		{Step, "", `step steps шаг шага шаге шагу шаги шагов шагом шагами шагах`},
-		{Ordinal, "", `first/перв* second/втор* third/трет* fourth/четверт* fifth/пяты*/пято*`},
+		{Ordinal, "", `first/one/перв* second/two/втор* third/three/трет* fourth/four/четверт* fifth/five/пяты*/пято*`},
 		{All, "", `all everything whole entire full весь все всю всего всех целиком полностью`},
 		{Whole, "", `workflow scenario script pipeline agent job task process flow sequence playbook procedure thing
 			сценари* скрипт* пайплайн* агент* задач* задани* процесс* процедур* цепочк*`},
@@ -116,12 +116,12 @@ func vocabularies() []vocabulary {
 			отказано отказ доступ доступе доступа запрещен тайм аут таймаут сбой код внутренняя сервера неизвестная произошла операция завершилась превышено время`},
 		{Fault | Generic, "", `error errors wrong something ошибк*`},
 		{Generic, "", `problem problems issues situation things stuff matter logs log further manually accordingly appropriate necessary
-			needed later somehow someone somebody human about work what what's why happened going anything ok okay fine works properly cause root action asap
+			needed later somehow someone somebody human происходит about work what what's why happened going anything ok okay fine works properly cause root action asap
 			проблем* ситуаци* вопрос* лог логи логах вручную позже позднее нибудь что почему так случилось произошло дело чем причин* порядке меры принять`},
 		{Filler, "", `please now just only simply also next finally immediately try attempt you we need needs can go ahead take let let's kindly more
 			пожалуйста сначала сперва теперь только просто лишь нужно надо необходимо следует можно попроб* попыт* еще раз сразу`},
 		{Stop, "", `a an the of in on at for with by into as is are was were be been has have had it its this that these those them they there
-			both same one time up over i my our your their в во на к о об от у за из для при это этот эту эти этим его ее их то же оба был была было были`},
+			both same time up over i my our your their в во на к о об от у за из для при это этот эту эти этим его ее их то же оба был была было были`},
 	}
 }
 

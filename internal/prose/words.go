@@ -66,6 +66,9 @@ func Split(buffer Words, text string) Words {
 			before = max(before, space)
 		case '"', '`', '«', '»', '“', '”':
 			quoted = !quoted
+		case '\'':
+			// An apostrophe inside a word is part of it, and one after a word opens nothing.
+			quoted = !quoted && before != glued
 		case '-', '–', '—':
 			if before == space && spaceNext {
 				before = pause
@@ -251,6 +254,9 @@ func (w Word) isImperative() bool {
 }
 
 func hasEnding(word string, endings ...string) bool {
+	if last, _ := utf8.DecodeLastRuneInString(word); unicode.IsUpper(last) && last >= utf8.RuneSelf {
+		word = strings.ToLower(word)
+	}
 	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(word, ending) })
 }
 

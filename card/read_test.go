@@ -78,6 +78,7 @@ func TestEverySyntaxGivesTheSameCard(t *testing.T) {
 		"chat with no fence":    {`The API said {"code": 403}. Card: ` + cleanJSON + " Good luck!", "surrounding_text"},
 		"chat that is YAML":     {"Here is the card:\n" + cleanJSON, ""},
 		"chat before YAML":      {"I could not finish.\n\n" + cleanYAML, "surrounding_text"},
+		"chat that is a key":    {"Here is the card:\n\n" + cleanYAML, "surrounding_text"},
 		"chat around YAML":      {"I could not finish. Here is the card:\n\n" + cleanYAML + "\nLet me know if you need more.\n", "surrounding_text"},
 		"chat after":            {cleanJSON + "\nAnything else?", "surrounding_text"},
 		"chat in quotes":        {`"Stuck", I fear. ` + cleanJSON, "surrounding_text"},

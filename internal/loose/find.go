@@ -197,6 +197,10 @@ func (f *finder) yaml(text string, firstLine int) {
 	}
 	f.amidChat = f.amidChat || len(docs) > 1
 	for _, doc := range docs {
+		// "Here is the card:" happens to be YAML, a key with no value.
+		if items := doc.Value.Items; len(items) > 1 && items[0].Kind == Null && strings.Count(items[0].Key, " ") > 2 {
+			doc.Value.Items, f.amidChat = items[1:], true
+		}
 		f.offer(doc)
 	}
 	if f.yamlErr != nil && f.hasWantedEntry(text, true) {

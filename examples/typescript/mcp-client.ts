@@ -15,7 +15,8 @@ for (const [name, value] of Object.entries(process.env)) {
   if (name.startsWith("HANDOFF_") && value) env[name] = value;
 }
 const client = new Client({ name: "example-agent", version: "1.0.0" });
-await client.connect(new StdioClientTransport({ command: "handoff", args: ["mcp"], env }));
+const args = ["mcp", "--agent", process.env.HANDOFF_AGENT ?? "anonymous"];
+await client.connect(new StdioClientTransport({ command: "handoff", args, env }));
 
 // From here on the SDK holds each result to its tool's output schema.
 const { tools } = await client.listTools();

@@ -35,6 +35,9 @@ func (s *scanner) assignment(l label) bool {
 	rest := ahead(text, sep)
 	if n := prefixIn(rest, "===", "==", "=>", ":=", "?=", "="); n > 0 {
 		at := skip(text, sep+n, blanks)
+		if dump := skip(text, at, spaces); strings.HasPrefix(text[dump:], "string(") {
+			at = min(len(text), s.spaceAfter(dump)+1) // PHP's var_dump
+		}
 		if at > sep+n && sep == i && n == 1 && s.startsPair(at) {
 			return true // an empty value, and then the next key
 		}
@@ -52,7 +55,14 @@ func (s *scanner) assignment(l label) bool {
 	case byteAt(text, i) == ',' && quoted:
 		// A pair of arguments: ("password", "x") or ["--password", "x"].
 		at := skip(text, i+1, spaces)
-		return quotes[byteAt(text, at)] && (text[name] == '-' || byteAt(text, name-2) == '(') && s.value(l, at, linked)
+		if at >= len(text) || text[name] != '-' && !suffixIn(text[:max(0, name-1)], "(", "(b", "[", `("`, "('") {
+			return false
+		}
+		at = s.unwrap(at)
+		if byteAt(text, name-2) == '[' && text[name] != '-' {
+			return quotes[byteAt(text, at)] && generated(text[at+1:skip(text, at+1, tokenBytes)], 16) && s.value(l, at, linked)
+		}
+		return quotes[byteAt(text, at)] && s.value(l, at, linked)
 	case byteAt(text, i) == '>' && quoted:
 		return s.element(l)
 	case text[name] == '-' && !alnum[before] && sep > i:
@@ -79,7 +89,7 @@ func (s *scanner) afterColon(l label, name, i int, quoted bool) bool {
 		i += 2
 	}
 	at := skip(text, i, blanks)
-	if at == i && !quoted && byteAt(text, name-1) == ':' && l.rule != rulePassword {
+	if at == i && !quoted && (byteAt(text, name-1) == ':' && l.rule != rulePassword || l.kind == kindCookie && l.terse) {
 		return true // a segment of an ARN or of a cache key
 	}
 	if endsLine(text, at) || oneOf(byteAt(text, at), "|>") && endsLine(text, skip(text, at+1, blockFlags)) {
@@ -175,6 +185,13 @@ func (s *scanner) pairedValue(l label, i int) bool {
 			return s.element(l)
 		}
 	}
+	if n := prefixIn(text[i:], "\n\n", "\r\n\r\n"); n > 0 && strings.HasSuffix(text[:skipBack(text, l.start, dotted)], ` name="`) {
+		return s.value(l, i+n, assigned) // a part of a multipart form
+	}
+	if tag := ahead(text, i); i > l.end && strings.HasPrefix(tag[strings.IndexByte(tag, '>')+1:], "<value>") {
+		l.end = i + strings.IndexByte(tag, '>') + 1
+		return s.element(l)
+	}
 	start := skip(text, i, pairGap)
 	end := skip(text, start, letters)
 	if start == i || !hasSuffixFold(text[start:end], "value") {
@@ -192,11 +209,15 @@ var (
 // arguments masks the last string in the brackets that open at i: setPassword("x"),
 // auth=("user", "x").
 func (s *scanner) arguments(l label, i int) bool {
-	if l.rule > ruleWeak || l.terse {
+	if l.rule > ruleWeak && l.rule != ruleLogin || l.terse {
 		return false
 	}
 	start, end, n := 0, 0, 0
-	for at := i + 1; n < 2 && quotes[byteAt(s.text, at)]; n++ {
+	at := i + 1
+	if name := skip(s.text, at, dotted); name > at && byteAt(s.text, name) == ',' {
+		at = skip(s.text, name, listGap) // a variable comes first
+	}
+	for ; n < 3 && quotes[byteAt(s.text, at)]; n++ {
 		closed := strings.IndexByte(ahead(s.text, at+1), s.text[at])
 		if closed < 0 {
 			return false
@@ -204,10 +225,10 @@ func (s *scanner) arguments(l label, i int) bool {
 		start, end = at+1, at+1+closed
 		at = skip(s.text, end+1, listGap)
 	}
-	if n == 2 {
+	if n >= 2 {
 		l.kind, l.rule = kindPassword, rulePassword
 	}
-	return n > 0 && !suffixIn(s.text[:l.start], "get", "get_", "Get", "read", "read_") && s.enclosed(l, start, end, captioned)
+	return n > 0 && l.rule != ruleLogin && !suffixIn(s.text[:l.start], "get", "get_", "Get", "read", "read_") && s.enclosed(l, start, end, captioned)
 }
 
 var listGap = setOf(", \t\r\n")

@@ -44,7 +44,6 @@ var (
 	blanks     = setOf(" \t")
 	spaces     = setOf(" \t\r\n\v\f")
 	quotes     = setOf("\"'`")
-	joiners    = setOf(" _-.")
 )
 
 // window bounds how far a rule reads before it decides. A rule that accepts may read

@@ -5,32 +5,22 @@ import "strings"
 // commandReach is how far from a program's name its flags are looked for.
 const commandReach = 300
 
-// commandNamed notes a program whose short flags take a password. The label's flags
-// read "-p" for a password glued to the flag, "-p=" for one that may also follow it,
-// and "-U%" for one that follows a user's name and that separator.
-func (s *scanner) commandNamed(l label) {
-	switch l.flags {
-	case "user/password":
-		s.oracleLogin(l.end)
-	case "last":
-		s.lastArgument(l)
-	default:
-		s.command, s.commandEnd = l.flags, l.end
-	}
-}
-
 // flag looks at a word that starts with a hyphen.
 func (s *scanner) flag(start, end int) {
 	text := s.text
 	word := text[start:end]
 	switch {
 	case strings.HasPrefix(word, "---"):
-		s.pem(start)
+		s.armor(start)
 	case byteAt(text, start-1) > ' ' && !quotes[text[start-1]], len(word) < 2:
 	case listed(word, "-u --user --proxy-user --auth -a") && s.afterUser(s.argument(end), ':', word):
 	case listed(word, "--password-stdin --with-token") || word == "-S" && s.wordBefore(start) == "sudo":
 		s.piped(start)
-	case word == "-b" && strings.Contains(text[max(0, start-commandReach):start], "curl "):
+	case word == "-P" && strings.Contains(text[max(0, start-16):start], "zip "):
+		s.passwordArgument(s.argument(end))
+	case strings.HasPrefix(word, "-u") && byteAt(text, end) == ':' && s.recently(start, "curl "):
+		s.afterUser(start+len("-u"), ':', word)
+	case word == "-b" && s.recently(start, "curl "):
 		s.value(label{term: term{kind: kindCookie, rule: ruleCookie}}, s.argument(end), captioned)
 	case s.command != "" && strings.HasPrefix(word, s.command[:2]) && s.inCommand(start):
 		at := start + 2
@@ -42,7 +32,17 @@ func (s *scanner) flag(start, end int) {
 		} else {
 			s.passwordArgument(at)
 		}
+	case listed(word, "-p -pw") && (s.recently(start, " -u ") || s.recently(start, " -U ") || s.recently(start, " --user")):
+		// In any other program, -p after a user is a password if it looks like one.
+		at := s.argument(end)
+		if v := strings.Trim(text[at:s.spaceAfter(at)], `"'`); passwordLike(v) && count(v, letters) > 1 && !kebab(v) && !strings.ContainsAny(v, ":/") {
+			s.passwordArgument(at)
+		}
 	}
+}
+
+func (s *scanner) recently(i int, words string) bool {
+	return strings.Contains(s.text[max(0, i-commandReach):i], words)
 }
 
 // argument returns where the argument of the flag that ends at i starts.
@@ -97,7 +97,7 @@ func (s *scanner) afterUser(i int, separator byte, flag string) bool {
 	switch {
 	case password == "":
 		return generated(user, 16) && s.add(start, start+n, kindAPIKey)
-	case user == password && flag == "-u" && !strings.Contains(text[max(0, i-commandReach):i], "curl"),
+	case flag == "-u" && (user == password || smallNumber(password)) && !s.recently(i, "curl "),
 		only(user, digits) && smallNumber(password), placeholder(password), password[0] == '/', flag == "-a" && !passwordLike(password):
 		return false // docker run -u 1000:1000, rsync -a host:/path
 	}
@@ -110,6 +110,23 @@ func (s *scanner) piped(flag int) {
 	if n := strings.LastIndex(s.text[from:flag], "echo "); n >= 0 && strings.Contains(s.text[from+n:flag], "|") {
 		at := from + n + len("echo ")
 		s.passwordArgument(at + prefixIn(s.text[at:], "-n "))
+	}
+}
+
+// pipedAccount masks the password of "echo user:x | chpasswd".
+func (s *scanner) pipedAccount(command int) {
+	from := max(0, command-commandReach)
+	if n := strings.LastIndex(s.text[from:command], "echo "); n >= 0 {
+		s.afterUser(from+n+len("echo "), ':', "")
+	}
+}
+
+// netUse masks the password of "net use share /user:name x".
+func (s *scanner) netUse(i int) {
+	if n := strings.Index(ahead(s.text, i), " /user:"); n >= 0 {
+		if at := s.spaceAfter(i+n+1) + 1; byteAt(s.text, at-1) == ' ' && !oneOf(byteAt(s.text, at), `/\`) {
+			s.passwordArgument(at)
+		}
 	}
 }
 
@@ -135,7 +152,10 @@ func (s *scanner) oracleLogin(i int) {
 // lastArgument masks the password of "htpasswd -b file user x" and "rabbitmqctl add_user user x".
 func (s *scanner) lastArgument(l label) {
 	i, before := l.end, 1
-	if s.text[l.start:l.end] == "htpasswd" {
+	switch s.text[l.start:l.end] {
+	case "mc alias set":
+		before = 3
+	case "htpasswd":
 		options := s.text[i:s.spaceAfter(min(len(s.text), i+1))]
 		if !strings.HasPrefix(options, " -") || !strings.Contains(options, "b") {
 			return

@@ -19,7 +19,10 @@ const nothing rune = -1
 func escapeAt(text string, i int) (rune, int) {
 	switch c, next := text[i], byteAt(text, i+1); c {
 	case '%':
-		return hexEscape(text, i, 1, 2)
+		// A byte outside ASCII never comes alone, so %DB_HOST% holds no escape.
+		if r, n := hexEscape(text, i, 1, 2); r < utf8.RuneSelf || byteAt(text, i+3) == '%' || byteAt(text, i-3) == '%' {
+			return r, n
+		}
 	case '\\':
 		if n := strings.IndexByte(`"'\/nrt`, next); n >= 0 {
 			return rune("\"'\\/\n\r\t"[n]), 2
@@ -31,7 +34,7 @@ func escapeAt(text string, i int) (rune, int) {
 			return hexEscape(text, i, 2, 2)
 		}
 	case '&':
-		for _, entity := range [...]string{`&quot;"`, `&#34;"`, "&#39;'", "&#x27;'", "&apos;'", "&amp;&", "&lt;<", "&gt;>", "&#64;@", "&#x3D;=", "&nbsp; "} {
+		for _, entity := range entities {
 			if n := len(entity) - 1; strings.HasPrefix(text[i:], entity[:n]) {
 				return rune(entity[n]), n
 			}
@@ -51,7 +54,11 @@ func escapeAt(text string, i int) (rune, int) {
 	return 0, 0
 }
 
-var colourBytes = setOf(digitChars + ";")
+var (
+	colourBytes = setOf(digitChars + ";")
+	// Each HTML entity is followed by the byte that it stands for.
+	entities = [...]string{`&quot;"`, `&#34;"`, "&#39;'", "&#x27;'", "&apos;'", "&amp;&", "&lt;<", "&gt;>", "&#64;@", "&#x3D;=", "&nbsp; "}
+)
 
 func hexEscape(text string, i, prefix, size int) (rune, int) {
 	end := i + prefix + size
@@ -140,7 +147,7 @@ const minBase64 = 16
 // base64 masks the whole of a base64 string that starts at i, if its text holds anything to mask.
 func (s *scanner) base64(i int) {
 	text := s.text
-	if i < s.blobEnd || i < s.tokenEnd || s.depth >= maxDepth || i+minBase64 > len(text) {
+	if i < s.blobEnd || i < s.tokenEnd || s.depth >= maxDepth {
 		return
 	}
 	var head [minBase64]byte

@@ -14,6 +14,9 @@ func (s *scanner) authorization(i, limit int, b binding) bool {
 	}
 	l := label{term: term{kind: kindToken, rule: ruleToken}}
 	end := skip(text, i, urlSafe)
+	if strings.HasPrefix(text[end:], "%20") {
+		return true // the scan of the decoded text reads this
+	}
 	known := listed(text[i:end], schemes)
 	if byteAt(text, end) == ' ' && (known || wordy(text[i:end])) {
 		i = skip(text, end, blanks)
@@ -29,10 +32,11 @@ func (s *scanner) authorization(i, limit int, b binding) bool {
 	}
 	end = min(limit, s.bareEnd(l, i, window))
 	v := text[i:end]
-	if blank(v) || placeholder(v) || placeholder(ahead(text, i)[:min(s.bracketed(i), limit-i)]) {
+	if blank(v) || s.placeholderAt(i, end) {
 		return true
 	}
-	if known && b >= captioned && !(wordy(v) && s.words.everyday(v) && !strings.ContainsAny(v, "-_.")) && !envName(v) || generated(v, 12) && !objectID(v) || b == assigned && passwordLike(v) {
+	prose := envName(v) || wordy(v) && !strings.ContainsAny(v, "-_.") && s.words.everyday(v)
+	if known && b >= captioned && !prose || generated(v, 12) && !objectID(v) || b == assigned && passwordLike(v) {
 		return s.add(i, min(limit, s.bareEnd(l, i, limit)), kindToken)
 	}
 	return false
@@ -45,7 +49,7 @@ func (s *scanner) authParameters(i, limit int) bool {
 		eq := skip(text, i, dotted)
 		start := skip(text, eq+1, quotes)
 		end := skip(text, start, parameterBytes)
-		if listed(text[i:eq], "response mac nonce cnonce opaque token") {
+		if listed(text[i:eq], "response mac nonce cnonce opaque token sha256 sha1 v0 v1") {
 			s.add(start, end, kindToken)
 		}
 		i = skip(text, end, pairGap)
@@ -64,23 +68,22 @@ func (s *scanner) afterScheme(l label) {
 	i = skip(s.text, i, quotes)
 	end := skip(s.text, i, tokenBytes)
 	v := strings.TrimRight(s.text[i:end], ".")
-	if s.text[l.start]|0x20 == 'b' && l.end-l.start == len("basic") {
-		if !basicCredentials(v) && !generated(v, 16) {
-			return
-		}
-	} else if !generated(v, 12) && (len(v) < 8 || !passwordLike(v)) {
-		return
+	credentials := generated(v, 12) || len(v) >= 8 && passwordLike(v)
+	if strings.EqualFold(s.text[l.start:l.end], "basic") {
+		credentials = basicCredentials(v) || generated(v, 16)
 	}
-	s.add(i, s.bareEnd(l, i, len(s.text)), kindToken)
+	if credentials || s.forged(i) {
+		s.add(i, s.bareEnd(l, i, len(s.text)), kindToken)
+	}
 }
 
 // cookies masks the values in a list of cookies. Attributes and short settings stay.
-func (s *scanner) cookies(i, limit int, b binding) bool {
+func (s *scanner) cookies(i, limit int) bool {
 	text := s.text[:limit]
 	if byteAt(text, i) == '[' && s.maskLen(text[i:]) == 0 {
 		i++
 	}
-	if i < s.blockEnd && s.blockEnd <= limit && b < captioned {
+	if i < s.cookieEnd {
 		return true
 	}
 	found := false
@@ -93,9 +96,11 @@ func (s *scanner) cookies(i, limit int, b binding) bool {
 			break
 		}
 		name, start := text[i:eq], skip(text, eq+1, quotes)
-		end := s.cookieEnd(start, limit)
+		end := s.cookieValueEnd(start, limit)
+		s.cookieEnd = end
 		v := text[start:end]
-		if !listed(name, "path domain expires max-age samesite priority version") && !placeholder(v) && (len(v) >= 8 && !(wordy(v) && len(v) < 16) || sessionCookie(name)) {
+		setting := (len(v) < 8 || len(v) < 16 && wordy(v)) && !sessionCookie(name)
+		if !setting && !placeholder(v) && !listed(name, "path domain expires max-age samesite priority version") {
 			s.add(start, end, kindCookie)
 		}
 		found = true
@@ -107,7 +112,7 @@ func (s *scanner) cookies(i, limit int, b binding) bool {
 	return found
 }
 
-func (s *scanner) cookieEnd(i, limit int) int {
+func (s *scanner) cookieValueEnd(i, limit int) int {
 	text := s.text[:limit]
 	start := i
 	for {

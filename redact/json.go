@@ -2,7 +2,9 @@ package redact
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -22,6 +24,7 @@ func (r *Redactor) JSON(raw []byte) ([]byte, []Finding) {
 	if len(d.edits) == 0 {
 		return raw, nil
 	}
+	slices.SortFunc(d.edits, func(a, b edit) int { return cmp.Compare(a.start, b.start) })
 	out := make([]byte, 0, len(raw))
 	at := 0
 	for _, e := range d.edits {
@@ -87,26 +90,42 @@ func (d *document) array(t term) {
 
 func (d *document) object(outer term) {
 	var named term    // what a member such as "name": "DB_PASSWORD" says of the member "value"
+	unnamed := -1     // where a scalar "value" stands, if it was left as it is
 	var keys []string // as they were
 	var renamed []int // edits of keys
 	for d.at++; d.peek() != '}'; {
 		start := d.at
 		key := d.scalar()
+		t := d.termOf(key)
 		if masked, found := d.Text(key); d.record(start, masked, found) {
 			renamed = append(renamed, len(d.edits)-1)
+			// A second masking sees only the masked key, so what that says must hold now.
+			if key = masked; !t.covers() {
+				t = d.termOf(key)
+			}
 		} else {
 			keys = append(keys, key)
 		}
-		t := d.termOf(key)
-		if hasSuffixFold(key, "value") && named.kind != "" {
+		isValue := hasSuffixFold(key, "value")
+		if isValue && named.kind != "" {
 			t = named
 		}
+		d.peek()
+		start, edits := d.at, len(d.edits)
 		v := d.value(inherit(outer, t))
-		if (hasSuffixFold(key, "name") || hasSuffixFold(key, "key")) && len(v) <= window {
+		switch {
+		case isValue && named.kind == "" && v != "" && len(d.edits) == edits:
+			unnamed = start
+		case (hasSuffixFold(key, "name") || hasSuffixFold(key, "key")) && named.kind == "" && len(v) <= window:
 			named = d.termOf(v)
 		}
 	}
-	d.at++
+	end := d.at + 1
+	if unnamed >= 0 && named.kind != "" { // the name came after its value
+		d.at = unnamed
+		d.value(named)
+	}
+	d.at = end
 	if len(renamed) > 0 {
 		d.distinguish(keys, renamed)
 	}
@@ -114,17 +133,20 @@ func (d *document) object(outer term) {
 
 // inherit returns the term for a value nested under a key: a sensitive key covers all below it.
 func inherit(outer, inner term) term {
-	switch outer.rule {
-	case rulePassword, ruleToken, ruleAuthorization, ruleCookie, ruleName, ruleAddress, ruleDate:
-		if !outer.terse {
-			return outer
-		}
-	case ruleNumber, ruleCode, ruleMaybeAddress:
-		if inner.kind == "" {
-			return outer
-		}
+	parts := outer.rule == ruleNumber || outer.rule == ruleCode || outer.rule == ruleMaybeAddress
+	if outer.covers() || parts && inner.kind == "" {
+		return outer
 	}
 	return inner
+}
+
+// covers reports whether a key masks any value whatever.
+func (t term) covers() bool {
+	switch t.rule {
+	case rulePassword, ruleToken, ruleAuthorization, ruleCookie, ruleName, ruleAddress, ruleDate:
+		return !t.terse
+	}
+	return false
 }
 
 // distinguish numbers the masked keys of one object that would otherwise repeat.

@@ -2,14 +2,15 @@ package redact
 
 import (
 	"strings"
-	"unicode"
+	"unicode/utf8"
 )
 
 // password reports whether the unquoted text[start:end] is a password, given its binding.
 func (s *scanner) password(l label, start, end int, b binding) bool {
 	v := s.text[start:end]
 	if b == assigned {
-		return !l.terse || !pathLike(v) && !smallNumber(v)
+		code := strings.HasSuffix(s.text[:start], "= ") && listed(v, "new await")
+		return !code && (!l.terse || !pathLike(v) && !smallNumber(v))
 	}
 	if s.chained(v, end) || errorClass(v) || envName(v) || pathLike(v) {
 		return false
@@ -18,7 +19,7 @@ func (s *scanner) password(l label, start, end int, b binding) bool {
 		if b == captioned && !l.terse {
 			return !smallNumber(v) && !measure(v) && !strings.Contains(v, "://") || only(v, digits) && len(v) > 3
 		}
-		return passwordLike(v) && !(l.terse && (strings.HasPrefix(v, "Test") || only(v, digits)))
+		return passwordLike(v) && (!l.terse || unmistakable(v) && !strings.HasPrefix(v, "Test"))
 	}
 	// Plain words are a password only where no sentence would put them.
 	if l.terse && (b < captioned || !s.startsEntry(l)) {
@@ -29,7 +30,10 @@ func (s *scanner) password(l label, start, end int, b binding) bool {
 	}
 	closes := s.endsClause(end)
 	if b == captioned && closes && (s.startsEntry(l) || s.words.is(v, weak)) {
-		return !s.words.message(v) || s.words.is(v, weak)
+		return !s.words.message(v) && !participle(v) || s.words.is(v, weak)
+	}
+	if v[0] >= utf8.RuneSelf && !s.words.message(v) {
+		return closes && !participle(v) && (b == captioned || suffixIn(s.text[:start], "— ", "– ", "- ", "это "))
 	}
 	if s.words.everyday(v) {
 		return b == linked && closes && s.words.is(v, weak) && !strings.EqualFold(v, "secret")
@@ -40,12 +44,15 @@ func (s *scanner) password(l label, start, end int, b binding) bool {
 	case linked:
 		return closes || s.words.is(s.nextWord(end), conjunction) || s.phraseEnd(end) > end
 	}
+	if s.text[l.start] >= utf8.RuneSelf && only(v, lowers) && closes {
+		return true // a Latin word in a Russian sentence
+	}
 	return s.introduced(l) && (closes || s.words.is(s.nextWord(end), glue|state))
 }
 
 // tokenLike reports whether v looks enough like a token for its binding.
 func (s *scanner) tokenLike(l label, v string, b binding) bool {
-	if pathLike(v) || strings.Contains(v, "://") || errorClass(v) {
+	if pathLike(v) || strings.Contains(v, "://") || errorClass(v) || hasPrefixFold(v, "sha256:") {
 		return false
 	}
 	if user, password, ok := strings.Cut(v, ":"); ok && wordy(user) && !listed(user, "sha256 sha1 md5") && passwordLike(password) {
@@ -53,11 +60,17 @@ func (s *scanner) tokenLike(l label, v string, b binding) bool {
 	}
 	switch b {
 	case assigned:
-		return !wordy(v) && !smallNumber(v) && !(s.bareLabel(l) && s.resourceName(l, v))
+		return !wordy(v) && !smallNumber(v) && !s.resourceName(l, v)
 	case captioned:
-		return generated(v, 12) || len(v) >= 6 && passwordLike(v) && !slug(v) || !s.bareLabel(l) && len(v) >= 6 && passwordLike(v)
+		return generated(v, 12) || len(v) >= 6 && passwordLike(v) && (!slug(v) || !s.bareLabel(l))
 	}
-	return generated(v, 12) && (b == linked || !uuid(v) || l.kind != kindSecret) || len(v) >= 8 && passwordLike(v) && !slug(v) && !only(v, digits) && (b == linked || mixedCase(v))
+	if !s.bareLabel(l) && len(v) >= 19 && strings.Count(v, "-") >= 3 && count(v, lowers) == 0 && !timestamp(v) {
+		return true // a licence key
+	}
+	if generated(v, 12) {
+		return b == linked || !uuid(v) || l.kind != kindSecret // "secret 7c9e6679-..." names one
+	}
+	return len(v) >= 8 && passwordLike(v) && !slug(v) && !only(v, digits) && (b == linked || mixedCase(v))
 }
 
 // wordAsToken reports whether plain words are the value of a key such as client_secret.
@@ -78,7 +91,9 @@ func (t term) strongEnough(v string) bool {
 		return false
 	}
 	if t.terse {
-		return generated(v, 16) && only(v, tokenBytes) && !uuid(v) && !objectID(v) && !suffixed(v)
+		folder, _, nested := strings.Cut(v, "/")
+		object := nested && len(folder) > 2 && only(folder, kindBytes) && !mixedCase(v)
+		return !object && generated(v, 16) && only(v, tokenBytes) && !uuid(v) && !objectID(v) && !suffixed(v)
 	}
 	user, password, ok := strings.Cut(v, ":")
 	return generated(v, 12) || ok && wordy(user) && passwordLike(password)
@@ -92,7 +107,14 @@ func (s *scanner) rejected(l label, end int) bool {
 	if listed(next, "is was has") {
 		next = s.nextWord(end + 1 + len(next))
 	}
-	return l.kind == kindSecret && (listed(next, signs) || listed(s.wordBefore(l.start), signs) || s.text[l.start:l.end] == "ключом")
+	before := s.wordBefore(l.start)
+	if listed(before, "the a this my") {
+		before = s.wordBefore(l.start - len(before) - 1)
+	}
+	if listed(before, "with using") && !mentions(s.text[max(0, l.start-60):min(len(s.text), end+60)], credentialStems) {
+		return false
+	}
+	return l.kind == kindSecret && (listed(next, signs) || listed(before, signs) || s.text[l.start:l.end] == "ключом")
 }
 
 // bareLabel reports whether the label is a single word, such as "token", and not a key's full name.
@@ -103,7 +125,7 @@ func (s *scanner) bareLabel(l label) bool {
 
 // resourceName reports whether v is the name of a stored secret, as in secret=billing-db.
 func (s *scanner) resourceName(l label, v string) bool {
-	return l.kind == kindSecret && slug(v) && !strings.Contains(v, "secret") && !strings.Contains(v, "s3cr")
+	return l.kind == kindSecret && s.bareLabel(l) && slug(v) && !strings.Contains(v, "secret") && !strings.Contains(v, "s3cr")
 }
 
 // startsEntry reports whether the label's key opens a line or an item, or is an
@@ -113,6 +135,9 @@ func (s *scanner) startsEntry(l label) bool {
 	before := byteAt(s.text, skipBack(s.text, name, blanks)-1)
 	return name < l.start || before < 0x80 && !alnum[before]
 }
+
+// about reports whether v tells where a value is or what is wrong with it, and so is not the value.
+func (s *scanner) about(v string) bool { return s.words.message(v) || pathLike(v) || envName(v) }
 
 // chained reports whether v is a link in a chain of wrapped errors, as in "password: pq: ...".
 func (s *scanner) chained(v string, end int) bool {
@@ -124,190 +149,7 @@ func (s *scanner) endsClause(i int) bool {
 	return endsLine(s.text, i) || oneOf(s.text[next], ",;.)]}|\"'\\#(-") || s.startsPair(next)
 }
 
-// blank reports whether v is no value at all.
-func blank(v string) bool {
-	return strings.TrimSpace(v) == "" || len(v) <= 9 && listed(v, "true false null nil none undefined")
-}
-
-// placeholder reports whether v stands in for a value: ****, <token>, ${TOKEN}, [FILTERED].
-func placeholder(v string) bool {
-	if v == "" || len(v) > window {
-		return false
-	}
-	if strings.Trim(v, "*xX•.…-_?#[]{}()<>\"' ") == "" || listed(v, "%s %v %q") {
-		return true
-	}
-	first, last := v[0], v[len(v)-1]
-	inner := strings.Trim(v, "$%<>[]{}()* ")
-	switch {
-	case strings.HasPrefix(v, maskOpen):
-		return false
-	case first == '$' && (last == '}' && v[1] == '{' || last == ')' && v[1] == '('), strings.HasPrefix(v, "{{") && last == '}':
-		return !strings.Contains(v, ":-")
-	case first == '$', first == '%' && last == '%':
-		return only(inner, envBytes) && count(inner, digits) <= 1 || wordy(inner) && strings.Contains(inner, "_") || listed(inner, "password token secret")
-	case first == '<' && last == '>', first == '{' && last == '}':
-		return count(inner, digits) == 0 && count(inner, quotes) == 0
-	case first == '[' && last == ']', first == '(' && last == ')', first == '*' && last == '*':
-		word, _, _ := strings.Cut(inner, " ")
-		return listed(word, "redacted filtered hidden masked removed secure secret sensitive empty not none null known omitted скрыто")
-	}
-	return hasPrefixFold(v, "your_") || hasPrefixFold(v, "your-")
-}
-
-// reference reports whether v is code that fetches a secret, and so does not hold it.
-func reference(v string) bool {
-	if prefixIn(v, "os.environ", "os.getenv", "os.Getenv", "process.env", "System.getenv", "ENV[", "env.", "getenv(", "var.", "self.",
-		"this.", "settings.", "config.", "cfg.", "secrets.", "args.", "request.", "req.", "vault:", "arn:", "op://", "$(", "{\"", "{'") > 0 {
-		return true
-	}
-	name, args, call := strings.Cut(v, "(")
-	return call && len(name) > 2 && wordy(name) && (args == "" || args == ")" || strings.Contains(name, "_") && count(args, digits) == 0)
-}
-
-// pathLike reports whether v is a file's path or a place in a secret store.
-func pathLike(v string) bool {
-	if !strings.Contains(v, "/") || len(v) > window {
-		return false
-	}
-	for part := range strings.SplitSeq(strings.TrimPrefix(v, "~"), "/") {
-		if !only(part, dotted) || len(part) > 3 && !wordy(part) && !slug(part) {
-			return false
-		}
-	}
-	return count(v, lowers) > count(v, uppers) || v[0] == '/'
-}
-
-// wordy reports whether v is made of words: letters in natural case, joined or in camel case.
-func wordy(v string) bool {
-	var n, humps int
-	var prev rune
-	for _, r := range v {
-		switch {
-		case isLetter(r):
-			if n++; unicode.IsUpper(r) && unicode.IsLower(prev) {
-				humps++
-			}
-		case r < 0x80 && oneOf(byte(r), "_-./'"):
-		default:
-			return false
-		}
-		prev = r
-	}
-	return n > 0 && humps*5 <= n && (n < 24 || humps > 0 && strings.Count(v, "e")*12 > n || strings.ContainsAny(v, "_-./"))
-}
-
-// slug reports whether v is a lower-case name with few digits, such as db-creds-v2.
-func slug(v string) bool {
-	return count(v, uppers) == 0 && only(v, dotted) && count(v, alnum) < len(v) && changes(v) <= 2 && longestRun(v) < 16
-}
-
-// suffixed reports whether v ends as a file's name does.
-func suffixed(v string) bool {
-	dot := strings.LastIndexByte(v, '.')
-	return dot >= 0 && len(v)-dot <= 8 && only(v[dot+1:], lowers)
-}
-
-// changes counts the places where v passes between digits and letters, or from lower case to upper.
-func changes(v string) int {
-	n := 0
-	for i := 1; i < len(v); i++ {
-		a, b := v[i-1], v[i]
-		if digits[a] && letters[b] || letters[a] && digits[b] || lowers[a] && uppers[b] {
-			n++
-		}
-	}
-	return n
-}
-
-func longestRun(v string) int {
-	longest := 0
-	for i := 0; i < len(v); i++ {
-		end := skipAll(v, i, alnum)
-		longest, i = max(longest, end-i), end
-	}
-	return longest
-}
-
-func mixedCase(v string) bool { return count(v, uppers) > 1 && count(v, lowers) > 1 }
-
-// generated reports whether v looks drawn at random, and is at least size bytes long.
-func generated(v string, size int) bool {
-	if len(v) < size || wordy(v) || timestamp(v) || pathLike(v) || errorClass(v) {
-		return false
-	}
-	n := changes(v)
-	return n >= 3 && n*8 >= min(len(v), 64) && (longestRun(v) >= 12 || mixedCase(v) || n*4 >= len(v)) || longestRun(v) >= 20 || uuid(v)
-}
-
-// passwordLike reports whether v, met in a sentence, is more likely a password than a word or a fact.
-func passwordLike(v string) bool {
-	switch {
-	case len(v) < 5, wordy(v), measure(v), timestamp(v), pathLike(v), ticket(v), errorClass(v), hostLike(v), objectID(v):
-		return false
-	case strings.Contains(v, "://"), strings.Contains(v, maskOpen[1:]) && v[len(v)-1] == ']', v[0] == '(' && wordy(strings.Trim(v, "()")):
-		return false
-	case wordy(strings.TrimRight(v, "?!)")), listed(v, "base64 sha256 sha512 sha-256 oauth2 argon2 argon2id pbkdf2 1Password utf-8 scram-sha-256 aes256 ed25519 rs256 hs256 auth0"):
-		return false
-	}
-	name, _, pair := strings.Cut(v, "=")
-	return !pair || len(name) < 3 || !wordy(name)
-}
-
-func envName(v string) bool { return only(v, envBytes) && strings.Contains(v, "_") && changes(v) <= 2 }
-
-func smallNumber(v string) bool { return len(v) <= 5 && only(v, digits) }
-
-// measure reports whether v is a number with a unit or an ordinal: 30s, 12-character, 1.5GB, 3rd.
-func measure(v string) bool {
-	n := skip(v, 0, decimal)
-	unit := strings.TrimPrefix(v[n:], "-")
-	return n > 0 && n <= 5 && (len(unit) < len(v[n:]) && wordy(unit) || listed(unit, "s ms m h d min sec days % x kb mb gb st nd rd th + chars"))
-}
-
-var (
-	decimal   = setOf(digitChars + ".")
-	timeBytes = setOf(digitChars + "-:./TZ+")
-)
-
-// timestamp reports whether v is a date, a time, a version or an IP address.
-func timestamp(v string) bool {
-	v = strings.TrimPrefix(v, "v")
-	return digits[byteAt(v, 0)] && only(v, timeBytes) && longestDigits(v) <= 9 && count(v, alnum) < len(v)
-}
-
-func longestDigits(v string) int {
-	longest := 0
-	for i := 0; i < len(v); i++ {
-		end := skipAll(v, i, digits)
-		longest, i = max(longest, end-i), end
-	}
-	return longest
-}
-
-// ticket reports whether v is a reference such as INC-4417, ORA-01017 or #4417.
-func ticket(v string) bool {
-	n := skip(v, 0, uppers)
-	return oneOf(byteAt(v, n), "-#") && only(v[n+1:], digits) || n >= 3 && len(v)-n >= 5 && only(v[n:], digits)
-}
-
-func hostLike(v string) bool {
-	host, port, _ := strings.Cut(v, ":")
-	return only(host, hostBytes) && only(port, digits) && count(host, uppers) == 0 && (suffixed(host) || port != "")
-}
-
-func errorClass(v string) bool {
-	return suffixIn(v, "Error", "Exception", "Denied", "Failure", "Expired", "NotFound") ||
-		len(v) > 4 && v[0] == 'E' && only(v, uppers) || prefixIn(v, "SQLSTATE", "AADSTS", "HTTP/", "ERR_") > 0
-}
-
-func uuid(v string) bool {
-	return len(v) == 36 && v[8] == '-' && v[13] == '-' && v[18] == '-' && v[23] == '-' && count(v, hex) == 32
-}
-
-// objectID reports whether v has a prefix that services give to identifiers, as in req_8Fk2.
-func objectID(v string) bool {
-	n := skip(v, 0, letters)
-	return oneOf(byteAt(v, n), "_-") && listed(v[:n], "req request evt event msg id trace span call toolu chatcmpl resp rs fc run "+
-		"job task thread asst file batch order ord inv txn tx ch pi pm cus cs sub acct idem user usr org proj pk price prod sha")
+// variable reports whether text[start:end] repeats its key, as in the code password=password.
+func (s *scanner) variable(l label, start, end int) bool {
+	return s.text[start:end] == s.text[l.start:l.end] && (oneOf(byteAt(s.text, end), ",)") || strings.HasSuffix(s.text[:start], " = "))
 }

@@ -12,6 +12,7 @@ import (
 type lexicon struct {
 	next  [][symbols]int32 // a trie of reversed labels; node 0 is the root
 	rare  map[edge]int32   // its edges for runes that have no symbol
+	ascii [256]uint8       // the symbols of ASCII letters and digits
 	terms []term           // by node
 }
 
@@ -26,7 +27,12 @@ type label struct {
 	start, end int
 }
 
-const symbols = 26 + 10 + 32
+const (
+	final   = 26 + 10 + 32 // the slot after the symbols, set in a node that ends a label
+	symbols = final + 1
+)
+
+var labelJoiners = setOf(" _-./:'")
 
 // symbol numbers the Latin and Cyrillic letters, of either case, and the digits.
 func symbol(r rune) int {
@@ -45,6 +51,9 @@ func symbol(r rune) int {
 
 func newLexicon() *lexicon {
 	x := &lexicon{next: make([][symbols]int32, 1), terms: make([]term, 1), rare: map[edge]int32{}}
+	for _, r := range alnumChars {
+		x.ascii[r] = uint8(symbol(r))
+	}
 	for _, entry := range vocabulary() {
 		for name := range strings.FieldsSeq(entry.names) {
 			x.insert(name, entry.term)
@@ -86,7 +95,7 @@ func (x *lexicon) insert(name string, t term) bool {
 		node = child
 	}
 	if node != 0 {
-		x.terms[node] = t
+		x.terms[node], x.next[node][final] = t, 1
 	}
 	return node != 0
 }
@@ -96,22 +105,23 @@ func (x *lexicon) endingAt(text string, end int) (label, bool) {
 	var node, best int32
 	var start int
 	for i, joined := end, 2; i > 0; {
-		r, size := rune(text[i-1]), 1
-		if r >= utf8.RuneSelf {
-			r, size = utf8.DecodeLastRuneInString(text[:i])
-		} else if !alnum[byte(r)] {
-			// A sentence's full stop and its space do not join words.
-			if joined++; joined > 2 || !joiners[byte(r)] && !oneOf(byte(r), "/:'") || joined == 2 && text[i] != byte(r) {
-				break
-			}
-			i--
+		switch c := text[i-1]; {
+		case alnum[c]:
+			node, i = x.next[node][x.ascii[c]], i-1
+		case c >= utf8.RuneSelf:
+			r, size := utf8.DecodeLastRuneInString(text[:i])
+			node, i = x.step(node, r), i-size
+		case labelJoiners[c] && (joined == 0 || joined == 1 && text[i] == c):
+			// One separator joins words, or a doubled one. A full stop and its space do not.
+			i, joined = i-1, joined+1
 			continue
+		default:
+			node = 0
 		}
-		if node = x.step(node, r); node == 0 {
+		if joined = 0; node == 0 {
 			break
 		}
-		i, joined = i-size, 0
-		if t := &x.terms[node]; t.rule != ruleNone && (t.glued || startsPart(text, i)) {
+		if x.next[node][final] != 0 && (x.terms[node].glued || startsPart(text, i)) {
 			best, start = node, i
 		}
 	}
@@ -128,7 +138,7 @@ func startsPart(text string, i int) bool {
 	case before >= utf8.RuneSelf:
 		r, _ := utf8.DecodeLastRuneInString(text[:i])
 		return !isLetter(r) || c < utf8.RuneSelf && r > unicode.MaxLatin1
-	case !letters[before]:
+	case !letters[before], before == 'D' && byteAt(text, i-2) == '-': // a Java property: -Dapi.key
 		return true
 	}
 	return uppers[c] && (lowers[before] || lowers[byteAt(text, i+1)])

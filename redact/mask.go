@@ -86,6 +86,28 @@ func (r *Redactor) masked(value string) bool {
 	return true
 }
 
+// forged reports whether a mask stands at i with more of a value glued to it.
+func (s *scanner) forged(i int) bool {
+	n := s.maskLen(s.text[i:])
+	return n > 0 && (alnum[byteAt(s.text, i+n)] || s.maskLen(s.text[i+n:]) > 0)
+}
+
+// withoutMasks drops the masks from a key, so that their kinds are not read as labels.
+func (r *Redactor) withoutMasks(key string) string {
+	if !strings.Contains(key, maskOpen) {
+		return key
+	}
+	var b strings.Builder
+	for i := 0; i < len(key); i++ {
+		if n := r.maskLen(key[i:]); n > 0 {
+			i += n - 1
+		} else {
+			b.WriteByte(key[i])
+		}
+	}
+	return b.String()
+}
+
 // exempt reports whether a value that a rule found is to stay as it is.
 func (r *Redactor) exempt(kind, value string) bool {
 	return r.keep[kind] || r.allow[value] || r.masked(value)

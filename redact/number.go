@@ -32,7 +32,12 @@ var figureGap = setOf(" -.()")
 func (s *scanner) number(start, end int) {
 	text := s.text
 	before := byteAt(text, start-1)
-	if end-start < 9 && !figureGap[byteAt(text, end)] || s.taken(start) && s.taken(end) || oneOf(before, ".,") && digits[byteAt(text, start-2)] && (before == '.' || end-start < 9) {
+	if before == ':' && text[start:end] == "5432" {
+		s.passwordFile(start)
+	}
+	short := end-start < 9
+	fraction := digits[byteAt(text, start-2)] && (before == '.' || before == ',' && short)
+	if short && !figureGap[byteAt(text, end)] || fraction || s.taken(start) && s.taken(end) {
 		return
 	}
 	var f figures
@@ -82,7 +87,6 @@ var numberForms = [...]numberForm{
 	{"###.###.####", kindPhone},
 	{"0## #### ####", kindPhone},
 	{"07### ######", kindPhone},
-	{"0# ## ## ## ##", kindPhone},
 }
 
 func (form numberForm) valid(v string) bool {
@@ -109,8 +113,9 @@ func fits(text, picture string) bool {
 
 // standsAlone reports whether a number that ends at i is not the head of something longer.
 func standsAlone(text string, i int) bool {
-	c := byteAt(text, i)
-	return !alnum[c] && c != '_' && !(oneOf(c, "-.") && digits[byteAt(text, i+1)]) && !(c == '-' && alnum[byteAt(text, i+1)])
+	c, next := byteAt(text, i), byteAt(text, i+1)
+	goesOn := alnum[c] || c == '_' || c == '.' && digits[next] || c == '-' && alnum[next]
+	return !goesOn
 }
 
 // endAfter returns the end of the group that completes n digits.
@@ -225,19 +230,24 @@ func (s *scanner) iban(start int) {
 func (s *scanner) labelledNumberEnd(l label, start int, b binding) int {
 	text := s.text[:min(len(s.text), start+64)]
 	least, most := digitRange(l.kind)
+	if l.terse {
+		least = 10
+	}
 	if l.rule == ruleCode && b == adjacent && !hasPrefixFold(s.text[l.start:], "cv") {
 		least = 4
 	}
 	i, end, n := start+prefixIn(text[start:], "+(", "(+", "+", "("), start, 0
 	for i < len(text) {
 		stop := skip(text, i, upperDigit)
-		if l.rule == ruleCode {
+		if l.rule == ruleCode || l.kind == kindIBAN {
 			stop = skip(text, i, alnum)
 		}
 		found := count(text[i:stop], digits)
 		lettered := found < stop-i
-		if stop == i || found == 0 && l.rule == ruleCode && !only(text[i:stop], uppers) || n+found > most && n > 0 || lowers[byteAt(text, stop)] || byteAt(text, stop) == ':' && digits[byteAt(text, stop+1)] ||
-			lettered && (l.kind == kindPhone || n > 0 && text[i-1] == ' ' && l.kind != kindIBAN) {
+		word := found == 0 && !only(text[i:stop], uppers) || lowers[byteAt(text, stop)]
+		clock := byteAt(text, stop) == ':' && digits[byteAt(text, stop+1)]
+		foreign := lettered && (l.kind == kindPhone || n > 0 && text[i-1] == ' ' && l.kind != kindIBAN)
+		if stop == i || word || clock || foreign || n > 0 && n+found > most {
 			break
 		}
 		if n += found; found > 0 {
@@ -248,7 +258,11 @@ func (s *scanner) labelledNumberEnd(l label, start int, b binding) int {
 			break
 		}
 	}
-	if v := text[start:end]; n < least || len(v) == 10 && fits(v, "####-##-##") || fits(v, "##.##.####") || l.rule == ruleCode && strings.Contains(v, ".") {
+	v := text[start:end]
+	date := fits(v, "####-##-##") && (len(v) == 10 || l.terse) || fits(v, "##.##.####")
+	version := strings.Contains(v, ".") && (l.terse || l.rule == ruleCode)
+	ungrouped := n == len(v) || count(v, letters) > 0
+	if n < least || date || version || l.terse && ungrouped {
 		return start
 	}
 	return end
@@ -273,6 +287,8 @@ func digitRange(kind string) (least, most int) {
 		return 5, 10
 	case kindNational:
 		return 6, 16
+	case kindAccount:
+		return 8, 20
 	}
 	return 6, 32
 }

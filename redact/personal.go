@@ -81,25 +81,47 @@ func (s *scanner) personal(l label, i int, b binding) bool {
 	case ruleDate:
 		end = dateEnd(text, i)
 	case ruleName:
-		if end = nameEnd(text, i); end == i && b == assigned {
+		first := i
+		for n := 0; n < 2 && listed(s.nextWord(first-1), nameParticles); n++ {
+			first = min(len(text), lettersEnd(text, first)+1)
+		}
+		if end = nameEnd(text, first); end == first {
+			end = i
+		}
+		if end == i && b == assigned {
 			end = lettersEnd(text, i)
 		}
-		if v := text[i:end]; blank(v) || s.words.is(v, state) || oneOf(byteAt(text, end), "/_(") {
+		_, heading := s.labels.endingAt(text, end) // FIRST NAME | LAST NAME
+		if v := text[i:end]; heading && only(v[:min(2, len(v))], uppers) || blank(v) || s.words.is(v, state) || oneOf(byteAt(text, end), "/_(") {
 			return false
 		}
 	case ruleMaybeName:
-		if end = nameEnd(text, i); !s.words.person(text[i:end]) {
+		if end = nameEnd(text, i); !s.sensitive(l.term, text[i:end]) && !s.amongPersonal(i, end) {
 			return false
 		}
 	case ruleAddress, ruleMaybeAddress:
 		end = s.addressEnd(i)
 		v := text[i:end]
-		if !postal(v) && (l.rule == ruleMaybeAddress || b < captioned || s.words.message(v) || blank(v) || placeholder(v) || !s.startsEntry(l) && count(v, digits) == 0) {
+		vouched := l.rule == ruleAddress && b >= captioned && (s.startsEntry(l) || count(v, digits) > 0)
+		if !postal(v) && (!vouched || s.words.message(v) || blank(v) || placeholder(v)) {
 			return false
 		}
 	}
 	return s.add(i, end, l.kind)
 }
+
+// amongPersonal reports whether text[start:end] is a full name followed by a field of personal data.
+func (s *scanner) amongPersonal(start, end int) bool {
+	if !fullName(s.text[start:end]) {
+		return false
+	}
+	key := skip(s.text, end, pairGap)
+	next := s.text[key:skip(s.text, key, urlSafe)]
+	kind := s.termOf(next).kind
+	return hasPrefixFold(next, "email") || kind == kindPhone || kind == kindBirthDate || kind == kindSSN
+}
+
+func fullName(v string) bool { return strings.Contains(v, " ") && nameEnd(v, 0) == len(v) }
 
 // personalProse looks for a personal value in the few words after its label.
 func (s *scanner) personalProse(l label) {
@@ -108,11 +130,24 @@ func (s *scanner) personalProse(l label) {
 	for n := range 5 {
 		next := skip(text, i, proseGap)
 		next = skip(text, next+prefixIn(text[next:], "№", "—", "–"), proseGap)
+		if n == 0 && l.rule == ruleNumber && strings.HasPrefix(text[next:], ", ") && l.kind != kindPhone {
+			next += len(", ")
+		}
+		if byteAt(text, next) == '(' && l.kind != kindPhone {
+			next++
+		}
 		if next == i || next >= len(text) || n > 0 && text[i] == '.' && !listed(s.text[i-2:i], "no") || s.value(l, next, adjacent) {
 			return
 		}
 		i = lettersEnd(text, next)
-		if i == next || !listed(text[next:i], personalFillers) && !s.words.is(text[next:i], link|filler) {
+		word := text[next:i]
+		if listed(word, personalFillers) || s.words.is(word, link|filler) {
+			continue
+		}
+		// A number's owner may come first, as in "ИНН покупателя", unless the word says it is another number.
+		_, labelled := s.labels.endingAt(text, i)
+		owner := l.rule == ruleNumber && (text[l.start] >= utf8.RuneSelf || listed(text[l.start:l.end], "ssn passport")) && n < 2
+		if word == "" || !owner || labelled || s.words.is(word, state) {
 			return
 		}
 	}
@@ -120,8 +155,11 @@ func (s *scanner) personalProse(l label) {
 
 var proseGap = setOf(" .:#-")
 
-const personalFillers = "number no nr num code series on file of the customer user client his her their " +
-	"номер номером серия серии рф клиента пользователя получателя сотрудника гражданина физлица организации указан"
+const personalFillers = "at number no nr num code series on file of the customer user client his her their " +
+	"номер номером серия серии рф покупателя заявителя пассажира пациента " +
+	"клиента пользователя получателя сотрудника гражданина физлица организации указан"
+
+const nameParticles = "van von de der da del la bin"
 
 // nameEnd returns the end of the run of capitalised words and initials that starts at i.
 func nameEnd(text string, i int) int {
@@ -129,7 +167,7 @@ func nameEnd(text string, i int) int {
 	for range 5 {
 		r, size := utf8.DecodeRuneInString(text[i:])
 		stop := lettersEnd(text, i)
-		if !unicode.IsUpper(r) && (end == i || !listed(text[i:stop], "van von de der da del la bin")) {
+		if !unicode.IsUpper(r) && (end == i || !listed(text[i:stop], nameParticles)) {
 			break
 		}
 		for n := 0; n < 3 && oneOf(byteAt(text, stop), "-'") && lettersEnd(text, stop+1) > stop+1; n++ {
@@ -194,13 +232,16 @@ func month(word string) bool {
 func (s *scanner) addressEnd(start int) int {
 	text := s.text[:min(len(s.text), start+window)]
 	end := start
-	for i := start; i < len(text); {
+	for i, n := start, 0; i < len(text) && n < 16; n++ {
 		stop := i
 		for stop < len(text) && text[stop] > ' ' && !oneOf(text[stop], ",;|\"&(){}[]<>\\") {
 			stop++
 		}
 		word := text[i:stop]
-		if word == "" || strings.ContainsAny(word, "=:@") || i > start && (word == "—" || word == "-" || word == "HTTP" || text[i] > 'Z' && s.words.is(word, glue|state|common) && len(word) > 1) {
+		if word == "" || strings.ContainsAny(word, "=:@") || s.words.is(word, link) {
+			break
+		}
+		if sentence := word == "HTTP" || len(word) > 1 && !uppers[word[0]] && s.words.is(word, glue|state|common); sentence && i > start {
 			break
 		}
 		end = stop

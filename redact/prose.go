@@ -6,14 +6,19 @@ import (
 )
 
 // maxProseWords is how many words may stand between a label and its value.
-const maxProseWords = 8
+const maxProseWords = 10
 
 // prose finds the value of a label in a sentence: right after it, after a link such as
 // "is" or a dash, or before it as in "use x as the password".
 func (s *scanner) prose(l label) {
 	text := s.text
 	switch l.rule {
-	case ruleQuery, ruleName, ruleMaybeName:
+	case ruleQuery:
+		return
+	case ruleName, ruleMaybeName:
+		if n := prefixIn(text[l.end:], " is ", " — "); n > 0 {
+			s.personal(l, l.end+n, linked)
+		}
 		return
 	case ruleCode, ruleNumber, ruleDate, ruleAddress, ruleMaybeAddress:
 		s.personalProse(l)
@@ -27,9 +32,15 @@ func (s *scanner) prose(l label) {
 		i++
 	}
 	b, owner := adjacent, false
+	if strings.HasPrefix(text[i:], ", ") { // their password, x, did not work
+		if end := s.spaceAfter(i + 2); text[end-1] == ',' || text[end-1] == '.' {
+			s.distant(l, i+2, end, 0)
+		}
+		return
+	}
 	for n := 0; n <= maxProseWords && byteAt(text, i) == ' '; n++ {
 		i = skip(text, i, blanks)
-		if byteAt(text, i) == '(' && n == 0 {
+		if byteAt(text, i) == '(' {
 			i++
 		}
 		end := s.spaceAfter(i)
@@ -43,12 +54,14 @@ func (s *scanner) prose(l label) {
 			} else {
 				b, owner = linked, false
 			}
-		case s.words.is(word, filler):
-		case s.startsPair(i) && byteAt(text, skip(text, i, dotted)) == '=':
+		case s.words.is(word, filler), b == linked && strings.HasSuffix(word, "ly") && only(word, lowers) && s.nextWord(end) != "":
+		case l.rule != ruleCookie && s.startsPair(i) && byteAt(text, skip(text, i, dotted)) == '=':
 			return
-		case (n == 0 || b == linked) && s.candidate(l, i, b, n), n > 0 && b != linked && s.distant(l, i, end):
+		case (n == 0 || b == linked) && s.candidate(l, i, b, n), n > 0 && b != linked && s.distant(l, i, end, n):
 			return
-		case oneOf(word[len(word)-1], ".;!?") || word[len(word)-1] == ',' && n > 2, l.terse && n > 1:
+		case s.repeats(l, end):
+			return // that label looks on from there
+		case oneOf(word[len(word)-1], ".;!?") || word[len(word)-1] == ',' && n > 2, l.terse && n > 2:
 			return
 		default:
 			owner = owner || s.words.is(word, preposition)
@@ -65,56 +78,60 @@ func (s *scanner) prose(l label) {
 	}
 }
 
+// repeats reports whether a label of the same sort as l ends at end.
+func (s *scanner) repeats(l label, end int) bool {
+	next, ok := s.labels.endingAt(s.text, end)
+	return ok && next.rule == l.rule && !next.terse
+}
+
 // candidate judges the nth word after a label. Far from the label, plain words do not count.
 func (s *scanner) candidate(l label, i int, b binding, n int) bool {
 	if n > 1 && l.rule == rulePassword && !quotes[s.text[i]] {
 		v := s.text[i:s.bareEnd(l, i, window)]
-		if wordy(v) && (!listed(s.wordBefore(i), "is to на") || !only(v, lowers) || s.text[i-2] == ':') || slug(v) && count(v, digits) <= 2 && strings.Contains(v, "-") {
+		if wordy(v) && (!listed(s.wordBefore(i), "is to на") || !only(v, lowers) || s.text[i-2] == ':') || kebab(v) && count(v, digits) <= 2 {
 			return false
 		}
 	}
 	return s.value(l, i, b)
 }
 
-// distant judges a word that no link ties to the label. It must be unmistakable.
-func (s *scanner) distant(l label, i, end int) bool {
+// distant judges the nth word after a label, when no link ties them. It must be unmistakable.
+func (s *scanner) distant(l label, i, end, n int) bool {
 	if l.terse || l.rule > ruleToken {
 		return false
 	}
-	if quotes[s.text[i]] {
+	if quotes[byteAt(s.text, i)] {
 		i++
 	}
 	end = s.bareEnd(l, i, end-i)
 	v := s.text[i:end]
 	before := s.wordBefore(i)
-	if prev, ok := s.labels.endingAt(s.text, skipBack(s.text, i, pairGap)); ok && prev.rule == ruleEvidence || s.words.is(before, preposition) || objectID(v) {
+	prev, _ := s.labels.endingAt(s.text, skipBack(s.text, i, pairGap))
+	named := prev.rule == ruleEvidence || s.words.is(before, preposition) || listed(before, owners) || objectID(v)
+	if named || len(v) >= window-utf8.UTFMax {
 		return false
 	}
-	if listed(before, "user account app role project tenant bucket пользователя") || len(v) >= window-utf8.UTFMax {
-		return false
+	if l.rule == rulePassword && len(v) >= 8 && unmistakable(v) && count(v, letters) > 3 && !only(v, hex) && !strings.ContainsAny(v, ":/-.") {
+		return (count(v, uppers) > 0 || n <= 3) && s.add(i, end, l.kind)
 	}
-	if l.rule == rulePassword && len(v) >= 8 && passwordLike(v) && count(v, digits) > 0 && count(v, uppers) > 0 && count(v, lowers) > 1 && !strings.ContainsAny(v, "=:(/[") {
-		return s.add(i, end, l.kind)
-	}
-	return generated(v, 20) && mixedCase(v) && only(v, base64Any) && s.add(i, end, l.kind)
+	near := n <= 1 || s.text[i-1] == '('
+	return generated(v, 20) && (mixedCase(v) || near && len(v) >= 32 && !uuid(v)) && only(v, base64Any) && s.add(i, end, l.kind)
 }
+
+// owners are the words after which a name follows.
+const owners = "user login account app role project tenant bucket host server pod cluster database " +
+	"логин пользователя сервера сервере"
 
 // changed reports whether the "to" at i gives a new value, as in "reset the password to x".
 func (s *scanner) changed(l label, i int) bool {
-	clause := s.text[max(0, l.start-48):i]
-	for _, stem := range [...]string{"set", "Set", "hange", "pdate", "otate", "efault", "мени", "менён", "менен", "меня", "брош", "брос", "бнов"} {
-		if strings.Contains(clause, stem) {
-			return true
-		}
-	}
-	return false
+	return mentions(s.text[max(0, l.start-48):i], "set Set hange pdate otate efault мени менён менен меня брош брос бнов")
 }
 
 // failure reports whether the label ends a phrase such as "could not read the password",
 // after which a colon brings the cause and not the value.
 func (s *scanner) failure(l label) bool {
 	clause := s.text[max(0, l.start-32):l.start]
-	return strings.Contains(clause, "ailed to ") || strings.Contains(clause, "ould not ") || strings.Contains(clause, "nable to ") || strings.Contains(clause, "annot ")
+	return mentions(clause, "ailed ouldn nable annot") || strings.Contains(clause, "ould not ")
 }
 
 // valueBefore masks the x of "x as the password" and "x is the token".
@@ -126,7 +143,8 @@ func (s *scanner) valueBefore(l label) bool {
 			return false
 		}
 		i -= len(word) + 1
-		if !listed(word, "as is качестве как") {
+		names := listed(word, "for in into") && l.rule == rulePassword && (s.endsClause(l.end) || listed(s.nextWord(l.end), "field box prompt"))
+		if !names && !listed(word, "as is качестве как") {
 			continue
 		}
 		if word == "качестве" {
@@ -141,7 +159,7 @@ func (s *scanner) valueBefore(l label) bool {
 			return false
 		}
 		v := s.text[start:end]
-		return (l.rule == rulePassword && passwordLike(v) && !slug(v) || generated(v, 16) && !objectID(v)) && s.add(start, end, l.kind)
+		return (l.rule == rulePassword && passwordLike(v) && !kebab(v) || generated(v, 16) && !objectID(v)) && s.add(start, end, l.kind)
 	}
 	return false
 }

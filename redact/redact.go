@@ -80,14 +80,19 @@ func (r *Redactor) Field(key, value string) (string, []Finding) {
 }
 
 func (r *Redactor) field(t term, value string) (string, []Finding) {
-	if r.sensitive(t, value) && !r.exempt(t.kind, value) {
-		return maskOf(t.kind), []Finding{{t.kind, 1}}
+	whole := func(v string) bool { return r.sensitive(t, v) && !r.exempt(t.kind, v) }
+	if !whole(value) {
+		// What is left after masking must not suit the key either, or masking twice would differ.
+		if masked, found := r.mask(value, t.rule == ruleEvidence); len(found) == 0 || !whole(masked) {
+			return masked, found
+		}
 	}
-	return r.mask(value, t.rule == ruleEvidence)
+	return maskOf(t.kind), []Finding{{t.kind, 1}}
 }
 
 // termOf returns what a key of structured data says of its value.
 func (r *Redactor) termOf(key string) term {
+	key = r.withoutMasks(key)
 	end := len(key)
 	for end > 0 && key[end-1] < 0x80 && !alnum[key[end-1]] {
 		end--
@@ -104,15 +109,18 @@ func (r *Redactor) sensitive(t term, value string) bool {
 	if t.kind == "" || blank(value) {
 		return false
 	}
+	if t.covers() {
+		return true
+	}
 	switch t.rule {
-	case rulePassword, ruleToken, ruleAuthorization, ruleCookie, ruleName, ruleAddress, ruleDate:
-		return !t.terse || !pathLike(value) && !r.words.is(value, state)
+	case rulePassword:
+		return !pathLike(value) && !r.words.is(value, state)
 	case ruleCode, ruleNumber:
-		return count(value, digits) >= 3
+		return !t.terse && count(value, digits) >= 3 && (t.kind != kindPhone || count(value, letters) <= 4)
 	case ruleWeak, ruleScheme:
 		return t.strongEnough(value) && count(value, spaces) == 0
 	case ruleMaybeName:
-		return nameEnd(value, 0) == len(value) && r.words.person(value)
+		return fullName(value) && (!t.terse || r.words.person(value))
 	case ruleMaybeAddress:
 		return postal(value)
 	}

@@ -21,7 +21,7 @@ type scanner struct {
 	command     string // the password flags of the latest command named
 	commandEnd  int
 	// Ends of what was read in one piece, and so is not to be read again.
-	authorityEnd, blobEnd, blockEnd, headingEnd, pemEnd, tableEnd, tokenEnd int
+	authorityEnd, blobEnd, blockEnd, cookieEnd, headingEnd, pemEnd, tableEnd, tokenEnd int
 }
 
 // scan returns what to mask, in order and without overlap.
@@ -63,21 +63,28 @@ func (s *scanner) word(start, end int) {
 		s.iban(start)
 	}
 	next := byteAt(text, end)
-	if end-start >= 12 || oneOf(next, "./+") && base64Any[byteAt(text, end+1)] {
+	if end-start >= 11 || tokenBytes[next] && next != '=' && base64Any[byteAt(text, end+1)] {
 		s.token(start, end)
-		s.base64(start)
+		if head := text[start:min(len(text), start+minBase64)]; len(head) == minBase64 && count(head, uppers) > 0 {
+			s.base64(start)
+		}
+		if end-start >= minBase64 {
+			s.stray(start)
+		}
 	}
 	if next >= utf8.RuneSelf && lettersEnd(text[:min(len(text), end+utf8.UTFMax)], end) > end && next < 0xe0 {
 		return // the word goes on with an accented letter
 	}
 	if l, ok := s.labels.endingAt(text, end); ok {
 		s.labelled(l)
-	} else if end-start > 3 && oneOf(next, "=:\"'>") || next == ' ' && byteAt(text, end+1) == '=' {
+	} else if end-start > 3 && keyEnds[next] || next == ' ' && byteAt(text, end+1) == '=' {
 		if l, ok := s.labels.within(text, start, end); ok {
 			s.assignment(l)
 		}
 	}
 }
+
+var keyEnds = setOf("=:\"'>")
 
 // foreignWord reads a run of letters outside ASCII, or one other rune, and returns its end.
 func (s *scanner) foreignWord(start int) int {
@@ -129,7 +136,27 @@ func (s *scanner) labelled(l label) {
 	case ruleEvidence:
 		s.evidenceEnd = l.end
 	case ruleCommand:
-		s.commandNamed(l)
+		s.command, s.commandEnd = l.flags, l.end
+	case ruleLastArgument:
+		s.lastArgument(l)
+	case ruleOracle:
+		s.oracleLogin(l.end)
+	case ruleNetUse:
+		s.netUse(l.end)
+	case ruleChpasswd:
+		s.pipedAccount(l.start)
+	case ruleSwitch:
+		if n := strings.Index(ahead(s.text, l.end), " /p:"); n >= 0 {
+			s.passwordArgument(l.end + n + len(" /p:"))
+		}
+	case ruleInsert:
+		s.insert(l.end)
+	case rulePutty:
+		s.puttyKey(l.end)
+	case ruleWebKey:
+		s.webKey(l.end)
+	case ruleLogin:
+		s.login(l)
 	case ruleScheme:
 		if !s.assignment(l) {
 			s.afterScheme(l)
@@ -137,6 +164,9 @@ func (s *scanner) labelled(l label) {
 	default:
 		if !s.column(l) && !s.assignment(l) {
 			s.prose(l)
+		}
+		if (l.rule == rulePassword || l.kind == kindSecret && l.rule == ruleToken) && byteAt(s.text, l.end) != '(' {
+			s.login(l)
 		}
 	}
 }

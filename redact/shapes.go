@@ -9,18 +9,23 @@ type shape struct {
 	size     int
 }
 
+var escapedBytes = setOf(alnumChars + "%")
+
 func shapes() []shape {
 	return []shape{
 		{"adobe_secret", "p8e-", urlSafe, 28},
 		{"age_key", "AGE-SECRET-KEY-1", alnum, 40},
 		{"airtable_token", "pat", dotted, 75},
 		{"alibaba_key", "LTAI", alnum, 12},
+		{"amazon_token", "amzn.mws. amzn1.oa2-cs.", dotted, 36},
 		{"anthropic_key", "sk-ant-", urlSafe, 16},
 		{"apify_token", "apify_api_", alnum, 20},
 		{"artifactory_token", "AKCp cmVmdGtu", alnum, 40},
 		{"atlassian_token", "ATATT ATCTT ATBB", tokenBytes, 24},
 		{"aws_key", "AKIA ASIA ABIA ACCA", upperDigit, 16},
 		{"aws_token", "IQoJb3JpZ2lu FwoGZXIvYXdz FQoGZXIvYXdz ABSK bedrock-api-key-", tokenBytes, 40},
+		{"bitbucket_token", "BBDC-", tokenBytes, 30},
+		{"braintree_token", "access_token$production$ access_token$sandbox$", cryptBytes, 40},
 		{"brevo_key", "xkeysib- xsmtpsib-", urlSafe, 30},
 		{"buildkite_token", "bkua_ bkaa_ bkct_", dotted, 30},
 		{"circleci_token", "CCIPAT_ CCIPRJ_", urlSafe, 30},
@@ -37,6 +42,7 @@ func shapes() []shape {
 		{"easypost_key", "EZAK EZTK", alnum, 40},
 		{"facebook_token", "EAA", alnum, 50},
 		{"figma_token", "figd_ figu_", urlSafe, 30},
+		{"firecrawl_key", "fc-", hex, 32},
 		{"flutterwave_key", "FLWSECK- FLWSECK_TEST-", urlSafe, 12},
 		{"fly_token", "fo1_ fm1r_ fm1a_ fm2_", tokenBytes, 30},
 		{"github_token", "ghp_ gho_ ghu_ ghs_ ghr_", alnum, 16},
@@ -52,6 +58,7 @@ func shapes() []shape {
 		{"huggingface_token", "hf_ api_org_", alnum, 28},
 		{"langsmith_key", "lsv2_pt_ lsv2_sk_", urlSafe, 30},
 		{"linear_key", "lin_api_ lin_oauth_", alnum, 30},
+		{"mailersend_token", "mlsn.", alnum, 40},
 		{"mailgun_key", "key-", alnum, 32},
 		{"mapbox_token", "sk.eyJ", dotted, 30},
 		{"neon_key", "napi_ npg_", alnum, 12},
@@ -75,8 +82,10 @@ func shapes() []shape {
 		{"pulumi_token", "pul-", alnum, 36},
 		{"pypi_token", "pypi-Ag", urlSafe, 30},
 		{"razorpay_key", "rzp_live_ rzp_test_", alnum, 14},
+		{"readme_key", "rdme_", alnum, 60},
 		{"render_key", "rnd_", alnum, 24},
 		{"replicate_token", "r8_", alnum, 30},
+		{"resend_key", "re_", urlSafe, 32},
 		{"rubygems_key", "rubygems_", alnum, 40},
 		{"sendgrid_key", "SG.", dotted, 30},
 		{"sentry_token", "sntrys_ sntryu_ sntrya_", tokenBytes, 30},
@@ -93,9 +102,11 @@ func shapes() []shape {
 		{"tavily_key", "tvly-", urlSafe, 24},
 		{"tencent_key", "AKID", alnum, 30},
 		{"twilio_key", "SK", hex, 32},
+		{"twitter_token", "AAAAAAAAAAAAAAAAAAAAA", escapedBytes, 70},
 		{"vault_token", "hvs. hvb. hvr.", urlSafe, 20},
 		{"vercel_token", "vercel_blob_rw_ vck_ vcp_", urlSafe, 24},
 		{"vk_token", "vk1.a.", urlSafe, 30},
+		{"wakatime_key", "waka_", urlSafe, 36},
 		{"xai_key", "xai-", alnum, 40},
 		{"yandex_token", "y0_ y1_ y2_ y3_ AQVN YCM YCN YCO YCP", urlSafe, 33},
 		{"yandex_token", "t1.", dotted, 60},

@@ -103,6 +103,29 @@ func (s *scanner) row(start, end int, delimiter byte, terms []term) bool {
 	return true
 }
 
+// insert masks the sensitive columns in the first row of an SQL statement, given the end of INSERT INTO.
+func (s *scanner) insert(i int) {
+	_, rest, _ := strings.Cut(ahead(s.text, i), "(")
+	columns, rest, _ := strings.Cut(rest, ")")
+	keyword, rest, ok := strings.Cut(rest, "(")
+	if !ok || !strings.EqualFold(strings.TrimSpace(keyword), "values") {
+		return
+	}
+	i += len(ahead(s.text, i)) - len(rest)
+	for column := range strings.SplitSeq(columns, ",") {
+		i = skip(s.text, i, listGap)
+		start, end, quoted := s.quoted(i)
+		if !quoted {
+			i += max(0, strings.IndexByte(ahead(s.text, i), ','))
+			continue
+		}
+		if t := s.termOf(column); s.sensitive(t, s.text[start:end]) {
+			s.add(start, end, t.kind)
+		}
+		i = min(end+1, len(s.text))
+	}
+}
+
 func cellEnd(line string, i int, delimiter byte) int {
 	if byteAt(line, i) == '"' {
 		i += 1 + strings.IndexByte(line[i+1:], '"')

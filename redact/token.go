@@ -34,33 +34,51 @@ func newShapeIndex() *shapeIndex {
 func (s *scanner) token(start, end int) {
 	text := s.text
 	for i := max(start, s.tokenEnd); i < end && i+1 < len(text); i++ {
-		if text[i] == 'e' && s.jwt(i) {
-			return
-		}
-		for _, sh := range s.shapes.buckets[s.shapes.bucket[text[i]][text[i+1]&0x7f]] {
-			// A short prefix turns up inside other words, so it counts only at the start of one.
-			distinct := len(sh.prefixes) > 3 && sh.prefixes != "key-" && !only(sh.prefixes, lowers) && sh.prefixes != "EAAA"
-			if strings.HasPrefix(text[i:], sh.prefixes) && (distinct || i == start && !s.evidence(i) && !oneOf(byteAt(text, i-1), "+")) && s.shaped(i, sh) {
-				return
-			}
+		if text[i] == 'e' && s.jwt(i) || s.shapes.bucket[text[i]][text[i+1]&0x7f] != 0 && s.prefixed(i, i == start) {
+			i = s.tokenEnd - 1
 		}
 	}
-	if start >= s.tokenEnd && end-start >= 14 && !s.evidence(start) {
+	if start >= s.tokenEnd && (end-start >= 11 || byteAt(text, end) == '~') && !s.evidence(start) {
 		s.irregular(start, end)
 	}
+}
+
+// prefixed masks the token of the table's that starts at i, if there is one.
+func (s *scanner) prefixed(i int, wordStart bool) bool {
+	for _, sh := range s.shapes.buckets[s.shapes.bucket[s.text[i]][s.text[i+1]&0x7f]] {
+		if !strings.HasPrefix(s.text[i:], sh.prefixes) {
+			continue
+		}
+		if (distinctive(sh.prefixes) || wordStart && !s.evidence(i) && !s.withinBase64(i)) && s.shaped(i, sh) {
+			return true
+		}
+	}
+	return false
+}
+
+// distinctive reports whether a prefix is rare enough to count in the middle of a word.
+func distinctive(prefix string) bool {
+	return len(prefix) > 3 && !only(prefix, lowers) && prefix != "key-" && !strings.HasSuffix(prefix, "AAA")
+}
+
+func (s *scanner) withinBase64(i int) bool {
+	return oneOf(byteAt(s.text, i-1), "+/") && mixedCase(s.text[skipBack(s.text, i, base64Std):i])
 }
 
 func (s *scanner) shaped(start int, sh shape) bool {
 	body := start + len(sh.prefixes)
 	v := s.text[body:skip(s.text, body, sh.alphabet)]
-	if len(v) < sh.size || placeholder(v) || sh.alphabet != upperDigit && longestRun(v) < min(sh.size, 16) && !generated(v, 0) && longestDigits(v) < 10 {
+	short := len(sh.prefixes) <= 3
+	switch {
+	case len(v) < sh.size, placeholder(v):
 		return false
-	}
-	if sh.kind == kindAPIKey && !mixedCase(v) && longestRun(v) < 16 && !uuid(v) {
-		return false // sk-worker-7d9f8b6c5d-x2x9z is a pod
-	}
-	if sh.alphabet == upperDigit && lowers[byteAt(s.text, body+len(v))] && len(v) > sh.size || wordy(v) && mixedCase(v) && len(sh.prefixes) <= 3 && letters[sh.prefixes[len(sh.prefixes)-1]] {
-		return false
+	case longestRun(v) < min(sh.size, 16) && !generated(v, 0) && longestDigits(v) < 10:
+		return false // a name made of words
+	case sh.alphabet == upperDigit && len(v) > sh.size && lowers[byteAt(s.text, body+len(v))],
+		sh.alphabet == escapedBytes && (!mixedCase(v) || !strings.Contains(v, "%")):
+		return false // a stretch of base64
+	case short && wordy(v) && mixedCase(v), short && !mixedCase(v) && longestRun(v) < 16 && !uuid(v):
+		return false // patchResourceQuota is a method, and sk-worker-7d9f8b6c5d-x2x9z a pod
 	}
 	s.takeToken(start, skipAll(s.text, body, sh.alphabet), sh.kind)
 	if sh.kind == "aws_key" {
@@ -111,7 +129,7 @@ func (s *scanner) irregular(start, end int) {
 	id := skipBack(text, max(0, start-1), digits)
 	tail := skip(text, end, dotted)
 	switch {
-	case len(word) >= 33 && len(word) <= 40 && byteAt(text, start-1) == ':' && start-1-id >= 8 && start-1-id <= 11 && mixedCase(word) && generated(word, 33):
+	case byteAt(text, start-1) == ':' && start-id > 8 && start-id <= 12 && len(word) <= 40 && mixedCase(word) && generated(word, 33):
 		s.takeToken(id, end, kindToken) // Telegram: the bot's number, a colon and the key
 	case len(word) >= 35 && only(word[:32], hex) && word[32:35] == "-us":
 		s.takeToken(start, end, kindAPIKey) // Mailchimp
@@ -123,6 +141,10 @@ func (s *scanner) irregular(start, end int) {
 		s.takeToken(start, end, kindPrivateKey) // NATS seed
 	case len(word) == 24 && suffixIn(text[:start], " s.", "=s.", "\"s.") && !wordy(word) && only(word, alnum):
 		s.takeToken(start-2, end, "vault_token")
+	case len(word) == 11 && strings.HasPrefix(text[end:], ":APA91b"), len(word) == 15 && strings.HasPrefix(word, "00D") && byteAt(text, end) == '!':
+		s.takeToken(start, skipAll(text, end+1, dotted), kindToken) // Firebase and Salesforce
+	case len(word) == 5 && digits[word[3]] && word[4] == 'Q' && byteAt(text, end) == '~' && skip(text, end, tokenBytes) >= end+30:
+		s.takeToken(start, skipAll(text, end, tokenBytes), kindSecret) // Microsoft Entra
 	case len(word) >= 20 && vendorToken(word):
 		s.takeToken(start, end, kindToken)
 	}
@@ -134,7 +156,7 @@ func (s *scanner) irregular(start, end int) {
 func vendorToken(word string) bool {
 	secret := false
 	i := 0
-	for parts := 0; parts < 3; parts++ {
+	for range 3 {
 		end := skip(word, i, alnum)
 		if end == i || end-i > 12 || !oneOf(byteAt(word, end), "_-") || changes(word[i:end]) > 2 {
 			break
@@ -146,67 +168,22 @@ func vendorToken(word string) bool {
 	if i == 0 || !letters[word[0]] || objectID(word) || !generated(body, 20) || uuid(body) {
 		return false
 	}
-	if secret {
+	switch {
+	case secret:
 		return mixedCase(body) || longestRun(body) >= 32
+	case mixedCase(body):
+		return longestRun(body) >= 30 || len(body) >= 40 && changes(body)*4 >= len(body)
 	}
-	return mixedCase(body) && count(body, digits) > 0 && longestRun(body) >= 30
+	return longestRun(body) >= 48 && len(body) != 64 && i <= 6 // 64 hexadecimal digits are a digest
 }
 
 // passwordHash masks a hash in crypt(3) form, which can be cracked offline.
 func (s *scanner) passwordHash(i int) {
-	if n := prefixIn(s.text[i:], "$2a$", "$2b$", "$2y$", "$argon2", "$scrypt$", "$pbkdf2", "$apr1$", "$5$", "$6$", "$y$"); n > 0 && i >= s.tokenEnd && skip(s.text, i, cryptBytes) >= i+30 {
+	scheme := prefixIn(s.text[i:], "$2a$", "$2b$", "$2y$", "$argon2", "$scrypt$", "$pbkdf2", "$apr1$", "$5$", "$6$", "$y$")
+	if scheme > 0 && i >= s.tokenEnd && skip(s.text, i, cryptBytes) >= i+30 {
 		end := skipAll(s.text, i, cryptBytes)
 		s.takeToken(i, i+len(strings.TrimRight(s.text[i:end], ",")), kindPassword)
 	}
 }
 
 var cryptBytes = setOf(alnumChars + "$./+=,-")
-
-// pem masks a private key from its first line to its last or, if that was cut off,
-// for as long as the text looks like a key's body.
-func (s *scanner) pem(start int) {
-	text := s.text
-	begin := skip(text, start, armorDashes)
-	if start < s.pemEnd || !strings.HasPrefix(text[begin:], "BEGIN ") {
-		return
-	}
-	title := skip(text, begin, armorTitle)
-	if !strings.Contains(text[begin:title], "PRIVATE KEY") {
-		return
-	}
-	end := skip(text, title, pemDashes)
-	body := end
-	for i, short := end, false; i < len(text); {
-		gap := i
-		for n := 1; n > 0; i += n {
-			n = prefixIn(text[i:], " ", "\n", "\r", "\t", `\n`, `\r`, `\`, `"`, "> ", "+ ", ",")
-		}
-		if last := skip(text, i, armorDashes); last > i && strings.HasPrefix(text[last:], "END ") {
-			end = skip(text, skip(text, last, armorTitle), pemDashes)
-			break
-		}
-		if n := prefixIn(text[i:], "Proc-Type: ", "DEK-Info: ", "Version: ", "Comment: "); n > 0 {
-			for i += n; i < len(text) && text[i] != '\n' && text[i] != '\\' && !(text[i] == ' ' && skip(text, i+1, pemBytes) > i+40); {
-				i++
-			}
-			end = i
-			continue
-		}
-		stop := skipAll(text, i, pemBytes)
-		line := text[i:stop]
-		if line == "" || len(line) < 16 && (short || wordy(line) && !mixedCase(line) || text[gap:i] == " " && only(line, upperDigit)) {
-			break
-		}
-		i, end, short = stop, stop, len(line) < 16 && line[0] != '=' && !strings.HasSuffix(line, "=")
-	}
-	if s.pemEnd = end; end > body {
-		s.add(start, end, kindPrivateKey)
-	}
-}
-
-var (
-	armorDashes = setOf("- ")
-	pemDashes   = setOf("-")
-	armorTitle  = setOf(upperChars + digitChars + " ")
-	pemBytes    = setOf(alnumChars + "+/=")
-)

@@ -12,11 +12,12 @@ func (s *scanner) url(i int) {
 		colon := skip(text, user+1, hostBytes)
 		if byteAt(text, colon) != ':' || s.hostAfter(colon+1) < 0 {
 			s.authorityEnd = user + 1
-			if generated(text[i:user], 16) {
+			if v := text[i:user]; generated(v, 16) || generated(v, 8) && count(v, uppers) > 0 && count(v, lowers) > 0 {
 				s.add(i, user, kindToken)
 			}
 			return
 		}
+		s.email(user)
 		user = colon
 	}
 	if n := s.maskLen(text[user:]); n > 0 {
@@ -38,7 +39,7 @@ func (s *scanner) url(i int) {
 	}
 }
 
-var userBytes = setOf(alnumChars + "_-.%+~$!")
+var userBytes = setOf(alnumChars + "_-.%+~$!=")
 
 // maxURLPassword has room for the signed tokens that cloud registries use as passwords.
 const maxURLPassword = 4096
@@ -57,7 +58,8 @@ func (s *scanner) hostAfter(i int) int {
 		}
 		at = i
 		host := skip(text, i+1, dotted)
-		if c := byteAt(text, host); (host > i+4 || c == ':') && (oneOf(c, "/?,") || c == ':' && digits[byteAt(text, host+1)]) {
+		name, c := text[i+1:host], byteAt(text, host)
+		if c == ':' && digits[byteAt(text, host+1)] || c == '/' && len(name) > 2 || oneOf(c, "?,") && strings.Contains(name, ".") {
 			break
 		}
 	}
@@ -72,7 +74,7 @@ func (s *scanner) webhook(i int) {
 		return
 	}
 	end := skip(text, path, pathBytes)
-	hook := strings.HasPrefix(text[i:path], "hook") || strings.Contains(text[i:path], "webhook")
+	hook := strings.HasPrefix(text[i:path], "hook") || mentions(text[i:path], "webhook .infura.io .alchemy.com .quiknode.pro hc-ping.com .bitrix24.")
 	for start := path + 1; start < end; {
 		stop := skip(text[:end], start, segmentBytes)
 		segment := strings.TrimRight(text[start:stop], ".")
@@ -80,10 +82,13 @@ func (s *scanner) webhook(i int) {
 			hook && stop >= end && strings.HasPrefix(text[i:], "hooks.") && start > path+len("/services/") {
 			s.add(start, start+len(segment), kindWebhook)
 		}
-		hook = hook || listed(segment, "hook hooks webhook webhooks incomingwebhook")
+		hook = hook || listed(segment, secretPaths)
 		start = stop + 1
 	}
 }
+
+// secretPaths are the segments after which a random segment grants access.
+const secretPaths = "hook hooks webhook webhooks incomingwebhook reset reset-password password-reset reset_password magic-link token"
 
 var (
 	authorityBytes = setOf(alnumChars + "-.:")
@@ -104,7 +109,8 @@ func (s *scanner) dataSource(at int) bool {
 	end := skip(text, at+1, hostBytes)
 	host, next := text[at+1:end], byteAt(text, end)
 	driver := next == '(' && listed(host, "tcp unix")
-	if !driver && (host == "" || host == "sha256" || !(next == ':' && digits[byteAt(text, end+1)] || next == '/' || strings.Contains(host, "."))) {
+	server := next == ':' && digits[byteAt(text, end+1)] || next == '/' || strings.Contains(host, ".")
+	if !driver && (host == "" || host == "sha256" || !server) {
 		return false
 	}
 	start := at
@@ -117,7 +123,7 @@ func (s *scanner) dataSource(at int) bool {
 		return false
 	}
 	user, password := word[skipBack(word, colon, dotted):colon], word[colon+1:]
-	if placeholder(password) || strings.HasPrefix(password, "//") || listed(user, "mailto sip to from cc email masked") {
+	if placeholder(password) || strings.Contains(password, "/") || listed(user, "mailto sip to from cc email masked") {
 		return false
 	}
 	// Without a port or a path, name:ann42@example.com is as likely an address.

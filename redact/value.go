@@ -23,8 +23,12 @@ func (s *scanner) value(l label, i int, b binding) bool {
 		if text[i] == '(' && quotes[byteAt(text, i+1)] {
 			return s.arguments(l, i)
 		}
-		if first := skip(text, i+1, spaces); text[i] == '[' && quotes[byteAt(text, first)] {
+		first := skip(text, i+1, spaces)
+		if text[i] == '[' && quotes[byteAt(text, first)] {
 			return s.list(l, first)
+		}
+		if text[i] == '{' && quotes[byteAt(text, first)] {
+			return s.members(l, first)
 		}
 	}
 	if start, end, ok := s.quoted(i); ok {
@@ -43,7 +47,7 @@ func (s *scanner) value(l label, i int, b binding) bool {
 	case ruleAuthorization:
 		return s.authorization(i, len(text), b)
 	case ruleCookie:
-		return s.cookies(i, len(text), b)
+		return s.cookies(i, len(text))
 	case ruleCode, ruleNumber, ruleName, ruleMaybeName, ruleAddress, ruleMaybeAddress, ruleDate:
 		return s.personal(l, i, b)
 	}
@@ -71,6 +75,25 @@ func (s *scanner) list(l label, i int) bool {
 	}
 	return true
 }
+
+// members masks what an object under a sensitive key holds: {"value": "x"}, or the parts of a number.
+func (s *scanner) members(l label, i int) bool {
+	for n := 0; n < 6 && quotes[byteAt(s.text, i)]; n++ {
+		key := s.text[i+1 : skip(s.text, i+1, urlSafe)]
+		at := skip(s.text, i+len(key)+2, memberGap)
+		start, end, quoted := s.quoted(at)
+		if !quoted {
+			start, end = at, skip(s.text, at, alnum)
+		}
+		if listed(key, "value plaintext current new old") && l.rule <= ruleToken || l.rule == ruleNumber && listed(key, "series number no value") {
+			s.enclosed(l, min(start, end), min(end, len(s.text)), assigned)
+		}
+		i = skip(s.text, end+1, listGap)
+	}
+	return true
+}
+
+var memberGap = setOf(": ")
 
 // quoted returns the content of the string that opens at i. A string that was cut
 // short ends with its line.
@@ -109,36 +132,43 @@ func (s *scanner) enclosed(l label, start, end int, b binding) bool {
 		return b >= captioned
 	}
 	v := s.text[start:end]
-	if s.masked(v) {
+	surname := l.rule == ruleName && uppers[v[0]]
+	switch {
+	case s.masked(v):
 		return true
-	}
-	if blank(v) || placeholder(v) || s.words.is(v, state) && !(l.rule == ruleName && uppers[v[0]]) {
+	case blank(v), placeholder(v), s.words.is(v, state) && !surname:
 		return b >= captioned
-	}
-	if oneOf(v[0], ",;)]} ") && (len(v) < 3 || v[1] == ' ' || v[0] == ' ') {
-		return false // the quote closed a string that ended with the label
-	}
-	var ok bool
-	switch l.rule {
-	case ruleAuthorization:
+	case prefixIn(v, " +", " %", ", ", ") ", "; ") > 0, v[0] == ' ' && b < assigned, len(v) < 3 && oneOf(v[0], ",;)]}"):
+		return false // the quote did not open a string, but closed one that ends with the label
+	case l.rule == ruleAuthorization:
 		return s.authorization(start, end, b)
-	case ruleCookie:
-		return s.cookies(start, end, b)
+	case l.rule == ruleCookie:
+		return s.cookies(start, end)
+	}
+	return s.suitsEnclosed(l, start, end, b) && s.add(start, end, l.kind)
+}
+
+func (s *scanner) suitsEnclosed(l label, start, end int, b binding) bool {
+	v := s.text[start:end]
+	switch l.rule {
 	case rulePassword:
-		ok = b == assigned && !l.terse && !(strings.Contains(v, " ") && s.words.message(v)) ||
-			!s.words.message(v) && !pathLike(v) && !envName(v) && (b >= captioned || !l.terse || passwordLike(v))
+		if b == assigned && !l.terse {
+			return !strings.Contains(v, " ") || !s.words.message(v)
+		}
+		return !s.about(v) && (b >= captioned || !l.terse || unmistakable(v) || s.text[l.start:l.end] == "IDENTIFIED BY")
 	case ruleToken:
 		if b == assigned {
-			ok = !s.words.message(v) && !pathLike(v) && !smallNumber(v) && !(s.bareLabel(l) && s.resourceName(l, v))
-		} else {
-			ok = count(v, spaces) == 0 && s.tokenLike(l, v, b) || b == captioned && !s.bareLabel(l) && !s.words.message(v) && !envName(v) && !pathLike(v)
+			return !s.words.message(v) && !pathLike(v) && !smallNumber(v) && !s.resourceName(l, v)
 		}
+		return count(v, spaces) == 0 && s.tokenLike(l, v, b) || b == captioned && !s.bareLabel(l) && !s.about(v)
 	case ruleQuery:
-		ok = generated(v, 12)
-	default:
-		ok = (b >= captioned || l.rule != ruleName && l.rule != ruleAddress && count(v, digits) >= 3) && s.sensitive(l.term, v)
+		return generated(v, 12)
+	case ruleMaybeName:
+		return b >= captioned && (s.sensitive(l.term, v) || s.amongPersonal(start, end))
+	case ruleName, ruleAddress:
+		return b >= captioned
 	}
-	return ok && s.add(start, end, l.kind)
+	return (b >= captioned || count(v, digits) >= 3) && s.sensitive(l.term, v)
 }
 
 // bare judges a value that has no quotes around it.
@@ -146,27 +176,19 @@ func (s *scanner) bare(l label, i int, b binding) bool {
 	text := s.text
 	end := s.bareEnd(l, i, window)
 	v := text[i:end]
-	if s.masked(v) {
+	word := skip(v, 0, letters)
+	switch {
+	case s.masked(v), s.variable(l, i, end):
 		return true
-	}
-	if blank(v) || placeholder(v) || placeholder(ahead(text, i)[:s.bracketed(i)]) || reference(v) || s.words.is(v, state) {
+	case blank(v), s.placeholderAt(i, end), reference(v), s.words.is(v, state):
 		return b == assigned
-	}
-	if listed(v, schemes) && byteAt(text, end) == ' ' {
+	case strings.HasPrefix(v[word:], "%20") && listed(v[:word], schemes):
+		return true // the scan of the decoded text reads this
+	case byteAt(text, end) == ' ' && listed(v, schemes):
 		return s.authorization(i, len(text), b)
-	}
-	var ok bool
-	switch l.rule {
-	case rulePassword:
-		ok = s.password(l, i, end, b)
-	case ruleToken:
-		ok = s.tokenLike(l, v, b) || s.wordAsToken(l, i, end, b)
-	case ruleQuery:
-		ok = generated(v, 12)
-	default:
-		ok = l.strongEnough(v) && (b >= captioned || !l.terse || mixedCase(v) || s.rejected(l, end))
-	}
-	if !ok {
+	case l.kind == kindSignature && s.startsPair(i):
+		return s.authParameters(i, len(text))
+	case !s.forged(i) && !s.suitsBare(l, i, end, b):
 		return false
 	}
 	if end >= i+window-utf8.UTFMax {
@@ -175,10 +197,30 @@ func (s *scanner) bare(l label, i int, b binding) bool {
 	if l.rule == rulePassword && b >= linked && wordy(v) {
 		end = s.phraseEnd(end)
 	}
-	if user := strings.IndexByte(v, ':'); user > 0 && user < len(v)-1 && hasPrefixFold(text[l.start:], "cred") && wordy(v[:user]) {
-		i += user + 1
+	if user, password, _ := strings.Cut(v, ":"); password != "" && hasPrefixFold(text[l.start:], "cred") && wordy(user) {
+		i += len(user) + 1
 	}
 	return s.add(i, end, l.kind)
+}
+
+func (s *scanner) suitsBare(l label, start, end int, b binding) bool {
+	v := s.text[start:end]
+	switch {
+	case l.rule == rulePassword:
+		return s.password(l, start, end, b)
+	case l.rule == ruleToken:
+		return s.tokenLike(l, v, b) || s.wordAsToken(l, start, end, b)
+	case l.rule == ruleQuery:
+		return generated(v, 12)
+	case s.text[l.start:l.end] == "AUTH" && unmistakable(v):
+		return true // the Redis command and variable
+	}
+	return l.strongEnough(v) && (b >= captioned || !l.terse || mixedCase(v) || s.rejected(l, end))
+}
+
+// placeholderAt reports whether the word text[start:end], or the brackets it opens, stand in for a value.
+func (s *scanner) placeholderAt(start, end int) bool {
+	return start < end && (placeholder(s.text[start:end]) || placeholder(s.text[start:start+s.bracketed(start)]))
 }
 
 // bracketed returns the length of the placeholder in brackets at i, which may hold spaces.
@@ -206,7 +248,7 @@ func (s *scanner) bareEnd(l label, start, limit int) int {
 scan:
 	for ; end < len(text); end++ {
 		c := text[end]
-		if alnum[c] {
+		if dotted[c] || c >= utf8.RuneSelf && c != 0xc2 && c < 0xe2 {
 			continue
 		}
 		next := byteAt(text, end+1)
@@ -225,7 +267,8 @@ scan:
 	for end > start {
 		c := text[end-1]
 		n := strings.IndexByte(")]}>", c)
-		if n >= 0 && strings.IndexByte(ahead(text[:end], start), "([{<"[n]) >= 0 && !strings.HasSuffix(text[:end-1], "]") || n < 0 && !oneOf(c, ".,;:") {
+		unopened := n >= 0 && (!oneOf("([{<"[n], ahead(text[:end], start)) || c == ']' && strings.HasSuffix(text[:end-1], "]"))
+		if !unopened && !oneOf(c, ".,;:") {
 			break
 		}
 		end--
@@ -239,7 +282,8 @@ func (s *scanner) phraseEnd(end int) int {
 	for n := 0; n < 24 && byteAt(s.text, at) == ' '; n++ {
 		next := lettersEnd(s.text, at+1)
 		word := s.text[at+1 : next]
-		if word == "" || s.words.is(word, glue|state) || byteAt(s.text, next) > ' ' && !oneOf(s.text[next], ".,;)\"'") {
+		whole := word != "" && (byteAt(s.text, next) <= ' ' || oneOf(s.text[next], ".,;)\"'"))
+		if !whole || n == 0 && uppers[word[0]] || s.words.is(word, glue|state) {
 			break
 		}
 		at = next

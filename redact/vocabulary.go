@@ -4,9 +4,12 @@ package redact
 type term struct {
 	kind  string
 	rule  rule
-	glued bool   // it counts at the end of any word, as in PGPASSWORD
-	terse bool   // it is also an everyday word, so its value must look the part
-	flags string // of a command: the flags that take a password
+	glued bool // it counts at the end of any word, as in PGPASSWORD
+	terse bool // it is also an everyday word, so its value must look the part
+
+	// flags is a command's flag for a password: "-p" if the password is glued to it, "-p="
+	// if it may also follow, and "-U%" if it follows a user's name and that separator.
+	flags string
 }
 
 // A rule says what value a label takes.
@@ -28,20 +31,31 @@ const (
 	ruleAddress            // a postal address
 	ruleMaybeAddress       // an address, if it is recognisably postal
 	ruleDate               // a date of birth
+	ruleLogin              // a user and a password, together
 	ruleEvidence           // an identifier, which stays
-	ruleCommand            // no value: the label is a program that takes passwords in flags
+
+	// These labels name a program or a format that keeps a secret in a place of its own.
+	ruleCommand // in a short flag
+	ruleLastArgument
+	ruleOracle
+	ruleNetUse
+	ruleChpasswd
+	ruleSwitch
+	ruleInsert
+	rulePutty
+	ruleWebKey
 )
 
 // After a label, these leave a key as sensitive as it was.
 const variantSuffixes = "value val str string text plain plaintext raw b64 base64 hex data hash digest " +
 	"confirm confirmation again repeat old new prod production staging stage dev test live " +
-	"primary secondary backup admin root override header"
+	"primary secondary backup admin root override"
 
 // These make a key a fact about a secret and not the secret.
 const factSuffixes = "id ids uid uuid name names type kind file path dir url uri endpoint arn ref version " +
 	"count length len size limit ttl expiry expires expiration at in time date age policy status state " +
 	"error code reason scope scopes prefix suffix fingerprint sha256 sha checksum env var source " +
-	"provider method user username owner issuer audience etag"
+	"provider method user username owner issuer audience etag header"
 
 type entry struct {
 	term
@@ -58,37 +72,37 @@ func secretLabels() []entry {
 		{term{kind: kindPassword, rule: rulePassword, glued: true}, `password passwd passphrase passwort kennwort
 			密码 密碼 パスワード 비밀번호`},
 		{term{kind: kindPassword, rule: rulePassword}, `passwords passcode pswd psw pword passw psk pre_shared_key
-			identified_by requirepass masterauth sshpass storepass keypass bindpw rootpw userpass
-			db_pass db_pwd db_pw admin_pass root_pass user_pass smtp_pass mail_pass redis_pass pg_pass mysql_pwd
-			auth_pass ssh_pass become_pass ftp_pass default_pass mnemonic seed_phrase recovery_phrase
+			convert_to_secure_string auth_plain requirepass masterauth sshpass storepass keypass bindpw rootpw userpass
+			db_pass db_pwd db_pw admin_pass root_pass smtp_pass mail_pass redis_pass pg_pass mysql_pwd
+			auth_pass become_pass ftp_pass default_pass mnemonic seed_phrase recovery_phrase
 			secret_answer security_answer mot_de_passe contraseña contrasena senha wachtwoord hasło parol
 			пароль пароля паролем паролю пароле пароли парольная_фраза парольной_фразой
 			кодовое_слово кодовым_словом секретное_слово`},
-		{term{kind: kindPassword, rule: rulePassword, terse: true}, `pass pwd pw пасс`},
+		{term{kind: kindPassword, rule: rulePassword, terse: true}, `pass pwd pw пасс identified_by`},
 		{term{kind: kindPassword, rule: ruleCode}, `pin pin_code otp totp otp_code mfa_code 2fa_code sms_code
 			one_time_code verification_code security_code recovery_code recovery_codes backup_code backup_codes
 			access_code cvv cvc cvv2 cvc2 пин пин_код pin_код код_подтверждения код_из_смс код_из_sms
 			смс_код sms_код одноразовый_код код_доступа`},
 		{term{kind: kindToken, rule: ruleToken, glued: true}, `token`},
 		{term{kind: kindToken, rule: ruleToken}, `jwt access_tokens api_tokens refresh_tokens auth_tokens
-			auth_code authorization_code code_verifier client_assertion saml_response
+			sonar_login auth_code authorization_code code_verifier client_assertion saml_response
 			jsessionid phpsessid sessid connect_sid session_key
 			токен токена токеном токену токене токены`},
 		{term{kind: kindAPIKey, rule: ruleToken, glued: true}, `apikey`},
 		{term{kind: kindAPIKey, rule: ruleToken}, `api_keys access_key app_key application_key account_key
 			auth_key client_key consumer_key license_key licence_key master_key subscription_key service_key
-			service_role_key admin_key write_key deploy_key integration_key functions_key shared_key developer_key
-			api_ключ api_ключа api_ключом апи_ключ ключ_api ключом_api ключа_api ключ_доступа ключом_доступа ключа_доступа`},
+			service_role_key admin_key write_key deploy_key integration_key pagerduty_routing_key functions_key shared_key developer_key
+			api_ключ api_ключа api_ключом апи_ключ ключ_api ключ_от_api ключом_api ключа_api ключ_доступа ключом_доступа ключа_доступа`},
 		{term{kind: kindSecret, rule: ruleToken, glued: true}, `secret secretkey`},
 		{term{kind: kindSecret, rule: ruleToken}, `secret_access_key secret_key_base secret_id signing_key
-			encryption_key decryption_key crypto_key aes_key hmac_key jwt_key webhook_key unseal_key recovery_key
+			encryption_key decryption_key crypto_key aes_key hmac_key jwt_key webhook_key fernet_key unseal_key recovery_key
 			credential credentials creds секрет секрета секретом секретный_ключ секретным_ключом
 			секретного_ключа ключ_шифрования ключ_подписи учётные_данные учётными_данными креды`},
 		{term{kind: kindPrivateKey, rule: ruleToken}, `private_key priv_key client_key_data
 			приватный_ключ закрытый_ключ приватным_ключом закрытым_ключом`},
 		{term{kind: kindSecret, rule: ruleWeak}, `auth secrets salt pepper pat tokens`},
 		{term{kind: kindSecret, rule: ruleWeak, terse: true}, `key keys seed ключ ключом ключа`},
-		{term{kind: kindCookie, rule: ruleWeak, terse: true}, `session sid csrf xsrf сессия`},
+		{term{kind: kindCookie, rule: ruleWeak, terse: true}, `session session_id sid csrf xsrf сессия`},
 		{term{kind: kindSignature, rule: ruleWeak}, `signature sig hmac signature_256 подпись`},
 		{term{kind: kindToken, rule: ruleQuery}, `code ticket assertion appid`},
 		{term{kind: kindToken, rule: ruleAuthorization}, `authorization authorisation authorization_header auth_header`},
@@ -102,12 +116,15 @@ func personalLabels() []entry {
 		{term{kind: kindPhone, rule: ruleNumber}, `phone phones telephone tel mobile cell cellphone fax msisdn whatsapp
 			phone_number phone_numbers phone_no mobile_number contact_number cell_number telefon
 			телефон телефона телефону телефоном тел моб мобильный сотовый`},
+		{term{kind: kindPhone, rule: ruleNumber, terse: true}, `call called calling dial dialed dialled sms texted
+			звонить позвонить перезвонить звонок номеру`},
+		{term{kind: kindPassport, rule: ruleNumber, terse: true}, `серия`},
 		{term{kind: kindCard, rule: ruleNumber}, `card_number card_no card_num cc_number cc_num credit_card debit_card pan номер_карты`},
 		{term{kind: kindIBAN, rule: ruleNumber}, `iban`},
-		{term{kind: kindAccount, rule: ruleNumber}, `bank_account bank_account_number расчётный_счёт`},
+		{term{kind: kindAccount, rule: ruleNumber}, `account_number bank_account bank_account_number расчётный_счёт`},
 		{term{kind: kindSSN, rule: ruleNumber}, `ssn social_security social_security_number social_security_no`},
 		{term{kind: kindSNILS, rule: ruleNumber}, `snils снилс`},
-		{term{kind: kindINN, rule: ruleNumber}, `inn инн`},
+		{term{kind: kindINN, rule: ruleNumber}, `inn инн инн_кпп инн_фл`},
 		{term{kind: kindPassport, rule: ruleNumber}, `passport passport_number passport_no passport_num passport_id
 			паспорт паспорта паспортом паспорту паспорте загранпаспорт загранпаспорта паспортные_данные`},
 		{term{kind: kindNational, rule: ruleNumber}, `national_id national_insurance_number nino tax_id tax_number
@@ -115,12 +132,12 @@ func personalLabels() []entry {
 			driver_license_number drivers_license_number водительское_удостоверение полис_омс`},
 		{term{kind: kindName, rule: ruleName}, `first_name last_name full_name middle_name given_name family_name
 			surname maiden_name legal_name real_name patronymic fio customer_name patient_name passenger_name
-			employee_name contact_name recipient_name person_name holder_name cardholder card_holder
+			employee_name contact_name recipient_name person_name holder_name cardholder
 			cardholder_name account_holder name_on_card beneficiary_name billing_name shipping_name guest_name
 			фио фамилия отчество имя_клиента полное_имя`},
-		{term{kind: kindName, rule: ruleMaybeName}, `name display_name customer client patient passenger employee
-			recipient beneficiary holder contact applicant payer payee имя клиент пациент получатель сотрудник
-			пассажир заявитель плательщик покупатель`},
+		{term{kind: kindName, rule: ruleMaybeName}, `patient passenger employee applicant пациент сотрудник пассажир заявитель`},
+		{term{kind: kindName, rule: ruleMaybeName, terse: true}, `name display_name customer client recipient beneficiary
+			holder contact payer payee имя клиент получатель плательщик покупатель`},
 		{term{kind: kindBirthDate, rule: ruleDate}, `dob birth_date date_of_birth birthday born born_on
 			дата_рождения датой_рождения дату_рождения даты_рождения день_рождения родился родилась д_р`},
 		{term{kind: kindAddress, rule: ruleAddress}, `street street_address home_address postal_address
@@ -136,14 +153,16 @@ func otherLabels() []entry {
 		{term{rule: ruleEvidence}, `id ids uuid guid order order_number order_no invoice invoice_number tracking
 			tracking_number reference ref transaction trace traceparent span request job build run imei iccid serial
 			digest checksum hash sha sha1 sha256 sha512 md5 etag commit revision fingerprint integrity cursor offset
-			timestamp nonce заказ заказа заказу заявка заявки транзакция накладная
+			timestamp nonce kid po sku event message document коммит образ запрос запроса трасса трассы идентификатор
+			заказ заказа заказу заявка заявки транзакция накладная
 			idempotency_key idempotence_key idempotency_token dedup_key dedupe_key deduplication_key send_key
 			cache_key primary_key foreign_key unique_key duplicate_key partition_key sort_key row_key range_key
 			hash_key shard_key object_key s3_key routing_key message_key lock_key redis_key issue_key project_key
 			public_key pub_key publishable_key host_key kms_key site_key tag_key lookup_key correlation_key
 			page_token next_token continuation_token pagination_token sync_token resume_token cursor_token
-			client_request_token request_token_id fencing_token cancellation_token max_token unexpected_token
-			eos_token bos_token pad_token stop_token max_tokens input_tokens output_tokens total_tokens
+			client_request_token request_token_id account_sid message_sid call_sid recv_keys gpg_key pgp_key
+			lock_token lease_token fencing_token cancellation_token max_token unexpected_token
+			per_token first_token progress_token eos_token bos_token pad_token stop_token max_tokens input_tokens output_tokens total_tokens
 			prompt_tokens completion_tokens status_code error_code exit_code reason_code
 			ключ_идемпотентности ключом_идемпотентности публичный_ключ открытый_ключ
 			ip_address mac_address remote_address server_address`},
@@ -158,7 +177,17 @@ func otherLabels() []entry {
 		{term{rule: ruleCommand, flags: "-k="}, `openssl_enc`},
 		{term{rule: ruleCommand, flags: "-U%"}, `smbclient rpcclient`},
 		{term{rule: ruleCommand, flags: "-u,"}, `lftp`},
-		{term{rule: ruleCommand, flags: "user/password"}, `sqlplus rman expdp impdp sqlldr oracle_thin`},
-		{term{rule: ruleCommand, flags: "last"}, `htpasswd rabbitmqctl_add_user rabbitmqctl_change_password`},
+		{term{rule: ruleOracle}, `sqlplus rman expdp impdp sqlldr oracle_thin`},
+		{term{rule: ruleCommand, flags: "-N="}, `ssh_keygen`},
+		{term{rule: ruleCommand, flags: "-t="}, `doctl`},
+		{term{rule: ruleSwitch}, `xfreerdp`},
+		{term{rule: ruleInsert}, `insert_into`},
+		{term{rule: ruleNetUse}, `net_use`},
+		{term{rule: ruleChpasswd}, `chpasswd`},
+		{term{rule: rulePutty}, `private_lines`},
+		{term{rule: ruleWebKey}, `kty`},
+		{term{rule: ruleLogin}, `login logon logged_in logging_in sign_in signed_in signing_in authenticate
+			authenticated get_connection pdo логин логином вошёл вошла войти вход учётка учёткой`},
+		{term{rule: ruleLastArgument}, `htpasswd mc_alias_set rabbitmqctl_add_user rabbitmqctl_change_password`},
 	}
 }

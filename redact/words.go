@@ -66,6 +66,12 @@ func (d dictionary) everyday(v string) bool {
 		suffixIn(v, "ed", "ing", "ly", "tion", "tions", "sion", "ment", "able", "ible", "ive", "ous", "ity", "less", "ful", "ent", "ure", "ical", "ware")
 }
 
+// participle reports whether the word describes or narrates, as "expired" does, and so names nothing.
+func participle(word string) bool {
+	return len(word) > 6 && suffixIn(word, "ated", "ired", "ised", "ized", "pted", "cted", "ified",
+		"ён", "ен", "ан", "ят", "но", "ся", "ый", "ий", "ой", "ая", "ое", "те", "ть", "ет", "ит", "ут", "ют", "ил", "ал", "ли")
+}
+
 // message reports whether v is a few words about a value, such as "must not be empty" or invalid_grant.
 func (d dictionary) message(v string) bool {
 	var known, all int
@@ -74,7 +80,7 @@ func (d dictionary) message(v string) bool {
 	for i := 0; i < len(v); {
 		end := lettersEnd(v, i)
 		if end == i {
-			if !oneOf(v[i], " _-.,:'()") && !(digits[v[i]] && strings.Contains(v, " ")) {
+			if figure := digits[v[i]] && strings.Contains(v, " "); !figure && !oneOf(v[i], " _-.,:'()") {
 				return false
 			}
 			i++
@@ -111,9 +117,9 @@ const (
 		failure error unknown unavailable unchanged changed rotated reset disabled enabled ok n/a not must cannot
 		redacted hidden masked omitted filtered present provided set mismatch malformed timeout string str
 		да нет не пусто пустой отсутствует неверный неверен истек просрочен отозван скрыт скрыто обязателен недействителен`
-	linkWords   = `is was are were be to as becomes became remains reads equals = := - – — -> => → это равен был будет стал на`
+	linkWords   = `is was be to as becomes became remains reads equals = := - – — -> => → est ist lautet es это равен был будет стал на`
 	fillerWords = `now still currently probably just simply actually set been has value used provided given
-		supplied sent received тоже теперь такой следующий сейчас прежний`
+		supplied sent received should would указан указали тоже теперь такой следующий сейчас прежний`
 	prepositions = `for of from in on at with by into under via about per without after before
 		для от к из в во с со по у под через без после до при`
 	conjunctions = `and but or so because which that then if when while though и но а или что если когда`
@@ -141,7 +147,17 @@ const (
 		problem issue ticket order team owner customer support helpdesk operator person data record records list format
 		dial post exit signal resource object method operation internal remote local lookup parse syntax end eof
 		support login-based grant scope prod production staging dev api url http https tcp ssh sql ldap sso mfa tls
-		please thanks sorry instead anyway however therefore otherwise nothing something anything everything mine yours
+		whatever whichever wherever somewhat rather quite almost enough indeed maybe perhaps else anymore anyone someone
+		nobody alright great perfect best better worse worst easy tricky complex simple fake dummy real bogus junk garbage
+		gibberish numeric alphanumeric lowercase uppercase visible plaintext cleartext ciphertext automatic manual static
+		dynamic permanent constant standard generic special specific separate distinct equal intact whole complete
+		incomplete partial unclear uncertain unsure unfit idle busy free full live frozen gone written shown drawn
+		thrown taken given built kept cut shut split stuck overdue tonight monday tuesday wednesday thursday friday
+		saturday sunday week month year morning evening afternoon night online offline upstream downstream onsite
+		cause culprit blocker reason fault bug fix answer question thing part piece way place point
+		well string strings bytes output outputs
+		please thanks sorry instead anyway however therefore otherwise nothing something anything everything
+		mine yours hers ours theirs
 		minimum maximum least size blocked locked inappropriate stdin terminal keychain bitwarden lastpass keepass
 		ошибка доступ запрещен отказано должен может поле требуется указан задан найден удалось слишком короткий`
 	weakPasswords = `password secret admin root test guest postgres changeme welcome master default pass`

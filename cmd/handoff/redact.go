@@ -52,17 +52,23 @@ func redactCommand() *cobra.Command {
 }
 
 // asUTF8 drops a byte order mark and converts UTF-16, which without a mark is known
-// by a zero byte in its first character. Other bytes pass as they are.
+// by the high bytes of Latin and Cyrillic letters, 0 and 4. Other bytes pass as they are.
 func asUTF8(in io.Reader) io.Reader {
 	buffered := bufio.NewReader(in)
 	fallback := encoding.Nop
-	if head, err := buffered.Peek(2); err == nil { // an error comes back on the next read
-		switch {
-		case head[0] != 0 && head[1] == 0:
-			fallback = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-		case head[0] == 0 && head[1] != 0:
-			fallback = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	_, _ = buffered.Peek(2) // fills the buffer; an error comes back on the next read
+	head, _ := buffered.Peek(buffered.Buffered())
+	var high [2]int // at even and at odd offsets
+	for i, b := range head {
+		if b == 0 || b == 4 {
+			high[i%2]++
 		}
+	}
+	switch quarter := len(head) / 4; {
+	case high[1] > quarter && high[0] <= quarter:
+		fallback = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	case high[0] > quarter && high[1] <= quarter:
+		fallback = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
 	}
 	return transform.NewReader(buffered, unicode.BOMOverride(fallback.NewDecoder()))
 }

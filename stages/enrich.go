@@ -18,8 +18,12 @@ type Enrichment struct {
 	Runbook   string            `yaml:"runbook,omitempty"`
 }
 
-// clockSkew is how far ahead an agent's clock may run and still be believed.
-const clockSkew = 5 * time.Minute
+const (
+	// clockSkew is how far ahead an agent's clock may run and still be believed.
+	clockSkew = 5 * time.Minute
+	// maxObjects keeps the snapshot from doubling the size of a record.
+	maxObjects = 100
+)
 
 // enrich takes the snapshot: what the pipeline itself knows about a card.
 type enrich struct {
@@ -36,11 +40,15 @@ func (e enrich) Process(_ context.Context, it *pipeline.Item) error {
 	s := &card.Snapshot{
 		ReceivedAt: it.Message.ReceivedAt.UTC(), Agent: it.Agent, Source: it.Event.Source,
 		TraceParent: it.Event.TraceParent, TraceState: it.Event.TraceState,
-		Objects: it.Card.Objects, ConfigVersion: e.version,
+		ConfigVersion: e.version,
 	}
 	s.TakenAt, s.TimeSource = takenAt(it)
 	s.ChangedSteps, s.UnknownSteps = it.Card.Changes()
 	s.Cause, s.Fingerprint = cause(it.Card)
+	// Shortening comes last. Before masking it could cut a secret in half, and
+	// before this point it could cut the words that tell what a step did.
+	it.Repairs = append(it.Repairs, it.Card.Shorten()...)
+	s.Objects = it.Card.Objects[:min(len(it.Card.Objects), maxObjects)]
 	it.Snapshot = s
 
 	for _, rule := range e.rules {

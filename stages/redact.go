@@ -15,13 +15,10 @@ import (
 const (
 	maxExcerpt = 600
 	maxAgent   = 100
-	// maxAttribute bounds each of the envelope's texts, so that a refusal always fits.
-	maxAttribute  = 1000
-	maxExtensions = 32
 )
 
-// mask hides secrets in all that will be stored. Only then does it hold the card
-// to the method and shorten it: a secret cut in half could no longer be found.
+// mask hides secrets in all that will be stored, and then holds the card to the
+// method, so that no warning can quote one.
 type mask struct{ redactor *redact.Redactor }
 
 func (mask) Name() string { return "redact" }
@@ -29,7 +26,6 @@ func (mask) Name() string { return "redact" }
 func (m mask) Process(_ context.Context, it *pipeline.Item) error {
 	it.Agent = clip(m.text(it.Message.Agent), maxAgent)
 	it.Masked = it.Event.Mask(m.redactor)
-	clipEvent(&it.Event)
 	m.problems(it.Errors)
 	m.problems(it.Repairs)
 	switch {
@@ -40,7 +36,6 @@ func (m mask) Process(_ context.Context, it *pipeline.Item) error {
 	default:
 		it.Masked = append(it.Card.Mask(m.redactor), it.Masked...)
 		it.Warnings = card.Review(it.Card, it.Masked)
-		it.Repairs = append(it.Repairs, it.Card.Shorten()...)
 	}
 	return nil
 }
@@ -68,20 +63,6 @@ func (m mask) excerpt(body []byte) string {
 		text, _ = m.redactor.JSON(text)
 	}
 	return clip(m.text(string(text)), maxExcerpt)
-}
-
-func clipEvent(e *card.Event) {
-	for _, text := range []*string{&e.ID, &e.Source, &e.Type, &e.Subject, &e.TraceParent, &e.TraceState, &e.SendKey} {
-		*text = clip(*text, maxAttribute)
-	}
-	if len(e.Extensions) == 0 {
-		return
-	}
-	kept := make(map[string]string, min(len(e.Extensions), maxExtensions))
-	for _, name := range sortedKeys(e.Extensions)[:min(len(e.Extensions), maxExtensions)] {
-		kept[clip(name, maxAttribute)] = clip(e.Extensions[name], maxAttribute)
-	}
-	e.Extensions = kept
 }
 
 func clip(s string, limit int) string {

@@ -92,10 +92,7 @@ func (b *batch) absorb(later *batch) {
 	}
 }
 
-const (
-	maxObjects = 100
-	maxWords   = 16 << 10
-)
+const maxWords = 16 << 10
 
 // objects returns those of a revision's objects that can be compared with
 // another card's. Two masked refs may look alike and be different things.
@@ -103,16 +100,16 @@ func objects(b *journal.Body) []card.Object {
 	if b == nil || b.Snapshot == nil {
 		return nil
 	}
-	var comparable []card.Object
+	var known []card.Object
 	for _, o := range b.Snapshot.Objects {
-		if o.Ref != "" && !strings.Contains(o.Ref, "[masked") && len(comparable) < maxObjects {
+		if o.Ref != "" && !strings.Contains(o.Ref, "[masked") {
 			if o.ObservedAt.IsZero() {
 				o.ObservedAt = b.Snapshot.TakenAt
 			}
-			comparable = append(comparable, o)
+			known = append(known, o)
 		}
 	}
-	return comparable
+	return known
 }
 
 // words is the text by which a revision is found.

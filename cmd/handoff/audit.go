@@ -2,4 +2,4 @@ package main
 
 import "github.com/spf13/cobra"
 
-func auditorCommands() []*cobra.Command { return nil }
+func auditorCommands() []*cobra.Command { return []*cobra.Command{replayCommand()} }

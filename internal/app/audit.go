@@ -8,4 +8,4 @@ import (
 
 func (a *App) startAudit(context.Context) error { return nil }
 
-func (a *App) auditRoutes() []web.Route { return nil }
+func (a *App) auditRoutes() []web.Route { return a.api.AuditRoutes() }

@@ -67,12 +67,22 @@ func (s *scanner) assignment(l label) bool {
 		return s.element(l)
 	case text[name] == '-' && !alnum[before] && sep > i:
 		return byteAt(text, sep) != '-' && s.value(l, sep, s.flagBinding(name))
+	case l.rule == ruleName && prefixIn(rest, "|", "│") > 0 && wideRow(text, sep):
+		return false // one heading among others
 	case prefixIn(rest, "|", "│", "->", "→") > 0:
 		return s.value(l, skip(text, sep+prefixIn(rest, "|", "│", "->", "→"), blanks), captioned)
 	case sep > i+1 || byteAt(text, i) == '\t':
 		return s.value(l, sep, captioned)
 	}
 	return false
+}
+
+// wideRow reports whether i lies in a row of more than two cells, which is no key and value.
+func wideRow(text string, i int) bool {
+	row := ahead(text, max(0, i-window/2))
+	at := min(i, window/2)
+	row = row[strings.LastIndexByte(row[:at], '\n')+1 : lineEnd(row, at)]
+	return strings.Count(row, "|")+strings.Count(row, "│") > 3
 }
 
 // flagBinding tells a command line from a sentence that mentions a flag.

@@ -137,10 +137,13 @@ func hasSuffixFold(text, suffix string) bool {
 
 // listed reports whether word is in the space-separated list, in any case.
 func listed(word, list string) bool {
-	for list != "" {
-		var entry string
-		if entry, list, _ = strings.Cut(list, " "); len(entry) == len(word) && strings.EqualFold(word, entry) {
+	for start := 0; start+len(word) <= len(list) && word != ""; start++ {
+		end := start + len(word)
+		if (end == len(list) || list[end] == ' ') && strings.EqualFold(word, list[start:end]) && !strings.Contains(word, " ") {
 			return true
+		}
+		for start < len(list) && list[start] != ' ' {
+			start++
 		}
 	}
 	return false

@@ -125,7 +125,8 @@ func (s *scanner) bareLabel(l label) bool {
 
 // resourceName reports whether v is the name of a stored secret, as in secret=billing-db.
 func (s *scanner) resourceName(l label, v string) bool {
-	return l.kind == kindSecret && s.bareLabel(l) && slug(v) && !strings.Contains(v, "secret") && !strings.Contains(v, "s3cr")
+	return l.kind == kindSecret && s.bareLabel(l) && slug(v) && (kebab(v) || count(v, digits) < 2) &&
+		!strings.Contains(v, "secret") && !strings.Contains(v, "s3cr")
 }
 
 // startsEntry reports whether the label's key opens a line or an item, or is an

@@ -12,12 +12,14 @@ func blank(v string) bool {
 	return strings.TrimSpace(v) == "" || len(v) <= 9 && listed(v, "true false null nil none undefined")
 }
 
+var fillerBytes = setOf("*xX•.…-_?#[]{}()<>\"' ")
+
 // placeholder reports whether v stands in for a value: ****, <token>, ${TOKEN}, [FILTERED].
 func placeholder(v string) bool {
 	if v == "" || len(v) > window {
 		return false
 	}
-	if strings.Trim(v, "*xX•.…-_?#[]{}()<>\"' ") == "" || len(v) == 2 && v[0] == '%' && letters[v[1]] {
+	if only(v, fillerBytes) || len(v) == 2 && v[0] == '%' && letters[v[1]] {
 		return true
 	}
 	if head := strings.TrimRight(v, alnumChars); len(v)-len(head) <= 4 && count(head, alnum) <= 10 && suffixIn(head, "****", "...", "…") {
@@ -182,7 +184,7 @@ var (
 // timestamp reports whether v is a date, a time, a version or an IP address.
 func timestamp(v string) bool {
 	v = strings.TrimPrefix(v, "v")
-	return digits[byteAt(v, 0)] && only(v, timeBytes) && longestDigits(v) <= 9 && count(v, alnum) < len(v)
+	return digits[byteAt(v, 0)] && only(v, timeBytes) && longestDigits(v) <= 9 && count(v, digits) < len(v)
 }
 
 func longestDigits(v string) int {
@@ -216,7 +218,8 @@ func uuid(v string) bool {
 
 // objectID reports whether v has a prefix that services give to identifiers, as in req_8Fk2.
 func objectID(v string) bool {
-	n := skip(v, 0, letters)
+	n := skip(v, 0, alnum)
 	return oneOf(byteAt(v, n), "_-") && listed(v[:n], "req request evt event msg id trace span call toolu chatcmpl resp rs fc run "+
-		"job task thread asst file batch order ord inv txn tx ch pi pm cus cs sub acct idem user usr org proj pk price prod sha")
+		"job task thread asst file batch order ord inv txn tx ch pi pm cus cs sub acct idem user usr org proj pk price prod "+
+		"sha sha1 sha256 sha384 sha512 md5 hash blob layer cache img image build tmp diff")
 }

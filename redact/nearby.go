@@ -70,6 +70,13 @@ func (s *scanner) login(l label) bool {
 			name := kebab(v) || uuid(v) || only(v, hex) || strings.ContainsAny(v, "/:")
 			return !name && passwordLike(v) && count(v, letters) > 0 && s.add(at, at+len(v), kindPassword)
 		}
+		if n == 1 && l.rule == ruleLogin && s.wordBefore(i+1) == "with" {
+			// A user's name seldom has both a capital and a digit.
+			v := text[start:s.bareEnd(label{term: term{rule: rulePassword}}, start, window)]
+			if len(v) >= 8 && unmistakable(v) && count(v, uppers) > 0 && !strings.ContainsAny(v, ".:/-") {
+				return s.add(start, start+len(v), kindPassword)
+			}
+		}
 		if i = s.spaceAfter(start); oneOf(text[i-1], ".;") || listed(text[start:i], "via to into at on through через") {
 			break
 		}

@@ -66,7 +66,7 @@ func (s *scanner) prose(l label) {
 		default:
 			owner = owner || s.words.is(word, preposition)
 			if b = adjacent; word[len(word)-1] == ':' {
-				if _, other := s.labels.endingAt(text, end-1); other {
+				if other, _ := s.labels.endingAt(text, end-1); other.rule != ruleNone && other.kind != kindPhone {
 					return
 				}
 				if (owner || n == 1 && text[l.start] >= utf8.RuneSelf) && !s.failure(l) || s.words.is(word[:len(word)-1], filler) || n == 0 {

@@ -162,7 +162,8 @@ func (s *scanner) labelled(l label) {
 			s.afterScheme(l)
 		}
 	default:
-		if !s.column(l) && !s.assignment(l) {
+		inValue := s.taken(l.start) // a random token may well end in "Pw"
+		if !s.column(l) && !s.assignment(l) && !inValue {
 			s.prose(l)
 		}
 		if (l.rule == rulePassword || l.kind == kindSecret && l.rule == ruleToken) && byteAt(s.text, l.end) != '(' {

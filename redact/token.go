@@ -72,7 +72,7 @@ func (s *scanner) shaped(start int, sh shape) bool {
 	switch {
 	case len(v) < sh.size, placeholder(v):
 		return false
-	case longestRun(v) < min(sh.size, 16) && !generated(v, 0) && longestDigits(v) < 10:
+	case longestRun(v) < min(sh.size, 16) && !generated(v, 0) && !mixedCase(v) && longestDigits(v) < 10:
 		return false // a name made of words
 	case sh.alphabet == upperDigit && len(v) > sh.size && lowers[byteAt(s.text, body+len(v))],
 		sh.alphabet == escapedBytes && (!mixedCase(v) || !strings.Contains(v, "%")):
@@ -174,7 +174,7 @@ func vendorToken(word string) bool {
 	case mixedCase(body):
 		return longestRun(body) >= 30 || len(body) >= 40 && changes(body)*4 >= len(body)
 	}
-	return longestRun(body) >= 48 && len(body) != 64 && i <= 6 // 64 hexadecimal digits are a digest
+	return longestRun(body) >= 48 && i <= 6
 }
 
 // passwordHash masks a hash in crypt(3) form, which can be cracked offline.

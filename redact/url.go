@@ -74,20 +74,31 @@ func (s *scanner) webhook(i int) {
 		return
 	}
 	end := skip(text, path, pathBytes)
-	hook := strings.HasPrefix(text[i:path], "hook") || mentions(text[i:path], "webhook .infura.io .alchemy.com .quiknode.pro hc-ping.com .bitrix24.")
+	host := text[i:path]
 	for start := path + 1; start < end; {
 		stop := skip(text[:end], start, segmentBytes)
 		segment := strings.TrimRight(text[start:stop], ".")
-		if hook && generated(segment, 16) && (!strings.HasPrefix(text[i:], "api.") || mixedCase(segment)) && !objectID(segment) && !only(segment, digits) ||
-			hook && stop >= end && strings.HasPrefix(text[i:], "hooks.") && start > path+len("/services/") {
+		last := stop == end || text[stop:end] == "/" && byteAt(text, end) != '['
+		random := len(segment) >= 16 && generated(segment, 16) && !objectID(segment) && !only(segment, digits)
+		// Under an API, a webhook's path holds its id, which is in one case.
+		secret := random && (!strings.HasPrefix(host, "api.") || mixedCase(segment)) && grantsAccess(host, text[path:start])
+		if secret || last && strings.HasPrefix(host, "hooks.") && start > path+len("/services/") {
 			s.add(start, start+len(segment), kindWebhook)
 		}
-		hook = hook || listed(segment, secretPaths)
 		start = stop + 1
 	}
 }
 
-// secretPaths are the segments after which a random segment grants access.
+// grantsAccess reports whether a random segment after this host and path is a credential.
+func grantsAccess(host, path string) bool {
+	for segment := range strings.SplitSeq(path, "/") {
+		if listed(segment, secretPaths) {
+			return true
+		}
+	}
+	return strings.HasPrefix(host, "hook") || mentions(host, "webhook .infura.io .alchemy.com .quiknode.pro hc-ping.com .bitrix24.")
+}
+
 const secretPaths = "hook hooks webhook webhooks incomingwebhook reset reset-password password-reset reset_password magic-link token"
 
 var (

@@ -243,7 +243,7 @@ var closingBrace = setOf("}")
 // so a mark ends it only when what follows reads as the next thing.
 func (s *scanner) bareEnd(l label, start, limit int) int {
 	text := s.text[:min(len(s.text), start+limit)]
-	loose := l.rule == rulePassword || l.rule == ruleToken && l.kind == kindSecret
+	loose := l.rule == rulePassword || l.kind == kindSecret && !l.terse
 	end := start
 scan:
 	for ; end < len(text); end++ {

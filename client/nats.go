@@ -146,8 +146,7 @@ func (n *natsTransport) inquire(ctx context.Context, q card.Inquiry) (card.Reply
 		return card.Reply{}, fmt.Errorf("the reply on %s is not the handoff service's: %w", n.answers, err)
 	}
 	if reply.Status == card.ReplyError {
-		// The inquiry is well formed, so the fault is the service's and may pass.
-		return card.Reply{}, transient{error: errors.New(describe(reply.Errors))}
+		return card.Reply{}, errors.New(describe(reply.Errors))
 	}
 	return reply, nil
 }

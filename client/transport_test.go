@@ -58,8 +58,8 @@ func TestRetriesSendTheSameMaskedEvent(t *testing.T) {
 	if _, err := c.Send(bounded(t), original); err != nil {
 		t.Fatal(err)
 	}
-	first := <-bodies
-	if <-bodies != first || <-bodies != first {
+	first, second, third := <-bodies, <-bodies, <-bodies
+	if second != first || third != first {
 		t.Error("a retry sent a different event")
 	}
 	if strings.Contains(first, secret) || strings.Contains(first, "a@example.com") || !strings.Contains(first, `"sendkey"`) {

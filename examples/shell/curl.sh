@@ -4,22 +4,26 @@ set -euo pipefail
 
 card=${1:-$(dirname "$0")/card.json}
 handoffs=${HANDOFF_SERVER:-http://127.0.0.1:8080}/v1/handoffs
+reply=$(mktemp)
+trap 'rm -f "$reply"' EXIT
 
+# Leaves the body in $reply. curl retries lost connections, 429 and 5xx.
 call() {
-  curl --silent --show-error --fail-with-body --retry 30 --retry-delay 2 --retry-connrefused \
-    ${HANDOFF_TOKEN:+--oauth2-bearer "$HANDOFF_TOKEN"} "$@" | jq --slurp last
+  local status
+  status=$(curl --silent --show-error --retry 150 --retry-delay 2 --retry-all-errors --output "$reply" \
+    --write-out '%{http_code}' ${HANDOFF_TOKEN:+--oauth2-bearer "$HANDOFF_TOKEN"} "$@")
+  [[ $status == 2* ]] || { cat "$reply" >&2; exit 1; }
 }
 
-# The Idempotency-Key keeps curl's retries one card.
-sent=$(call "$handoffs" -H 'Content-Type: application/json' -H "Idempotency-Key: $(date +%s)-$$" --data-binary "@$card") ||
-  { echo "$sent" >&2; exit 1; }
-id=$(jq -r .id <<<"$sent")
-revision=$(jq -r .revision <<<"$sent")
+# The Idempotency-Key keeps the retries one card.
+call "$handoffs" -H 'Content-Type: application/json' -H "Idempotency-Key: $(date +%s)-$$" --data-binary "@$card"
+id=$(jq -r .id "$reply")
+revision=$(jq -r .revision "$reply")
 
 while true; do
-  now=$(call "$handoffs/$id?wait=30s&revision=$revision")
-  jq -e "(.state | IN(\"open\", \"claimed\")) and .revision == $revision" <<<"$now" >/dev/null || break
+  call "$handoffs/$id?wait=30s&revision=$revision"
+  jq -e "(.state | IN(\"open\", \"claimed\")) and .revision == $revision" "$reply" >/dev/null || break
 done
 
-jq -r 'if .answer then "\(.answer.decision): \(.answer.note)" else "closed with no answer" end' <<<"$now"
-[[ $(jq -r .answer.decision <<<"$now") == continue ]] # only continue lets the agent go on
+jq -r 'if .answer then "\(.answer.decision): \(.answer.note)" else "closed with no answer" end' "$reply"
+[[ $(jq -r .answer.decision "$reply") == continue ]] # only continue lets the agent go on

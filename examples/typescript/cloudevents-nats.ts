@@ -9,6 +9,7 @@ import { type Answer, card, report } from "./card.ts";
 
 interface Reply {
   status: "not_yet" | "answered" | "closed" | "error";
+  verdict: { errors: { message: string }[] | null } | null;
   answer: Answer | null;
 }
 
@@ -33,13 +34,14 @@ for (const [name, value] of Object.entries(message.headers)) attributes.set(name
 // The ack means that the card is kept. Set no msgID: the service finds duplicates itself.
 await jetstream(nats).publish(`handoff.events.${agent}`, String(message.body), { headers: attributes });
 
-const inquiry = JSON.stringify({ source: event.source, event_id: event.id, wait: "30s" });
+const inquiry = JSON.stringify({ source: event.source, event_id: event.id, wait: "10s" });
 for (;;) {
   const reply = await nats
-    .request(`handoff.answers.${agent}`, inquiry, { timeout: 40_000 })
+    .request(`handoff.answers.${agent}`, inquiry, { timeout: 15_000 })
     .then((response) => response.json<Reply>())
     .catch((error: unknown) => console.error(`retrying: ${error}`));
   if (reply?.status === "answered" || reply?.status === "closed") {
+    for (const refusal of reply.verdict?.errors ?? []) console.error(refusal.message);
     report(reply.answer);
     break;
   }

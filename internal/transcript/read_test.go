@@ -100,6 +100,7 @@ func TestReadNamesTheCause(t *testing.T) {
 		`[{"traj":[` + message + `]},{"traj":[]}]`: "2 runs",
 		"[[[[[[[[[]]]]]]]]]":                       "nested too deeply",
 		// Reading past these would tell a person that nothing was changed.
+		`[{"type":"ai","content":""}]`:                            "cannot be read",
 		`[{"tool_calls":[{"name":"zap"}]}]`:                       "no role",
 		`[{"role":"user","parts":[{"functionCall":{}}]}]`:         "cannot be read",
 		`[{"role":"assistant","content":[{"toolUse":{}}]}]`:       "cannot be read",

@@ -100,7 +100,8 @@ func (s *step) fail(m *masker) {
 	s.result, s.error, s.class = card.ResultUnknown, "The run ended before the call returned.", classInterrupted
 	if s.call.Ending != NoResult {
 		s.result = card.ResultFailed
-		s.error = cmp.Or(clip(gist(m.text(markup.ReplaceAllString(s.call.Output, ""))), maxError), "The tool reported a failure and gave no text.")
+		message := strings.TrimPrefix(gist(m.text(markup.ReplaceAllString(s.call.Output, ""))), "Error: ")
+		s.error = cmp.Or(clip(message, maxError), "The tool reported a failure and gave no text.")
 		s.class = cmp.Or(s.call.Class, Classify(s.call.Output))
 	}
 	// A write that its tool turned down did nothing. A tool of unknown effect,

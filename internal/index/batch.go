@@ -24,6 +24,7 @@ type batch struct {
 	objects map[string][]uint64
 	// members tells whether a case is now in a storm.
 	members map[membership]bool
+	tally   tally
 	erased  bool
 }
 
@@ -56,6 +57,7 @@ func (b *batch) add(r *journal.Record, before *journal.Case, changed []*journal.
 	if r.Stray(before) {
 		return
 	}
+	b.tally.add(r, before)
 	if outcome := r.Outcome(); outcome != "" {
 		s := Sighting{c.ID, r.Seq, r.EventKey, r.ContentKey, r.Position, outcome, r.Revision}
 		b.sightings[c.First] = append(b.sightings[c.First], s)
@@ -80,6 +82,7 @@ func (b *batch) absorb(later *batch) {
 	if later.seq != 0 {
 		b.seq, b.record, b.erased = later.seq, later.record, b.erased || later.erased
 	}
+	b.tally.absorb(&later.tally)
 	maps.Copy(b.cases, later.cases)
 	maps.Copy(b.bodies, later.bodies)
 	maps.Copy(b.events, later.events)

@@ -89,6 +89,7 @@ func (x *Index) write(ctx context.Context, b *batch) error {
 			w.exec("DELETE FROM members WHERE storm = ? AND first = ?", m.storm, m.first)
 		}
 	}
+	w.putTally(&b.tally)
 	w.exec("UPDATE progress SET seq = ?, record = ?", b.seq, b.record)
 	if w.err != nil {
 		return errors.Join(w.err, tx.Rollback())

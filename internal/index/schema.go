@@ -15,7 +15,7 @@ import (
 
 // schemaVersion changes with the tables or with the fold. An index of any other
 // version is thrown away and built again.
-const schemaVersion = 1
+const schemaVersion = 2
 
 const schema = `
 CREATE TABLE progress (seq INTEGER NOT NULL, record TEXT NOT NULL);
@@ -64,7 +64,7 @@ CREATE TABLE members (storm TEXT NOT NULL, first INTEGER NOT NULL, PRIMARY KEY (
 
 CREATE VIRTUAL TABLE words USING fts5 (text, detail = none, columnsize = 0);
 INSERT INTO words (words, rank) VALUES ('secure-delete', 1);
-`
+` + tallySchema
 
 const readers = 4
 

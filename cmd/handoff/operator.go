@@ -2,4 +2,6 @@ package main
 
 import "github.com/spf13/cobra"
 
-func operatorCommands() []*cobra.Command { return []*cobra.Command{tokenCommand(), redriveCommand()} }
+func operatorCommands() []*cobra.Command {
+	return []*cobra.Command{doctorCommand(), healthcheckCommand(), tokenCommand(), redriveCommand(), backupCommand(), restoreCommand()}
+}

@@ -35,6 +35,7 @@ const (
 	Answer  // claim, release, resolve and redrive
 	Audit   // read the log itself
 	Erase
+	Backup
 )
 
 // Token is an entry of the configuration's tokens key.

@@ -42,10 +42,6 @@ type Service struct {
 // Start subscribes. The function that it returns tells all who wait "not yet",
 // and unsubscribes.
 func (s *Service) Start() (stop func(), err error) {
-	intake, err := s.Broker.JetStream.Stream(context.Background(), s.Broker.Intake())
-	if err != nil {
-		return nil, err
-	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var (
 		mu      sync.Mutex // keeps a late request from joining while stop waits
@@ -62,7 +58,7 @@ func (s *Service) Start() (stop func(), err error) {
 		select {
 		case room <- struct{}{}:
 			waiters.Go(func() {
-				respond(m, s.answer(ctx, intake, m))
+				respond(m, s.answer(ctx, m))
 				<-room
 			})
 		default:
@@ -85,7 +81,7 @@ func respond(m *nats.Msg, reply card.Reply) {
 	}
 }
 
-func (s *Service) answer(ctx context.Context, intake jetstream.Stream, m *nats.Msg) card.Reply {
+func (s *Service) answer(ctx context.Context, m *nats.Msg) card.Reply {
 	q, wait, problem := parse(m.Data)
 	if problem != nil {
 		return card.Reply{Status: card.ReplyError, Errors: []card.Problem{*problem}}
@@ -99,7 +95,7 @@ func (s *Service) answer(ctx context.Context, intake jetstream.Stream, m *nats.M
 
 	// Whatever fails, the truth is that there is no answer yet.
 	reply := card.Reply{Status: card.ReplyNotYet}
-	if s.caughtUp(ctx, patience, intake, agent) != nil {
+	if s.caughtUp(ctx, patience, agent) != nil {
 		return reply
 	}
 	sighting, err := s.sighting(ctx, stages.EventKey(s.Key, agent, q.Source, q.EventID), patience.Done())
@@ -145,7 +141,11 @@ func parse(data []byte) (q card.Inquiry, wait time.Duration, problem *card.Probl
 
 // caughtUp waits until all that the agent has published is in the index. Else
 // a revision that reuses its event id would get the answer to the one before.
-func (s *Service) caughtUp(ctx, patience context.Context, intake jetstream.Stream, agent string) error {
+func (s *Service) caughtUp(ctx, patience context.Context, agent string) error {
+	intake, err := s.Broker.IntakeStream(ctx)
+	if err != nil {
+		return err
+	}
 	subject := s.Broker.Events(agent)
 	last, err := intake.GetLastMsgForSubject(ctx, subject)
 	for began, pause := time.Now(), 5*time.Millisecond; err == nil; pause = min(2*pause, grace/4) {

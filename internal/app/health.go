@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,8 @@ const (
 	// recovered is how long a part must run before its last failure is forgotten.
 	recovered    = 2 * time.Second
 	probeTimeout = 3 * time.Second
+	// intakePart is the one part that HTTP can do without.
+	intakePart = "intake"
 )
 
 // health remembers which of the service's parts are failing.
@@ -36,12 +39,13 @@ func (h *health) set(part string, err error) bool {
 	return changed
 }
 
-func (h *health) err() error {
+// err reports the failures of all parts but those named.
+func (h *health) err(except ...string) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	var errs []error
 	for _, part := range slices.Sorted(maps.Keys(h.failures)) {
-		if err := h.failures[part]; err != nil {
+		if err := h.failures[part]; err != nil && !slices.Contains(except, part) {
 			errs = append(errs, fmt.Errorf("%s: %w", part, err))
 		}
 	}
@@ -78,18 +82,25 @@ func (a *App) supervise(part string, run func(context.Context) error) (stop func
 	}
 }
 
-// ready reports why the service could not take an event now.
-func (a *App) ready(ctx context.Context) error {
-	if a.closing.Err() != nil {
+// ready reports why the service could not take an event now, over HTTP or, unless
+// that is all that is asked, over NATS.
+func (a *App) ready(ctx context.Context, httpOnly bool) error {
+	switch {
+	case a.closing.Err() != nil:
 		return errors.New("the service is stopping")
+	case !a.broker.Conn.IsConnected():
+		return errors.New("NATS is out of reach")
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	return errors.Join(a.health.err(), a.log.Err(), a.index.Sync(ctx))
+	if err := errors.Join(a.health.err(intakePart), a.log.Err(), a.index.Sync(ctx), a.broker.ProbeLog(ctx)); err != nil || httpOnly {
+		return err
+	}
+	return cmp.Or(a.broker.ProbeIntake(ctx), a.health.err())
 }
 
 func (a *App) serveReady(w http.ResponseWriter, r *http.Request) {
-	if err := a.ready(r.Context()); err != nil {
+	if err := a.ready(r.Context(), r.URL.Query().Get("for") == "http"); err != nil {
 		cause, _ := a.redactor().Text(err.Error())
 		w.Header().Set("Retry-After", "2")
 		http.Error(w, "not ready: "+cause, http.StatusServiceUnavailable)

@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -14,20 +15,24 @@ import (
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
+// sent is the result of an attempt that did not fail.
+const sent notify.Class = "sent"
+
 // metrics carry no text of a card: every label comes from the code or the configuration.
 type metrics struct {
+	settings func() *settings
 	registry *prometheus.Registry
 	events   *prometheus.CounterVec
 	stages   *prometheus.HistogramVec
 	attempts *prometheus.CounterVec
 }
 
-func newMetrics(*App) *metrics {
+func newMetrics(a *App) *metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(gauges{a}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(registry)
 	return &metrics{
-		registry: registry,
+		settings: a.settings.Load, registry: registry,
 		events: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "handoff_events_total", Help: "Events that this replica recorded, by outcome.",
 		}, []string{"outcome"}),
@@ -41,7 +46,27 @@ func newMetrics(*App) *metrics {
 }
 
 func (m *metrics) handler() http.Handler {
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+	gather := promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		m.declare(m.settings())
+		gather.ServeHTTP(w, r)
+	})
+}
+
+// declare shows each series at zero before its first count, which an alert on
+// its increase would otherwise miss.
+func (m *metrics) declare(s *settings) {
+	for _, o := range []card.Outcome{card.OutcomeOpened, card.OutcomeRevised, card.OutcomeDuplicate, card.OutcomeWithdrawn, card.OutcomeRefused} {
+		m.events.WithLabelValues(string(o))
+	}
+	for _, stage := range slices.Concat(s.Pipeline.Prepare, s.Pipeline.Decide) {
+		m.stages.WithLabelValues(stage.Name())
+	}
+	for name := range s.Config.Destinations {
+		for _, result := range []notify.Class{sent, notify.Unavailable, notify.Doubtful, notify.BadContent, notify.BadDestination, notify.BadCredentials, notify.Gone} {
+			m.attempts.WithLabelValues(name, string(result))
+		}
+	}
 }
 
 func (m *metrics) outcome(o card.Outcome) { m.events.WithLabelValues(string(o)).Inc() }
@@ -51,5 +76,5 @@ func (m *metrics) stage(name string, took time.Duration) {
 }
 
 func (m *metrics) attempt(destination string, class notify.Class) {
-	m.attempts.WithLabelValues(destination, cmp.Or(string(class), "sent")).Inc()
+	m.attempts.WithLabelValues(destination, string(cmp.Or(class, sent))).Inc()
 }

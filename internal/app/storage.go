@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -20,29 +21,54 @@ import (
 	"github.com/handoff-pipeline/handoff/pipeline"
 )
 
-func (a *App) openData(context.Context) (err error) {
+func (a *App) openData(context.Context) error {
 	if err := a.checkExposure(a.opts.Config); err != nil {
 		return err
 	}
-	if a.dir, err = datadir.Open(a.opts.Data, datadir.Options{Secret: a.opts.Secret, Encrypted: a.opts.Config.Storage.Encrypt}); err == nil {
+	return a.openFolder()
+}
+
+func (a *App) openFolder() (err error) {
+	if a.dir, err = datadir.Open(a.opts.Data, a.dataOptions()); err == nil {
 		a.onClose(a.dir.Close)
 	}
 	return err
 }
 
-func (a *App) openBroker(ctx context.Context) error {
+func (a *App) dataOptions() datadir.Options {
+	return datadir.Options{Secret: a.opts.Secret, Encrypted: a.opts.Config.Storage.Encrypt}
+}
+
+// dial returns a connection that lasts until Close.
+func (a *App) dial() (*nats.Conn, error) {
 	conn, err := a.connect()
+	if err == nil {
+		a.onClose(func() error {
+			_ = conn.FlushTimeout(time.Second) // Acks that stay behind cost a redelivery, no more.
+			conn.Close()
+			return nil
+		})
+	}
+	return conn, err
+}
+
+func (a *App) openBroker(ctx context.Context) error {
+	c := a.opts.Config.NATS
+	conn, err := a.dial()
 	if err != nil {
 		return err
 	}
-	a.onClose(func() error {
-		_ = conn.FlushTimeout(time.Second) // Acks that stay behind cost a redelivery, no more.
-		conn.Close()
-		return nil
-	})
-	if a.broker, err = broker.Open(ctx, conn, a.opts.Config.NATS, a.dir.Secret.Fingerprint()); err != nil {
+	defer time.AfterFunc(probeTimeout, func() { a.logger.Info().Msg("waiting for JetStream") }).Stop()
+	a.broker, err = broker.Open(ctx, conn, c, a.dir.Secret.Fingerprint())
+	if errors.Is(err, broker.ErrOtherSecret) && a.embedded == nil {
+		return errors.Join(err, a.dir.Forget())
+	} else if err != nil {
 		return err
 	}
+	for _, w := range slices.Concat(a.broker.Warnings, broker.CheckSync(ctx, c)) {
+		a.logger.Warn().Msg(w.String())
+	}
+	a.onClose(a.supervise("state", a.broker.KeepState))
 	a.log = journal.New(a.broker.JetStream, a.broker.LogStream, a.broker.Records(""))
 	return nil
 }
@@ -114,7 +140,7 @@ func (a *App) startIntake(context.Context) error {
 		Stream: a.broker.Intake(), Durable: broker.Durable, Logger: a.logger,
 		Pipeline: func() *pipeline.Pipeline { return a.settings.Load().Pipeline },
 	}
-	a.onClose(a.supervise("intake", func(ctx context.Context) error {
+	a.onClose(a.supervise(intakePart, func(ctx context.Context) error {
 		if err := a.broker.EnsureIntake(ctx); err != nil {
 			return err
 		}

@@ -4,14 +4,13 @@ package broker
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 )
 
 // Config is the configuration's nats key.
@@ -23,6 +22,9 @@ type Config struct {
 	Prefix string `yaml:"prefix,omitempty"`
 	// Replicas is how many copies of each stream to ask for. It defaults to 1.
 	Replicas int `yaml:"replicas,omitempty"`
+	// MonitorURL names the servers' monitoring ports, with commas between. Only
+	// there does a server tell whether it fsyncs.
+	MonitorURL string `yaml:"monitor_url,omitempty"`
 
 	CredentialsFile string `yaml:"credentials_file,omitempty"`
 	Token           string `yaml:"token,omitempty"`
@@ -42,6 +44,9 @@ type Names struct{ prefix string }
 // Durable is the name of the intake's consumer, which all replicas share.
 const Durable = "pipeline"
 
+// Prefix is the first token of every subject.
+func (n Names) Prefix() string { return n.prefix }
+
 // Events is the subject on which an agent publishes.
 func (n Names) Events(agent string) string { return n.prefix + ".events." + agent }
 
@@ -59,22 +64,14 @@ func (n Names) Owns(subject string) bool {
 // Intake is the stream of events that wait for the pipeline.
 func (n Names) Intake() string { return strings.ToUpper(n.prefix) + "_INTAKE" }
 
+// stateStream is the stream behind the State bucket.
+func (n Names) stateStream() string { return "KV_" + n.State() }
+
 // Log is the stream of records.
 func (n Names) Log() string { return strings.ToUpper(n.prefix) + "_LOG" }
 
 // State is the bucket that replicas share for leases and checkpoints.
 func (n Names) State() string { return strings.ToUpper(n.prefix) + "_STATE" }
-
-// Broker is a connection on which the streams are known to be sound.
-type Broker struct {
-	Names
-	Conn        *nats.Conn
-	JetStream   jetstream.JetStream
-	LogStream   jetstream.Stream
-	StateBucket jetstream.KeyValue
-
-	config Config
-}
 
 // Connect reaches the server that the configuration names, and keeps
 // reconnecting for as long as the connection is open.
@@ -102,42 +99,21 @@ func Connect(c Config, extra ...nats.Option) (*nats.Conn, error) {
 	}
 	conn, err := nats.Connect(c.URL, append(opts, extra...)...)
 	if err != nil {
-		return nil, fmt.Errorf("connect to NATS: %w", err)
+		return nil, fmt.Errorf("connect to NATS: %w; %s", err, connectAdvice(err))
 	}
 	return conn, nil
 }
 
-// Open creates whatever streams are missing. fingerprint is that of the
-// installation's secret, which every replica must share.
-func Open(ctx context.Context, conn *nats.Conn, c Config, fingerprint string) (*Broker, error) {
-	js, err := jetstream.New(conn)
-	if err != nil {
-		return nil, err
+func connectAdvice(err error) string {
+	switch text := err.Error(); {
+	case errors.Is(err, nats.ErrAuthorization), strings.Contains(strings.ToLower(text), "authorization"):
+		return "check nats.user and nats.password, nats.token, or nats.credentials_file"
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission):
+		return "check the paths under the key nats"
+	case errors.Is(err, nats.ErrSecureConnWanted):
+		return "turn TLS on at the server"
+	case strings.Contains(text, "tls"), strings.Contains(text, "x509"):
+		return "check nats.ca_file, and nats.cert_file if the server asks for a certificate"
 	}
-	b := &Broker{Names: c.Names(), Conn: conn, JetStream: js, config: c}
-	if b.LogStream, err = b.ensure(ctx, b.logConfig()); err != nil {
-		return nil, err
-	}
-	if b.StateBucket, err = b.ensureState(ctx); err != nil {
-		return nil, err
-	}
-	if err := b.shareSecret(ctx, fingerprint); err != nil {
-		return nil, err
-	}
-	return b, b.EnsureIntake(ctx)
-}
-
-const secretKey = "secret"
-
-// shareSecret keeps out a replica whose card ids would differ from the others'.
-func (b *Broker) shareSecret(ctx context.Context, fingerprint string) error {
-	_, err := b.StateBucket.Create(ctx, secretKey, []byte(fingerprint))
-	if !errors.Is(err, jetstream.ErrKeyExists) {
-		return err
-	}
-	entry, err := b.StateBucket.Get(ctx, secretKey)
-	if err == nil && string(entry.Value()) != fingerprint {
-		err = fmt.Errorf("the log %s was written with secret %s, and this replica has secret %s; give every replica the same one in HANDOFF_SECRET or with --secret-file", b.Log(), entry.Value(), fingerprint)
-	}
-	return err
+	return "check nats.url, and that the server runs"
 }

@@ -20,8 +20,9 @@ import (
 
 // Embedded says how to run a NATS server inside the process.
 type Embedded struct {
-	Names  Names
-	Store  string
+	Names Names
+	Store string
+	// Listen is the address for agents. With none, there is no socket.
 	Listen string
 	// Key encrypts the store. With none, it is plain.
 	Key []byte
@@ -45,21 +46,13 @@ const startTimeout = 10 * time.Minute
 
 // Start runs a server and returns once it takes connections.
 func Start(e Embedded) (*Server, error) {
-	// Trying the address first gives a plain error, before the store is touched.
-	probe, err := net.Listen("tcp", e.Listen)
+	host, port, err := claimAddress(e.Listen)
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen for NATS on %s; choose another address with --nats-listen, or use the server that is there with --nats-url: %w", e.Listen, err)
 	}
-	if err := probe.Close(); err != nil {
-		return nil, err
-	}
-	host, port, err := splitAddress(e.Listen)
-	if err != nil {
-		return nil, err
-	}
 	s := &Server{door: &door{names: e.Names, password: rand.Text(), guests: map[uint64]guest{}}}
 	s.server, err = server.NewServer(&server.Options{
-		ServerName: "handoff", Host: host, Port: port, NoSigs: true, TLSConfig: e.TLS, TLS: e.TLS != nil,
+		ServerName: "handoff", Host: host, Port: port, DontListen: e.Listen == "", NoSigs: true, TLSConfig: e.TLS, TLS: e.TLS != nil,
 		JetStream: true, StoreDir: e.Store, JetStreamMaxStore: e.MaxBytes, DisableJetStreamBanner: true,
 		JetStreamKey: hex.EncodeToString(e.Key), JetStreamCipher: server.AES,
 		SyncAlways: e.Sync == 0, SyncInterval: e.Sync,
@@ -84,16 +77,20 @@ func Start(e Embedded) (*Server, error) {
 	return s, nil
 }
 
-func splitAddress(address string) (string, int, error) {
-	addr, err := net.ResolveTCPAddr("tcp", address)
+// claimAddress tries an address first, for a plain error before the store is touched.
+func claimAddress(address string) (host string, port int, err error) {
+	if address == "" {
+		return "", 0, nil
+	}
+	probe, err := net.Listen("tcp", address)
 	if err != nil {
 		return "", 0, err
 	}
-	host, _, err := net.SplitHostPort(address)
-	if addr.Port == 0 {
-		return host, server.RANDOM_PORT, err
+	host, asked, err := net.SplitHostPort(address)
+	if port = probe.Addr().(*net.TCPAddr).Port; asked == "0" || asked == "" {
+		port = server.RANDOM_PORT
 	}
-	return host, addr.Port, err
+	return host, port, errors.Join(err, probe.Close())
 }
 
 // Connect returns the service's own connection, which needs no socket.

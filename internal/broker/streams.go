@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,14 +10,17 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-const ackWait = 10 * time.Second
+const (
+	ackWait       = 10 * time.Second
+	maxAckPending = 10_000
+)
 
 // The log denies purges but not deletes, which erasure needs.
 func (b *Broker) logConfig() jetstream.StreamConfig {
 	return jetstream.StreamConfig{
 		Name: b.Log(), Description: "Every record of handoff, a subject for each card",
 		Subjects: []string{b.Records(">")}, Storage: jetstream.FileStorage, Replicas: b.config.Replicas,
-		Discard: jetstream.DiscardNew, DenyPurge: true,
+		Discard: jetstream.DiscardNew, DenyPurge: true, Metadata: map[string]string{secretLabel: b.fingerprint},
 	}
 }
 
@@ -28,14 +32,28 @@ func (b *Broker) intakeConfig() jetstream.StreamConfig {
 	}
 }
 
-// ensure creates a stream if it is missing, and never rewrites one that exists.
-func (b *Broker) ensure(ctx context.Context, want jetstream.StreamConfig) (jetstream.Stream, error) {
-	stream, err := b.JetStream.Stream(ctx, want.Name)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		stream, err = b.JetStream.CreateStream(ctx, want)
+// stream looks a stream up, and returns an error unless it can take writes.
+func (b *Broker) stream(ctx context.Context, name string) (jetstream.Stream, error) {
+	stream, err := b.JetStream.Stream(ctx, name)
+	if err == nil && leaderless(stream.CachedInfo().Cluster) {
+		err = errNoLeader
 	}
 	if err != nil {
-		return nil, fmt.Errorf("open the stream %s: %w", want.Name, err)
+		return nil, fmt.Errorf("open the stream %s: %w", name, err)
+	}
+	return stream, nil
+}
+
+func leaderless(c *jetstream.ClusterInfo) bool { return c != nil && c.Leader == "" }
+
+// ensure creates a stream if it is missing, and never rewrites one that exists.
+func (b *Broker) ensure(ctx context.Context, want jetstream.StreamConfig) (jetstream.Stream, error) {
+	stream, err := b.stream(ctx, want.Name)
+	if !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return stream, err
+	}
+	if stream, err = b.JetStream.CreateStream(ctx, want); err != nil {
+		return nil, fmt.Errorf("create the stream %s: %w", want.Name, err)
 	}
 	return stream, nil
 }
@@ -48,7 +66,7 @@ func (b *Broker) EnsureIntake(ctx context.Context) error {
 	}
 	if _, err = stream.Consumer(ctx, Durable); errors.Is(err, jetstream.ErrConsumerNotFound) {
 		_, err = stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
-			Durable: Durable, AckPolicy: jetstream.AckExplicitPolicy, AckWait: ackWait, MaxDeliver: -1, MaxAckPending: 10_000,
+			Durable: Durable, AckPolicy: jetstream.AckExplicitPolicy, AckWait: ackWait, MaxDeliver: -1, MaxAckPending: maxAckPending,
 		})
 	}
 	if err != nil {
@@ -57,15 +75,35 @@ func (b *Broker) EnsureIntake(ctx context.Context) error {
 	return nil
 }
 
-func (b *Broker) ensureState(ctx context.Context) (jetstream.KeyValue, error) {
-	bucket, err := b.JetStream.KeyValue(ctx, b.State())
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		bucket, err = b.JetStream.CreateKeyValue(ctx, jetstream.KeyValueConfig{
-			Bucket: b.State(), Description: "Leases and checkpoints of handoff", Storage: jetstream.FileStorage, Replicas: b.config.Replicas,
-		})
+// IntakeStream returns a handle by which to read the intake's messages.
+func (b *Broker) IntakeStream(ctx context.Context) (jetstream.Stream, error) {
+	if known := b.intake.Load(); known != nil {
+		return *known, nil
 	}
+	stream, err := b.stream(ctx, b.Intake())
+	if err == nil {
+		b.intake.Store(&stream)
+	}
+	return stream, err
+}
+
+// Measure returns how much a stream holds now.
+func (b *Broker) Measure(ctx context.Context, name string) (jetstream.StreamState, error) {
+	stream, err := b.stream(ctx, name)
 	if err != nil {
-		return nil, fmt.Errorf("open the bucket %s: %w", b.State(), err)
+		return jetstream.StreamState{}, err
 	}
-	return bucket, nil
+	return stream.CachedInfo().State, nil
+}
+
+// ProbeLog reports why the log would not keep a record now.
+func (b *Broker) ProbeLog(ctx context.Context) error {
+	findings, err := b.surveyLog(ctx)
+	return cmp.Or(err, refuse(findings))
+}
+
+// ProbeIntake reports why an event published now would not reach the pipeline.
+func (b *Broker) ProbeIntake(ctx context.Context) error {
+	findings, err := b.surveyIntake(ctx)
+	return cmp.Or(err, refuse(findings))
 }

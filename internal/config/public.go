@@ -54,7 +54,7 @@ func (c *Config) publish() error {
 			*s = hidden
 		}
 	})
-	for _, address := range []*string{&p.NATS.URL, &p.Slack.APIURL, &p.PublicURL} {
+	for _, address := range []*string{&p.NATS.URL, &p.NATS.MonitorURL, &p.Slack.APIURL, &p.PublicURL} {
 		*address = withoutLogins(*address)
 	}
 	// A pattern may spell out the very value that it is there to hide.

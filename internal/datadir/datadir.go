@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/gofrs/flock"
 
@@ -27,6 +28,9 @@ const (
 	storeFolder  = "nats"
 	indexFile    = "index.db"
 )
+
+// ErrHeld means that a folder is in use.
+var ErrHeld = errors.New("held by another handoff process")
 
 type manifest struct {
 	Format int `json:"format"`
@@ -53,6 +57,8 @@ type Dir struct {
 
 	path string
 	lock *flock.Flock
+	// made lists the files that this process wrote on the folder's first use.
+	made []string
 }
 
 // Open creates the folder if need be, and locks it. A folder of a newer format
@@ -69,7 +75,7 @@ func Open(path string, opts Options) (*Dir, error) {
 	case err != nil:
 		return nil, fmt.Errorf("lock the data folder %s: %w", path, err)
 	case !locked:
-		return nil, fmt.Errorf("the data folder %s is held by another handoff process; stop that one, or choose another folder with --data", path)
+		return nil, fmt.Errorf("the data folder %s is %w; stop that one, or choose another folder with --data", path, ErrHeld)
 	}
 	if err := d.load(opts); err != nil {
 		return nil, errors.Join(err, d.Close())
@@ -80,42 +86,92 @@ func Open(path string, opts Options) (*Dir, error) {
 // Store is where an embedded NATS server keeps its streams.
 func (d *Dir) Store() string { return filepath.Join(d.path, storeFolder) }
 
+// HasStore reports whether an embedded server has run on a folder.
+func HasStore(path string) bool {
+	_, err := os.Stat(filepath.Join(path, storeFolder))
+	return err == nil
+}
+
 // Index is the file of the search index.
 func (d *Dir) Index() string { return filepath.Join(d.path, indexFile) }
+
+// Forget undoes a first use, so that a folder that was opened with the wrong
+// secret can be opened with the right one. It leaves a used folder as it is.
+func (d *Dir) Forget() error {
+	var errs []error
+	for _, name := range slices.Backward(d.made) {
+		errs = append(errs, os.Remove(filepath.Join(d.path, name)))
+	}
+	d.made = nil
+	return errors.Join(errs...)
+}
 
 // Close lets go of the folder.
 func (d *Dir) Close() error { return d.lock.Unlock() }
 
-func (d *Dir) load(opts Options) error {
+// Inspect returns what [Open] would object to, other than the lock, and changes
+// nothing. The fingerprint is the secret's, and empty if Open would make a new one.
+func Inspect(path string, opts Options) (fingerprint string, err error) {
+	_, secret, err := (&Dir{path: path}).read(opts)
+	if secret == nil {
+		return "", err
+	}
+	return secret.Fingerprint(), err
+}
+
+// read returns nil for whichever of the two the folder does not have yet.
+func (d *Dir) read(opts Options) (*manifest, *keys.Secret, error) {
 	m, err := d.readManifest()
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	text := opts.Secret
 	if len(text) == 0 {
-		if text, err = d.ownSecret(m == nil); err != nil {
-			return err
-		}
+		text, err = os.ReadFile(filepath.Join(d.path, secretFile))
 	}
-	if d.Secret, err = keys.Parse(text); err != nil {
+	switch missing := errors.Is(err, fs.ErrNotExist); {
+	case missing && m == nil:
+		return nil, nil, nil
+	case missing:
+		return nil, nil, fmt.Errorf("the data folder %s was made with a secret that is not in it; supply it in HANDOFF_SECRET or with --secret-file", d.path)
+	case err != nil:
+		return nil, nil, fmt.Errorf("read the secret: %w", err)
+	}
+	secret, err := keys.Parse(text)
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case m != nil && m.Fingerprint != secret.Fingerprint():
+		return nil, nil, fmt.Errorf("the data folder %s was made with secret %s, and this is %s; supply the original", d.path, m.Fingerprint, secret)
+	case m != nil && m.Encrypted != opts.Encrypted:
+		return nil, nil, fmt.Errorf("the data folder %s was made with storage.encrypt: %t; to change that, take a backup and restore it into a new folder", d.path, m.Encrypted)
+	}
+	return m, &secret, nil
+}
+
+func (d *Dir) load(opts Options) error {
+	m, secret, err := d.read(opts)
+	if err != nil {
 		return err
 	}
-	switch {
-	case m == nil:
-		m = &manifest{Format, d.Secret.Fingerprint(), opts.Encrypted, rand.Text()}
+	if secret == nil {
+		opts.Secret = keys.Generate()
+		if err := d.write(secretFile, opts.Secret); err != nil {
+			return err
+		}
+		return d.load(opts)
+	}
+	if m == nil {
+		m = &manifest{Format, secret.Fingerprint(), opts.Encrypted, rand.Text()}
 		data, err := json.MarshalIndent(m, "", "  ")
 		if err != nil {
 			return err
 		}
-		if err := d.write(manifestFile, append(data, '\n')); err != nil {
+		if err := d.write(manifestFile, data); err != nil {
 			return err
 		}
-	case m.Fingerprint != d.Secret.Fingerprint():
-		return fmt.Errorf("the data folder %s was made with secret %s, and this is %s; supply the original", d.path, m.Fingerprint, d.Secret)
-	case m.Encrypted != opts.Encrypted:
-		return fmt.Errorf("the data folder %s was made with storage.encrypt: %t; to change that, take a backup and restore it into a new folder", d.path, m.Encrypted)
 	}
-	d.Replica = m.Replica
+	d.Secret, d.Replica = *secret, m.Replica
 	return nil
 }
 
@@ -124,6 +180,10 @@ func (d *Dir) readManifest() (*manifest, error) {
 	path := filepath.Join(d.path, manifestFile)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
+		// A server with a new key would take an encrypted store for a damaged one.
+		if HasStore(d.path) {
+			return nil, fmt.Errorf("the data folder %s has a store but no %s; put that file back, or choose another folder with --data", d.path, manifestFile)
+		}
 		return nil, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("read the data folder: %w", err)
@@ -138,30 +198,19 @@ func (d *Dir) readManifest() (*manifest, error) {
 	return &m, nil
 }
 
-func (d *Dir) ownSecret(firstUse bool) ([]byte, error) {
-	text, err := os.ReadFile(filepath.Join(d.path, secretFile))
-	switch {
-	case !errors.Is(err, fs.ErrNotExist):
-		return text, err
-	case !firstUse:
-		return nil, fmt.Errorf("the data folder %s was made with a secret that is not in it; supply it in HANDOFF_SECRET or with --secret-file", d.path)
-	}
-	text = keys.Generate()
-	return text, d.write(secretFile, append(text, '\n'))
-}
-
 // write puts a file in place whole or not at all.
 func (d *Dir) write(name string, data []byte) error {
 	f, err := os.CreateTemp(d.path, name+".*")
 	if err != nil {
 		return fmt.Errorf("write to the data folder: %w", err)
 	}
-	_, err = f.Write(data)
+	_, err = fmt.Fprintf(f, "%s\n", data)
 	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
 		err = os.Rename(f.Name(), filepath.Join(d.path, name))
 	}
 	if err != nil {
 		return errors.Join(fmt.Errorf("write to the data folder: %w", err), os.Remove(f.Name()))
 	}
+	d.made = append(d.made, name)
 	return nil
 }

@@ -1,0 +1,112 @@
+package app
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/handoff-pipeline/handoff/internal/journal"
+)
+
+// gauges reads the service's condition at each scrape. What cannot be read is
+// left out, so that nobody takes it for zero.
+type gauges struct{ *App }
+
+// Describe says nothing, which lets the set of gauges vary.
+func (gauges) Describe(chan<- *prometheus.Desc) {}
+
+func (g gauges) Collect(out chan<- prometheus.Metric) {
+	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
+	defer cancel()
+	var reading sync.WaitGroup // A stream that is silent holds up no other gauge.
+	for _, read := range []func(context.Context, gaugeWriter){g.readiness, g.intake, g.records, g.waiting} {
+		reading.Go(func() { read(ctx, out) })
+	}
+	reading.Wait()
+}
+
+type gaugeWriter chan<- prometheus.Metric
+
+func (w gaugeWriter) set(name, help string, labels prometheus.Labels, value float64) {
+	w <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), prometheus.GaugeValue, value)
+}
+
+// age is zero for no time.
+func age(since time.Time) float64 {
+	if since.IsZero() {
+		return 0
+	}
+	return max(time.Since(since).Seconds(), 0)
+}
+
+func (g gauges) readiness(ctx context.Context, w gaugeWriter) {
+	ready := 0.0
+	if g.ready(ctx, false) == nil {
+		ready = 1
+	}
+	w.set("handoff_ready", "1 if /readyz would answer 200, else 0.", nil, ready)
+}
+
+func (g gauges) intake(ctx context.Context, w gaugeWriter) {
+	queue, err := g.broker.Measure(ctx, g.broker.Intake())
+	if err != nil {
+		return
+	}
+	if queue.Msgs == 0 {
+		queue.FirstTime = time.Time{}
+	}
+	w.set("handoff_intake_events", "Events that wait in the intake stream.", nil, float64(queue.Msgs))
+	w.set("handoff_intake_lag_seconds", "Age of the oldest event in the intake stream.", nil, age(queue.FirstTime))
+}
+
+func (g gauges) records(ctx context.Context, w gaugeWriter) {
+	log, err := g.broker.Measure(ctx, g.broker.Log())
+	if err != nil {
+		return
+	}
+	w.set("handoff_log_bytes", "Size of the log.", nil, float64(log.Bytes))
+	w.set("handoff_index_lag_records", "Records of the log that this replica has yet to follow.", nil, float64(log.LastSeq-min(g.index.Applied(), log.LastSeq)))
+}
+
+func (g gauges) waiting(ctx context.Context, w gaugeWriter) {
+	if since, err := g.index.OldestUnclaimed(ctx); err == nil {
+		w.set("handoff_oldest_unclaimed_seconds", "Age of the oldest open card, from its latest revision.", nil, age(since))
+	}
+	for name, b := range backlogs(g.settings.Load().Config.DestinationNames(), g.index.Owing()) {
+		labels := prometheus.Labels{"destination": name}
+		w.set("handoff_pending_cards", "Cards and storms of which a destination has yet to be told.", labels, float64(b.pending))
+		w.set("handoff_undelivered_cards", "Pending cards and storms for which an attempt has failed.", labels, float64(b.failed))
+		w.set("handoff_oldest_undelivered_seconds", "Age of the oldest pending card or storm.", labels, age(b.oldest))
+	}
+}
+
+// backlog is what one destination has yet to be told.
+type backlog struct {
+	pending, failed int
+	oldest          time.Time
+}
+
+func backlogs(destinations []string, owing []*journal.Case) map[string]backlog {
+	all := make(map[string]backlog, len(destinations))
+	for _, name := range destinations {
+		all[name] = backlog{}
+	}
+	for _, c := range owing {
+		for _, o := range c.Orders {
+			if o.Done {
+				continue
+			}
+			b := all[o.To]
+			if b.pending++; len(o.Failures) > 0 {
+				b.failed++
+			}
+			if b.pending == 1 || o.At.Before(b.oldest) {
+				b.oldest = o.At
+			}
+			all[o.To] = b
+		}
+	}
+	return all
+}

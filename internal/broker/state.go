@@ -1,0 +1,95 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// ErrOtherSecret means that the log belongs to an installation with another secret.
+var ErrOtherSecret = errors.New("give every replica the same secret, in HANDOFF_SECRET or with --secret-file; " +
+	"unless you supplied one, it is the file named secret in the first replica's data folder")
+
+const (
+	// The secret's fingerprint is a key of the state, and a label on a log that
+	// handoff made, where it outlasts the loss of the state.
+	secretKey   = "secret"
+	secretLabel = "handoff.secret"
+	// restoringKey is in the state while the log may be restored only in part.
+	restoringKey = "restoring"
+
+	tendEvery = 2 * time.Second
+)
+
+func (b *Broker) ensureState(ctx context.Context) (jetstream.KeyValue, error) {
+	bucket, err := b.JetStream.KeyValue(ctx, b.State())
+	if errors.Is(err, jetstream.ErrBucketNotFound) {
+		bucket, err = b.JetStream.CreateKeyValue(ctx, jetstream.KeyValueConfig{
+			Bucket: b.State(), Description: "Leases and checkpoints of handoff", Storage: jetstream.FileStorage, Replicas: b.config.Replicas,
+		})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the bucket %s: %w", b.State(), err)
+	}
+	return bucket, b.shareSecret(ctx, bucket)
+}
+
+// shareSecret keeps out a replica whose card ids would differ from the others'.
+func (b *Broker) shareSecret(ctx context.Context, bucket jetstream.KeyValue) error {
+	entry, err := bucket.Get(ctx, secretKey)
+	if errors.Is(err, jetstream.ErrKeyNotFound) {
+		if _, err = bucket.Create(ctx, secretKey, []byte(b.fingerprint)); err == nil {
+			return nil
+		} else if errors.Is(err, jetstream.ErrKeyExists) {
+			entry, err = bucket.Get(ctx, secretKey)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("compare the secret in %s: %w", b.State(), err)
+	}
+	return refuse(b.compareSecret(string(entry.Value())))
+}
+
+func (b *Broker) compareSecret(known string) []Finding {
+	if known == "" || known == b.fingerprint {
+		return nil
+	}
+	return []Finding{{
+		Problem: fmt.Sprintf("the log %s was written with secret %s, which this replica does not have", b.Log(), known),
+		Mend:    ErrOtherSecret.Error(), Fatal: true, cause: ErrOtherSecret,
+	}}
+}
+
+// KeepState makes the state bucket again should it be deleted, since nothing is
+// sent without leases. It runs until ctx ends or the bucket cannot be had.
+func (b *Broker) KeepState(ctx context.Context) error {
+	for tick := time.Tick(tendEvery); ; {
+		attempt, cancel := context.WithTimeout(ctx, attemptTime)
+		_, err := b.ensureState(attempt)
+		cancel()
+		if err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-tick:
+		}
+	}
+}
+
+// stateValue returns a key's value, or nothing, as the bucket's leader has it.
+func (b *Broker) stateValue(ctx context.Context, key string) (string, error) {
+	reply, err := request[struct {
+		Message struct {
+			Data []byte `json:"data"`
+		} `json:"message"`
+	}](ctx, b.Conn, "STREAM.MSG.GET."+b.stateStream(), map[string]string{"last_by_subj": "$KV." + b.State() + "." + key})
+	if errors.Is(err, jetstream.ErrStreamNotFound) || code(err) == jetstream.JSErrCodeMessageNotFound {
+		err = nil
+	}
+	return string(reply.Message.Data), err
+}

@@ -1,0 +1,55 @@
+package doctor
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"time"
+)
+
+// certificateNotice is how long before its end a certificate draws a warning.
+const certificateNotice = 14 * 24 * time.Hour
+
+// configuration points out what is valid and yet unlikely to be meant.
+func (in Installation) configuration(context.Context) Report {
+	c := in.Config
+	r := Report{{"config", OK, fmt.Sprintf("version %s is valid (destinations: %d, routes: %d, tokens: %d)", c.Version, len(c.Destinations), len(c.Routes), len(c.Tokens))}}
+
+	used := map[string]bool{}
+	use := func(names ...string) {
+		for _, name := range names {
+			used[name] = true
+		}
+	}
+	for _, route := range c.Routes {
+		use(route.To...)
+		for _, step := range route.Escalate {
+			use(step.To...)
+		}
+	}
+	people, links := false, false
+	for _, d := range c.Destinations {
+		use(d.Fallback)
+		people, links = people || !d.Console, links || len(d.Email) > 0 || d.Webhook != ""
+	}
+	for _, name := range c.DestinationNames() {
+		r.warn(!used[name], "config", "nothing leads to the destination "+name+"; name it in a route, an escalation or a fallback")
+	}
+	r.warn(!people, "config", "cards go only to the console; add a destination in Slack or by mail")
+	r.warn(links && c.PublicURL == "", "config", "mail and webhook messages have no link by which to answer; set public_url")
+
+	if c.TLS.CertFile == "" {
+		return r
+	}
+	pair, err := tls.LoadX509KeyPair(c.TLS.CertFile, c.TLS.KeyFile)
+	if err != nil {
+		return append(r, Faults("config", fmt.Errorf("tls: %w; check tls.cert_file and tls.key_file", err))...)
+	}
+	end := pair.Leaf.NotAfter
+	if renew := "; renew it, and restart the service"; time.Now().After(end) {
+		r = append(r, Check{"config", Fault, "the TLS certificate ran out on " + end.Format(time.DateOnly) + renew})
+	} else {
+		r.warn(time.Until(end) < certificateNotice, "config", "the TLS certificate runs out on "+end.Format(time.DateOnly)+renew)
+	}
+	return r
+}

@@ -1,0 +1,181 @@
+// Package doctor checks what an installation depends on, and says how to mend
+// each fault. It changes nothing, and sends nothing unless asked to.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/handoff-pipeline/handoff/internal/broker"
+	"github.com/handoff-pipeline/handoff/internal/config"
+	"github.com/handoff-pipeline/handoff/internal/datadir"
+	"github.com/handoff-pipeline/handoff/notify"
+	"github.com/handoff-pipeline/handoff/notify/email"
+	"github.com/handoff-pipeline/handoff/notify/slack"
+)
+
+// Status is how a check came out.
+type Status string
+
+// The statuses. Only a fault keeps the service from doing its job.
+const (
+	OK      Status = "ok"
+	Warning Status = "warning"
+	Fault   Status = "fault"
+)
+
+// Check is one thing that was found. Unless it is OK, its message says what to do.
+type Check struct {
+	// Part is config, data, nats, slack, smtp or test.
+	Part    string `json:"part"`
+	Status  Status `json:"status"`
+	Message string `json:"message"`
+}
+
+// Report is every check, in a fixed order.
+type Report []Check
+
+// OK reports whether there is no fault.
+func (r Report) OK() bool {
+	return !slices.ContainsFunc(r, func(c Check) bool { return c.Status == Fault })
+}
+
+// Faults makes a fault of each line of an error.
+func Faults(part string, err error) Report {
+	var r Report
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		r = append(r, Check{part, Fault, line})
+	}
+	return r
+}
+
+// Installation is what `serve` would be given.
+type Installation struct {
+	Config *config.Config
+	Data   string
+	// Secret is empty where the data folder's own is used.
+	Secret []byte
+}
+
+// patience bounds all the checks, which run side by side.
+const patience = 45 * time.Second
+
+// Examine checks the configuration, the data folder, NATS, Slack and SMTP.
+func Examine(ctx context.Context, in Installation) Report {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	parts := []func(context.Context) Report{in.configuration, in.storage, in.slack, in.smtp}
+	reports := make([]Report, len(parts))
+	var running sync.WaitGroup
+	for i, part := range parts {
+		running.Go(func() { reports[i] = part(ctx) })
+	}
+	running.Wait()
+	return masked(in.Config, slices.Concat(reports...))
+}
+
+// masked hides the credentials that a server's reply may quote.
+func masked(c *config.Config, r Report) Report {
+	for i := range r {
+		if r[i].Status != OK {
+			r[i].Message, _ = c.Redactor.Text(r[i].Message)
+		}
+	}
+	return r
+}
+
+// storage checks the folder, and NATS with the secret that the folder gives.
+func (in Installation) storage(ctx context.Context) Report {
+	c := in.Config
+	fingerprint, err := datadir.Inspect(in.Data, datadir.Options{Secret: in.Secret, Encrypted: c.Storage.Encrypt})
+	r := Report{{"data", OK, fmt.Sprintf("%s can be used with secret %s", in.Data, fingerprint)}}
+	if err != nil {
+		r = Faults("data", err)
+	} else if fingerprint == "" {
+		r[0].Message = in.Data + " is new, and gets a secret at the first start"
+	}
+	if c.NATS.URL != "" {
+		return append(r, existing(ctx, c.NATS, fingerprint)...)
+	}
+	r = append(r, Check{"nats", OK, "the service runs its own server"})
+	r.warn(c.Storage.SyncEvery() > 0, "nats", "storage.sync is "+c.Storage.Sync+", so a power cut loses accepted events; set it to always")
+	r.warn(!c.Storage.Encrypt, "nats", "storage.encrypt is off, so events lie unmasked on the disk until they are consumed; restore a backup into a folder that has it on")
+	r.warn(c.Storage.Encrypt && len(in.Secret) == 0, "nats", "the secret lies beside the store that it encrypts; keep it elsewhere, and supply it in HANDOFF_SECRET or with --secret-file")
+	return r
+}
+
+func (r *Report) warn(wrong bool, part, message string) {
+	if wrong {
+		*r = append(*r, Check{part, Warning, message})
+	}
+}
+
+func existing(ctx context.Context, c broker.Config, fingerprint string) Report {
+	// The default handler would print what the survey reports.
+	conn, err := broker.Connect(c, nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
+	if err != nil {
+		return Faults("nats", err)
+	}
+	defer conn.Close()
+	r := Report{{"nats", OK, "connected to NATS " + conn.ConnectedServerVersion()}}
+	findings, err := broker.Survey(ctx, conn, c, fingerprint)
+	for _, f := range append(findings, broker.CheckSync(ctx, c)...) {
+		status := Warning
+		if f.Fatal {
+			status = Fault
+		}
+		r = append(r, Check{"nats", status, f.String()})
+	}
+	if err != nil {
+		r = append(r, Faults("nats", err)...)
+	}
+	return r
+}
+
+func (in Installation) slack(ctx context.Context) Report {
+	c := in.Config
+	var channels []string
+	for _, name := range c.DestinationNames() {
+		if id := c.Destinations[name].Slack; id != "" && !slices.Contains(channels, id) {
+			channels = append(channels, id)
+		}
+	}
+	if c.Slack.Token == "" && c.Slack.AppToken == "" {
+		return nil
+	}
+	r := Report{{"slack", OK, fmt.Sprintf("the token and its scopes are in order, and the bot is in every channel (%d)", len(channels))}}
+	if err := errors.Join(slack.NewClient(c.Slack).Check(ctx, channels)...); err != nil {
+		r = Faults("slack", err)
+	}
+	r.warn(c.Slack.SigningSecret == "" && c.Slack.AppToken == "", "slack", "messages have no buttons; set slack.app_token, or slack.signing_secret")
+	return r
+}
+
+func (in Installation) smtp(ctx context.Context) Report {
+	c := in.Config.SMTP
+	if c == nil {
+		return nil
+	}
+	sender, err := email.New(*c)
+	if err != nil {
+		return Faults("smtp", err)
+	}
+	if err := sender.Check(ctx); err != nil {
+		mend := "check smtp.host, smtp.port and smtp.tls"
+		if failure, ok := errors.AsType[*notify.Error](err); ok && failure.Class == notify.BadCredentials {
+			mend = "check smtp.username and smtp.password"
+		}
+		return Faults("smtp", fmt.Errorf("%w; %s", err, mend))
+	}
+	if c.Username == "" {
+		return Report{{"smtp", OK, "connected to " + c.Host}}
+	}
+	return Report{{"smtp", OK, "logged in at " + c.Host}}
+}

@@ -3,18 +3,20 @@ package app
 import (
 	"net/http"
 
+	"github.com/handoff-pipeline/handoff/internal/access"
 	"github.com/handoff-pipeline/handoff/internal/config"
+	"github.com/handoff-pipeline/handoff/internal/inbox"
 	"github.com/handoff-pipeline/handoff/internal/journal"
 )
 
-func (a *App) inbox() http.Handler { return http.NotFoundHandler() }
+func (a *App) inbox() http.Handler {
+	return inbox.Handler(inbox.Service{
+		Log: a.log, Index: a.index, Desk: a.desk, Signer: access.NewSigner(a.dir.Secret),
+		Settings: a.webSettings, Closing: a.closing, Logger: a.logger,
+	})
+}
 
 // links returns the function that gives the address of a case's page.
 func (a *App) links(c *config.Config) func(*journal.Case, string, string) string {
-	return func(k *journal.Case, _, _ string) string {
-		if c.PublicURL == "" {
-			return ""
-		}
-		return c.PublicURL + "/cards/" + k.ID
-	}
+	return inbox.Links(c, access.NewSigner(a.dir.Secret))
 }

@@ -1,0 +1,91 @@
+package inbox
+
+import (
+	"slices"
+	"time"
+
+	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/view"
+	"github.com/handoff-pipeline/handoff/notify"
+)
+
+// maxCompared is how many of the latest revisions are compared with the one before.
+const maxCompared = 10
+
+// revisionChanges is how a revision reads differently from the one before.
+type revisionChanges struct {
+	Revision int
+	At       time.Time
+	Sections []sectionChanges
+}
+
+type sectionChanges struct {
+	Heading        string
+	Removed, Added []view.Line
+}
+
+// changes compares a card's revisions, the latest first, as far back as an erasure.
+func changes(history []*journal.Record, l view.Language) (all []revisionChanges) {
+	var later *journal.Record
+	for _, r := range slices.Backward(history) {
+		if r.Type != journal.Opened && r.Type != journal.Revised {
+			continue
+		}
+		if r.Body == nil || r.Body.Card == nil || len(all) == maxCompared {
+			break
+		}
+		if later != nil {
+			all = append(all, revisionChanges{later.Revision, later.Time, compare(sections(r.Body, l), sections(later.Body, l))})
+		}
+		later = r
+	}
+	return all
+}
+
+// sections words a revision, so that changes read as the card itself does.
+func sections(b *journal.Body, l view.Language) []view.Section {
+	v := view.Of(notify.Notice{Language: string(l), Handoff: &card.Handoff{Card: b.Card, Snapshot: b.Snapshot, Warnings: b.Warnings}})
+	return append(slices.DeleteFunc(v.Sections, func(s view.Section) bool { return s.Part != view.Body }), appendix(b.Card, l)...)
+}
+
+func compare(before, after []view.Section) (changed []sectionChanges) {
+	under := func(all []view.Section, heading string) []view.Line {
+		if i := slices.IndexFunc(all, func(s view.Section) bool { return s.Heading == heading }); i >= 0 {
+			return all[i].Lines
+		}
+		return nil
+	}
+	seen := map[string]bool{}
+	for _, s := range slices.Concat(after, before) {
+		was, is := under(before, s.Heading), under(after, s.Heading)
+		if c := (sectionChanges{s.Heading, lacking(was, is), lacking(is, was)}); !seen[s.Heading] && len(c.Removed)+len(c.Added) > 0 {
+			changed = append(changed, c)
+		}
+		seen[s.Heading] = true
+	}
+	return changed
+}
+
+// lacking returns those of some lines that others do not have.
+func lacking(lines, others []view.Line) (rest []view.Line) {
+	have := map[string]int{}
+	for _, l := range others {
+		have[wording(l)]++
+	}
+	for _, l := range lines {
+		key := wording(l)
+		if have[key]--; have[key] < 0 {
+			rest = append(rest, l)
+		}
+	}
+	return rest
+}
+
+func wording(l view.Line) string {
+	text := l.Marker + l.String()
+	for _, detail := range l.Details {
+		text += "\x00" + detail.String()
+	}
+	return text
+}

@@ -1,0 +1,177 @@
+package inbox
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/desk"
+	"github.com/handoff-pipeline/handoff/internal/index"
+	"github.com/handoff-pipeline/handoff/internal/journal"
+)
+
+const (
+	// maxCount is where counting stops, so that it costs the same however many cards there are.
+	maxCount = 1000
+	// maxStorms is how many storms stand above the waiting cards, in place of their own.
+	maxStorms = 5
+)
+
+type listPage struct {
+	frame
+	Tabs []tab
+	// Tab, Text, Agent and Reason are what was asked for.
+	Tab, Text, Agent, Reason string
+	Filtered                 bool
+	// Everywhere is the same search among all cards.
+	Everywhere string
+	// Agents and Reasons are suggested in the filter.
+	Agents, Reasons []string
+	Storms          []row
+	Cases           listing
+}
+
+type tab struct {
+	Title, Count, Address string
+	Current, Alarming     bool
+}
+
+// shelf is what one tab of the list selects.
+type shelf struct {
+	name, title string
+	query       index.Query
+	// counted shelves show their size. The others only grow.
+	counted bool
+}
+
+func (r *request) shelves() []shelf {
+	waiting := []card.State{card.StateOpen, card.StateClaimed}
+	cards, refusals, storms := []journal.Kind{journal.KindCard}, []journal.Kind{journal.KindRefusal}, []journal.Kind{journal.KindStorm}
+	return []shelf{
+		{"", r.Say("Waiting", "Ждут ответа"), index.Query{Kinds: cards, States: waiting, OldestFirst: true}, true},
+		{"storms", r.Say("Storms", "Штормы"), index.Query{Kinds: storms}, false},
+		{"undelivered", r.Say("Undelivered", "Не доставлены"), index.Query{Kinds: slices.Concat(cards, refusals, storms), Undelivered: true, OldestFirst: true}, true},
+		{"refused", r.Say("Refused", "Не приняты"), index.Query{Kinds: refusals, States: []card.State{card.StateRefused}}, true},
+		{"closed", r.Say("Closed", "Закрыты"), index.Query{States: []card.State{card.StateResolved, card.StateWithdrawn, card.StateExpired}}, false},
+		{"all", r.Say("All", "Все"), index.Query{Kinds: slices.Concat(cards, refusals)}, false},
+	}
+}
+
+func (in *inbox) list(w http.ResponseWriter, r *request) (err error) {
+	if err := in.Index.Sync(r.Context()); err != nil {
+		return err
+	}
+	param := func(name string) string { return strings.TrimSpace(r.Form.Get(name)) }
+	p := listPage{Tab: param("tab"), Text: param("q"), Agent: param("agent"), Reason: param("reason")}
+	shelves := r.shelves()
+	current := slices.IndexFunc(shelves, func(s shelf) bool { return s.name == p.Tab })
+	if current < 0 {
+		return r.noSuchPage()
+	}
+	p.frame = r.liveFrame(shelves[current].title, in.Index.Applied())
+	for i, s := range shelves {
+		t := tab{Title: s.title, Address: r.root() + r.here("tab", s.name, "after", ""), Current: i == current}
+		if t.Count, err = in.count(r.Context(), s); err != nil {
+			return err
+		}
+		t.Alarming = s.query.Undelivered && t.Count != ""
+		p.Tabs = append(p.Tabs, t)
+	}
+	if count := p.Tabs[current].Count; count != "" {
+		p.Title = "(" + count + ") " + p.Title
+	}
+
+	q := shelves[current].query
+	if p.Tab != "storms" { // A storm has no words, agent or reason of its own.
+		q.Text, q.Agent, q.Code = p.Text, p.Agent, p.Reason
+	}
+	p.Section, p.Filtered = "inbox", q.Text+q.Agent+q.Code != ""
+	if p.Filtered && p.Tab != "all" {
+		p.Everywhere = r.root() + r.here("tab", "all", "after", "")
+	}
+	if p.Tab == "" && !p.Filtered {
+		p.Storms, p.Cases, err = in.overview(r)
+	} else {
+		p.Cases, err = in.search(r, q)
+	}
+	if err != nil {
+		return err
+	}
+	p.Agents, p.Reasons = suggestions(p.Cases.Rows)
+	return in.render(w, r, http.StatusOK, "list", p)
+}
+
+// search takes a text that no card holds for an id, such as one from a message.
+func (in *inbox) search(r *request, q index.Query) (listing, error) {
+	found, err := in.listing(r, q)
+	if err != nil || len(found.Rows) > 0 || len(q.Text) < desk.MinPrefix {
+		return found, err
+	}
+	cases, err := in.Index.WithPrefix(r.Context(), strings.ToLower(q.Text), q.Agent, pageSize)
+	if err != nil {
+		return found, err
+	}
+	return in.paged(r, cases, 0)
+}
+
+// count returns a shelf's size as it is shown, which for zero is not at all.
+func (in *inbox) count(ctx context.Context, s shelf) (text string, err error) {
+	var total int
+	switch {
+	case s.query.Undelivered:
+		total, err = in.Index.CountUndelivered(ctx, maxCount)
+	case s.counted:
+		for _, state := range s.query.States {
+			n, err := in.Index.Count(ctx, s.query.Kinds[0], state, maxCount)
+			if err != nil {
+				return "", err
+			}
+			total += n
+		}
+	}
+	switch {
+	case total == 0:
+		return "", err
+	case total >= maxCount:
+		return strconv.Itoa(maxCount-1) + "+", err
+	}
+	return strconv.Itoa(total), err
+}
+
+// overview returns the oldest waiting storms, and the waiting cards that are not
+// theirs, so that a storm does not bury a card with a cause of its own.
+func (in *inbox) overview(r *request) (rows []row, cards listing, err error) {
+	storms, err := in.Index.List(r.Context(), index.Query{
+		Kinds: []journal.Kind{journal.KindStorm}, States: []card.State{card.StateOpen, card.StateClaimed}, OldestFirst: true, Limit: maxStorms,
+	})
+	if err != nil {
+		return nil, cards, err
+	}
+	ids := make([]string, len(storms))
+	for i, storm := range storms {
+		ids[i] = storm.ID
+	}
+	cases, next, err := in.Index.Outside(r.Context(), ids, r.number("after"), pageSize)
+	if err != nil {
+		return nil, cards, err
+	}
+	if rows, err = in.rows(r, storms); err != nil {
+		return nil, cards, err
+	}
+	cards, err = in.paged(r, cases, next)
+	return rows, cards, err
+}
+
+func suggestions(rows []row) (agents, reasons []string) {
+	reasons = []string{card.CodePermissionDenied, card.CodeApprovalRequired, card.CodeRequiredInputMissing, card.CodeRetryExhausted}
+	for _, row := range rows {
+		agents, reasons = append(agents, row.Agent), append(reasons, row.Code)
+	}
+	distinct := func(all []string) []string {
+		return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(all))), func(s string) bool { return s == "" })
+	}
+	return distinct(agents), distinct(reasons)
+}

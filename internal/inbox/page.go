@@ -1,0 +1,100 @@
+package inbox
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"html/template"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/handoff-pipeline/handoff/internal/view"
+)
+
+//go:embed templates static
+var files embed.FS
+
+// transferTime bounds the writing of a page.
+const transferTime = time.Minute
+
+// frame is what every page has around its content.
+type frame struct {
+	visitor
+	Language view.Language
+	Title    string
+	// Section is the entry of the menu that the page belongs to.
+	Section string
+	// Root leads to the top of the inbox, Self to this page, and Switch to this
+	// page in the other language.
+	Root, Self, Switch string
+	// Live, on a page that keeps itself fresh, answers with the page once it has changed.
+	Live string
+	// Alert is why the form that was sent has been refused, and Note what was typed in it.
+	Alert, Note string
+}
+
+func (r *request) frame(title string) frame {
+	return frame{
+		visitor: r.visitor, Language: r.Language, Title: title, Note: r.note(),
+		Root: r.root(), Self: r.root() + r.here(), Switch: r.root() + r.here("lang", r.Say("ru", "en")),
+	}
+}
+
+// liveFrame is for a page that shows the log as far as a sequence.
+func (r *request) liveFrame(title string, seen uint64) frame {
+	f := r.frame(title)
+	f.Live = r.root() + r.here("seen", strconv.FormatUint(seen, 10))
+	return f
+}
+
+func parseTemplates() map[view.Language]*template.Template {
+	stamp := staticStamp()
+	sets := map[view.Language]*template.Template{}
+	for _, l := range []view.Language{view.English, view.Russian} {
+		sets[l] = template.Must(template.New("").Funcs(template.FuncMap{
+			"say":    l.Say,
+			"inert":  view.Inert,
+			"age":    func(t time.Time) string { return l.Age(time.Since(t)) },
+			"moment": func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },
+			"static": func(name string) string { return "static/" + name + "?v=" + stamp },
+		}).ParseFS(files, "templates/*.html"))
+	}
+	return sets
+}
+
+// render writes nothing unless it can write the whole page.
+func (in *inbox) render(w http.ResponseWriter, r *request, status int, name string, page any) error {
+	var text bytes.Buffer
+	if err := in.templates[r.Language].ExecuteTemplate(&text, name+".html", page); err != nil {
+		return err
+	}
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTime))
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = w.Write(text.Bytes()) // A visitor who has left needs no telling.
+	return nil
+}
+
+// staticStamp changes with the static files, so that browsers may keep them.
+func staticStamp() string {
+	hash := sha256.New()
+	entries, _ := files.ReadDir("static") // Embedded files cannot fail to be read.
+	for _, entry := range entries {
+		data, _ := files.ReadFile("static/" + entry.Name())
+		hash.Write(data)
+	}
+	return fmt.Sprintf("%.6x", hash.Sum(nil))
+}
+
+func serveStatic(w http.ResponseWriter, r *request) error {
+	name := r.PathValue("file")
+	data, err := files.ReadFile("static/" + name)
+	if err != nil {
+		return r.noSuchPage()
+	}
+	w.Header().Set("Cache-Control", "max-age=86400")
+	http.ServeContent(w, r.Request, name, time.Time{}, bytes.NewReader(data))
+	return nil
+}

@@ -1,0 +1,89 @@
+package inbox
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/handoff-pipeline/handoff/internal/desk"
+	"github.com/handoff-pipeline/handoff/internal/view"
+	"github.com/handoff-pipeline/handoff/internal/web"
+)
+
+// problem is a page that says why the one asked for cannot be shown.
+type problem struct {
+	Status      int
+	Title, Text string
+	// Instead is the same page for someone who is signed in.
+	Instead string
+}
+
+func (p *problem) Error() string { return p.Title }
+
+type problemPage struct {
+	frame
+	Problem *problem
+}
+
+func (r *request) noSuchPage() error {
+	return &problem{Status: http.StatusNotFound, Title: r.Say("There is no such page", "Такой страницы нет")}
+}
+
+func (r *request) badRequest() error {
+	return &problem{
+		Status: http.StatusBadRequest, Title: r.Say("That request could not be read", "Не удалось прочитать запрос"),
+		Text: r.Say("Nothing was changed. Open the page again.", "Ничего не изменено. Откройте страницу заново."),
+	}
+}
+
+// fail answers with an error. One that is not the visitor's is the storage's.
+func (in *inbox) fail(w http.ResponseWriter, r *request, err error) {
+	p, known := errors.AsType[*problem](err)
+	switch refusal, refused := errors.AsType[*desk.Refusal](err); {
+	case errors.Is(err, errSignIn) && r.Method == http.MethodPost:
+		_ = in.askWho(w, r, http.StatusUnauthorized, r.here(), r.Say(
+			"You are not signed in, so nothing was stored. Sign in and try again.", "Вы не вошли, поэтому ничего не сохранено. Войдите и повторите."))
+		return
+	case errors.Is(err, errSignIn):
+		_ = redirect(w, r.root()+"sign-in?next="+url.QueryEscape(r.here()))
+		return
+	case refused:
+		p = &problem{Status: web.Status(refusal), Title: r.Say("Card not found", "Карточка не найдена"), Text: r.explain(refusal)}
+	case !known:
+		cause, _ := r.settings.Config.Redactor.Text(err.Error())
+		if r.Context().Err() == nil {
+			in.Logger.Error().Str("error", cause).Str("route", r.Pattern).Msg("a page of the inbox failed")
+		}
+		w.Header().Set("Retry-After", "2")
+		p = &problem{
+			Status: http.StatusServiceUnavailable, Title: r.Say("The service cannot use its storage now", "Хранилище сейчас недоступно"),
+			Text: r.Say("Try again in a moment. If you pressed a button, look at the card first: it may have been stored.",
+				"Повторите чуть позже. Если вы нажимали кнопку, сначала посмотрите на карточку: действие могло сохраниться."),
+		}
+	}
+	if err := in.render(w, r, p.Status, "problem", problemPage{r.frame(p.Title), p}); err != nil {
+		http.Error(w, p.Title, p.Status)
+	}
+}
+
+// explain puts a refusal by the desk in the visitor's language.
+func (r *request) explain(refusal *desk.Refusal) string {
+	russian := map[string]string{
+		"not_found":           "карточки с таким идентификатором нет",
+		"ambiguous_id":        "так начинается несколько идентификаторов; укажите больше знаков",
+		"held":                "это уже в работе у другого человека; перехватите, если он не может продолжить",
+		"outdated":            "агент обновил карточку после того, как вы её открыли; сначала прочитайте новую редакцию",
+		"closed":              "здесь ответа уже не ждут",
+		"erased":              "карточка стёрта: её нельзя ни отправить, ни разрешить по ней продолжить",
+		"note_required":       "агенту не хватает данных; чтобы он продолжил, укажите их в комментарии",
+		"note_too_long":       "в комментарии может быть не больше " + strconv.Itoa(desk.MaxNote) + " знаков",
+		"note_sensitive":      "в комментарии есть значение, которое будет скрыто, и агент его не получит; напишите, где его найти",
+		"nothing_to_continue": "в этом шторме не осталось карточек, которым можно разрешить продолжить массово",
+	}
+	text, translated := russian[refusal.Rule]
+	if !translated || r.Language != view.Russian {
+		text = view.Inert(refusal.Message)
+	}
+	return text + "."
+}

@@ -1,0 +1,166 @@
+package inbox
+
+import (
+	"cmp"
+	"strconv"
+	"time"
+
+	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/index"
+	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/view"
+	"github.com/handoff-pipeline/handoff/notify"
+)
+
+const pageSize = 50
+
+// listing is a page of cases.
+type listing struct {
+	Rows []row
+	// First and Next are the addresses of those pages, where there are such.
+	First, Next string
+}
+
+// row is a case at a glance. Title, Agent, Code and Owner are untrusted.
+type row struct {
+	ID, Address               string
+	Title, Agent, Code, Owner string
+	Since                     time.Time
+	Tone                      view.Tone
+	Marks                     []mark
+	// Storm is a storm's size, in words.
+	Storm string
+}
+
+// mark is a few words of our own, in a tone.
+type mark struct {
+	Tone view.Tone
+	Text string
+}
+
+// listing runs a query from where the request says.
+func (in *inbox) listing(r *request, q index.Query) (listing, error) {
+	q.After, q.Limit = r.number("after"), pageSize+1
+	cases, err := in.Index.List(r.Context(), q)
+	if err != nil {
+		return listing{}, err
+	}
+	if len(cases) > pageSize {
+		return in.paged(r, cases[:pageSize], cases[pageSize-1].First)
+	}
+	return in.paged(r, cases, 0)
+}
+
+func (in *inbox) paged(r *request, cases []*journal.Case, next uint64) (l listing, err error) {
+	if r.number("after") != 0 {
+		l.First = r.root() + r.here("after", "")
+	}
+	if next != 0 {
+		l.Next = r.root() + r.here("after", strconv.FormatUint(next, 10))
+	}
+	l.Rows, err = in.rows(r, cases)
+	return l, err
+}
+
+func (in *inbox) rows(r *request, cases []*journal.Case) (rows []row, err error) {
+	rows = make([]row, len(cases))
+	for i, c := range cases {
+		row := &rows[i]
+		row.ID, row.Address, row.Since = c.ID, r.pageOf(c), c.OpenedAt
+		if c.Storm == nil {
+			row.describeCard(c, r.Language)
+		} else if err := in.describeStorm(r, row, c); err != nil {
+			return nil, err
+		}
+		if len(c.Undelivered()) > 0 {
+			row.mark(view.Ban, r.Say("Undelivered", "Не доставлено"))
+		}
+		if !c.State.Closed() {
+			row.Owner = view.Owner(notify.Notice{Handoff: &card.Handoff{Owner: c.Owner}}).Text
+		}
+	}
+	return rows, nil
+}
+
+func (row *row) mark(tone view.Tone, text string) { row.Marks = append(row.Marks, mark{tone, text}) }
+
+func (row *row) describeCard(c *journal.Case, l view.Language) {
+	row.Title, row.Agent, row.Code = c.Summary.Title, c.Agent, c.Summary.Code
+	if c.State.Closed() {
+		row.Marks = append(row.Marks, ending(c, l))
+	}
+	switch {
+	case c.Kind == journal.KindRefusal:
+	case c.Impact == card.ImpactNone:
+		row.mark(view.Safe, l.Say("Nothing changed", "Ничего не изменено"))
+	case c.Impact == card.ImpactChanged:
+		row.mark(view.Changed, l.Say("Already changed something", "Уже есть изменения"))
+	default:
+		row.mark(view.Unknown, l.Say("May have changed something", "Возможны изменения"))
+	}
+	row.Tone = row.Marks[0].Tone
+	if c.Erased {
+		row.Title = c.ID
+		row.mark(view.Neutral, l.Say("Erased", "Стёрта"))
+	}
+	if c.Revision > 1 {
+		row.mark(view.Neutral, l.Say("Revision ", "Редакция ")+strconv.Itoa(c.Revision))
+	}
+}
+
+func ending(c *journal.Case, l view.Language) mark {
+	switch {
+	case c.State == card.StateRefused:
+		return mark{view.Caution, l.Say("Refused", "Не принята")}
+	case c.State == card.StateExpired:
+		return mark{view.Caution, l.Say("Expired", "Срок истёк")}
+	case c.Answer == nil:
+		return mark{view.Settled, l.Say("Withdrawn", "Отозвана")}
+	case c.Answer.Decision == card.DecisionContinue:
+		return mark{view.Settled, l.Say("Answer: continue", "Ответ: продолжить")}
+	case c.Answer.Decision == card.DecisionDone:
+		return mark{view.Settled, l.Say("Answer: done", "Ответ: готово")}
+	}
+	return mark{view.Settled, l.Say("Answer: reject", "Ответ: отклонить")}
+}
+
+// describeStorm takes the storm's cause from its first member.
+func (in *inbox) describeStorm(r *request, row *row, c *journal.Case) error {
+	q := membersOf(c)
+	q.Limit = 1
+	members, err := in.Index.List(r.Context(), q)
+	if err != nil {
+		return err
+	}
+	row.Title = c.ID
+	for _, first := range members {
+		h, err := in.Index.Handoff(r.Context(), first)
+		if err != nil {
+			return err
+		}
+		row.Title, row.Code = cmp.Or(first.Summary.Title, c.ID), first.Summary.Code
+		if h.Card != nil {
+			row.Title = cmp.Or(h.Card.Reason.Summary, h.Snapshot.Cause, row.Title)
+		}
+	}
+	t := c.Storm.Tally
+	v := view.Of(notify.Notice{Language: string(r.Language), Storm: &notify.Storm{Refusals: c.Storm.Refusals, Tally: notify.Tally(t)}})
+	row.Storm, row.Tone, row.Title = v.Title, v.Tone, view.Clip(row.Title, 200)
+	if c.Storm.Refusals {
+		return nil
+	}
+	count := func(tone view.Tone, title string, n int) {
+		if n > 0 {
+			row.mark(tone, title+": "+strconv.Itoa(n))
+		}
+	}
+	if t.Waiting == 0 {
+		row.mark(view.Settled, r.Say("Over", "Завершён"))
+	} else if t.Waiting < t.Total {
+		count(view.Neutral, r.Say("Still waiting", "Ещё ждут"), t.Waiting)
+	}
+	count(view.Unknown, r.Say("May have changed", "Возможны изменения"), t.Unknown)
+	count(view.Changed, r.Say("Changed", "Есть изменения"), t.Changed)
+	count(view.Safe, r.Say("Nothing changed", "Без изменений"), t.Unchanged)
+	return nil
+}

@@ -1,0 +1,50 @@
+package inbox
+
+import (
+	"net/http"
+	"strconv"
+
+	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/index"
+	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/notify"
+)
+
+type stormPage struct {
+	casePage
+	Tally   journal.Tally
+	Tabs    []tab
+	Members listing
+}
+
+func (in *inbox) showStorm(w http.ResponseWriter, r *request, outcome result, history []*journal.Record) error {
+	c := r.subject
+	storm, err := in.Desk.Storm(r.Context(), c)
+	if err != nil {
+		return err
+	}
+	p := stormPage{casePage: r.casePage(notify.Notice{Storm: storm}, outcome, history), Tally: c.Storm.Tally}
+	q := membersOf(c)
+	if 0 < p.Tally.Waiting && p.Tally.Waiting < p.Tally.Total {
+		all := r.Form.Get("tab") == "all"
+		p.Tabs = []tab{
+			{Title: r.Say("Waiting", "Ждут ответа"), Count: strconv.Itoa(p.Tally.Waiting), Address: r.root() + r.here("tab", "", "after", ""), Current: !all},
+			{Title: r.Say("All", "Все"), Count: strconv.Itoa(p.Tally.Total), Address: r.root() + r.here("tab", "all", "after", ""), Current: all},
+		}
+		if !all {
+			q.States = []card.State{card.StateOpen, card.StateClaimed}
+		}
+	}
+	if p.Members, err = in.listing(r, q); err != nil {
+		return err
+	}
+	return in.render(w, r, outcome.Status, "storm", p)
+}
+
+func membersOf(storm *journal.Case) index.Query {
+	q := index.Query{Storm: storm.ID, OldestFirst: true}
+	if storm.Storm.Refusals {
+		q.Kinds = []journal.Kind{journal.KindRefusal}
+	}
+	return q
+}

@@ -1,0 +1,77 @@
+package index
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/handoff-pipeline/handoff/internal/journal"
+)
+
+// maxPassed is how many cards of storms one call of Outside steps over.
+const maxPassed = 10_000
+
+const (
+	selectWaiting = `SELECT first, EXISTS (SELECT 1 FROM members WHERE storm IN (SELECT value FROM json_each(?1)) AND members.first = cases.first)
+		FROM cases INDEXED BY cases_state WHERE kind = 'card' AND first > ?2 AND state = `
+	selectOutside = selectWaiting + "'open' UNION ALL " + selectWaiting + "'claimed' ORDER BY first"
+)
+
+// Outside returns a page of the waiting cards that are in none of some storms,
+// oldest first, and the after of the next page, or zero on the last. Its work is
+// bounded, so in a huge storm a page may be short or empty and not be the last.
+func (x *Index) Outside(ctx context.Context, storms []string, after uint64, limit int) (page []*journal.Case, next uint64, err error) {
+	if err := x.Flush(ctx); err != nil {
+		return nil, 0, err
+	}
+	firsts, next, err := x.outside(ctx, storms, after, limit)
+	if err != nil {
+		return nil, 0, fmt.Errorf("read the index: %w", err)
+	}
+	list, err := json.Marshal(firsts)
+	if err == nil {
+		page, err = x.cases(ctx, "SELECT fold FROM cases WHERE first IN (SELECT value FROM json_each(?)) ORDER BY first", string(list))
+	}
+	return page, next, err
+}
+
+func (x *Index) outside(ctx context.Context, storms []string, after uint64, limit int) (firsts []uint64, next uint64, err error) {
+	list, err := json.Marshal(storms)
+	if err != nil {
+		return nil, 0, err
+	}
+	rows, err := x.db.QueryContext(ctx, selectOutside, string(list), after)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer rows.Close()
+	for passed := 0; rows.Next(); {
+		var first uint64
+		var member bool
+		switch err := rows.Scan(&first, &member); {
+		case err != nil:
+			return nil, 0, err
+		case passed == maxPassed, !member && len(firsts) == limit:
+			return firsts, first - 1, nil
+		case member:
+			passed++
+		default:
+			firsts = append(firsts, first)
+		}
+	}
+	return firsts, 0, rows.Err()
+}
+
+// CountUndelivered returns how many cases of any kind [Query.Undelivered] keeps,
+// counting no further than limit.
+func (x *Index) CountUndelivered(ctx context.Context, limit int) (n int, err error) {
+	if err := x.Flush(ctx); err != nil {
+		return 0, err
+	}
+	err = x.db.QueryRowContext(ctx, `SELECT count(*) FROM (SELECT DISTINCT first FROM (
+		SELECT first FROM cases INDEXED BY cases_owed WHERE owed AND undelivered = 1 UNION ALL
+		SELECT members.first FROM cases INDEXED BY cases_owed CROSS JOIN members ON storm = id WHERE owed AND undelivered = 1
+	) LIMIT ?)`, limit).Scan(&n)
+	return n, err
+}

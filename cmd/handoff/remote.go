@@ -17,6 +17,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/client"
 	"github.com/handoff-pipeline/handoff/internal/web"
+	"github.com/handoff-pipeline/handoff/redact"
 )
 
 // remote is how a command reaches the service.
@@ -24,6 +25,8 @@ type remote struct {
 	server, token          string
 	natsURL, agent, prefix string
 	source                 string
+	// redactor masks what an agent sends. Nil is the default one.
+	redactor *redact.Redactor
 }
 
 func (r *remote) flags(cmd *cobra.Command) {
@@ -61,7 +64,7 @@ func (r *remote) client() (*client.Client, error) {
 			server = "nats://" + server
 		}
 	}
-	return client.New(client.Config{Server: server, Token: r.bearer(), Agent: r.agent, Source: r.source, Prefix: r.prefix})
+	return client.New(client.Config{Server: server, Token: r.bearer(), Agent: r.agent, Source: r.source, Prefix: r.prefix, Redactor: r.redactor})
 }
 
 // do makes a request and returns the reply, whatever its status.

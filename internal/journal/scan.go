@@ -25,6 +25,7 @@ type Range struct {
 }
 
 const (
+	scanMessages  = 4096
 	scanBuffer    = 4 << 20
 	scanHeartbeat = time.Second
 )
@@ -49,7 +50,7 @@ func (l *Log) Scan(ctx context.Context, span Range, visit func(*Record) error) e
 	if err != nil {
 		return fmt.Errorf("read the log: %w", err)
 	}
-	messages, err := consumer.Messages(jetstream.PullMaxBytes(scanBuffer), jetstream.PullHeartbeat(scanHeartbeat), jetstream.PullExpiry(10*scanHeartbeat))
+	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(scanMessages, scanBuffer), jetstream.PullHeartbeat(scanHeartbeat), jetstream.PullExpiry(10*scanHeartbeat))
 	if err != nil {
 		return fmt.Errorf("read the log: %w", err)
 	}

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -136,7 +137,7 @@ func (w *writer) footer() []Line {
 	if len(lines[0].Spans) > 0 {
 		w.shortened = line(Neutral, plain(w.say("Shortened to fit. The link opens all of it.", "Текст сокращён. Полностью — по ссылке.")))
 	} else if !h.State.Closed() {
-		lines[0] = line(Neutral, plain(w.say("To answer from a terminal: ", "Ответить из терминала: ")), name("handoff resolve "+h.ID))
+		lines[0] = line(Neutral, plain(w.say("To answer from a terminal: ", "Ответить из терминала: ")), name(fmt.Sprintf("handoff resolve %s --revision %d --decision …", h.ID, h.Revision)))
 	}
 
 	identity := line(Neutral, plain(w.say("Card ", "Карточка ")), name(h.ID))

@@ -33,7 +33,11 @@ func (c cautions) has(p place, rule string) bool { return slices.Contains(c[p], 
 // warnings are capped.
 func cautionsOf(h *card.Handoff) cautions {
 	found := cautions{}
-	for _, p := range slices.Concat(h.Card.Cautions(), h.Warnings) {
+	warnings := h.Warnings
+	if slices.ContainsFunc(warnings, func(p card.Problem) bool { return p.Rule == "more_warnings" }) {
+		warnings = slices.Concat(h.Card.Cautions(), warnings) // None of these may be lost to the cap.
+	}
+	for _, p := range warnings {
 		head, _, _ := strings.Cut(p.Path, ".")
 		field, index, _ := strings.Cut(strings.TrimSuffix(head, "]"), "[")
 		at := place{field: field}
@@ -108,8 +112,11 @@ func (w *writer) actions(actions []card.Action, effects []Tone, cautions caution
 	for i, a := range actions {
 		spans := append(make([]Span, 0, 4), w.deed(a))
 		call := a.Target
+		if strings.Contains(a.Action, call) {
+			call = ""
+		}
 		if a.Action != "" && a.Operation != "" && !strings.Contains(a.Action, a.Operation) {
-			call = a.Operation + " " + call
+			call = strings.TrimSpace(a.Operation + " " + call)
 		}
 		if c := code(call); c.Text != "" && !strings.Contains(a.Action, call) {
 			spans = append(spans, plain(" ("), c, plain(")"))

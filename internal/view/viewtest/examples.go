@@ -26,7 +26,7 @@ func notice(h *card.Handoff) notify.Notice {
 // Of returns the notice of a card that has just arrived.
 func Of(c *card.Card) notify.Notice {
 	return notice(&card.Handoff{
-		ID: "k7q2m9xw4t", State: card.StateOpen, Revision: 1, Agent: "billing-bot", OpenedAt: now(), Card: c,
+		ID: "k7q2m9xw4t", State: card.StateOpen, Revision: 1, Agent: "billing-bot", OpenedAt: now(), Card: c, Warnings: c.Cautions(),
 		Snapshot: &card.Snapshot{TakenAt: now().Add(-2 * time.Minute), TimeSource: "created_at"},
 	})
 }
@@ -121,6 +121,7 @@ func Examples() map[string]notify.Notice {
 	h.Earlier = []card.Answer{*Resolved().Handoff.Answer}
 	h.Overlaps = []card.Overlap{{Ref: "orders/48213", ID: "p3v8c1zz0d", LaterVersion: "9"}}
 	h.Card.NextSteps = []string{"Request the refund again"}
+	h.Warnings = h.Card.Cautions()
 
 	followUp, erased := Resolved(), Resolved()
 	followUp.Purpose = notify.FollowUp

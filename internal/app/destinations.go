@@ -3,6 +3,7 @@ package app
 import (
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -42,6 +43,9 @@ func Destinations(c *config.Config, client *slack.Client, out io.Writer) ([]disp
 		case d.Slack != "":
 			dest.Channel = client.Channel(d.Slack)
 			pace.apply(&dest, d.Slack)
+			if !strings.HasPrefix(d.Slack, "U") && !strings.HasPrefix(d.Slack, "W") { // A person's messages lie under another id.
+				dest.Address = d.Slack
+			}
 		case d.Webhook != "":
 			dest.Channel = slack.Webhook(d.Webhook)
 			pace.apply(&dest, d.Webhook)

@@ -70,11 +70,21 @@ func (d *Desk) spread(ctx context.Context, storm *journal.Case) (*journal.Case, 
 // Apply carries a storm's pending acts to its cards. It is safe to repeat.
 func (d *Desk) Apply(ctx context.Context, storm *journal.Case) error {
 	for _, act := range storm.Storm.Acts {
-		if err := d.eachMember(ctx, storm.ID, func(c *journal.Case) (*journal.Record, error) { return follow(storm.ID, act, c), nil }); err != nil {
+		pending := func(storm *journal.Case) bool {
+			return slices.ContainsFunc(storm.Storm.Acts, func(a journal.StormAct) bool { return a.Seq == act.Seq })
+		}
+		err := d.eachMember(ctx, storm.ID, func(c *journal.Case) (*journal.Record, error) {
+			// Someone else may have finished this act, and carried out a later one.
+			if now, err := d.Index.Case(ctx, storm.ID); err != nil || !pending(now) {
+				return nil, err
+			}
+			return follow(storm.ID, act, c), nil
+		})
+		if err != nil {
 			return err
 		}
-		_, err := d.Index.Update(ctx, storm.ID, func(c *journal.Case) (*journal.Record, error) {
-			if !slices.ContainsFunc(c.Storm.Acts, func(a journal.StormAct) bool { return a.Seq == act.Seq }) {
+		_, err = d.Index.Update(ctx, storm.ID, func(c *journal.Case) (*journal.Record, error) {
+			if !pending(c) {
 				return nil, nil
 			}
 			return &journal.Record{Head: journal.Head{Type: journal.Applied}, Body: &journal.Body{Records: []uint64{act.Seq}}}, nil

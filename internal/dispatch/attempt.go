@@ -4,16 +4,24 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/journal"
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
 const maxErrorText = 500
+
+// A notice's key is its case, its destination's tag, one of these marks and a sequence.
+const (
+	rootMark  = "o" // of the order, for a message that begins a thread
+	replyMark = "r" // of the order, for one within a thread
+	noteMark  = "n" // of the change that a follow-up tells
+)
 
 // attempt is one step being carried out. It runs beside the worker's goroutine,
 // and reads only those of the worker's fields that never change.
@@ -23,8 +31,10 @@ type attempt struct {
 	c         *journal.Case
 	recipient string
 	doubt     doubt
-	// reported is how the job's last attempt failed.
-	reported *notify.Error
+	// reported lists the ways in which this step has failed before.
+	reported []notify.Class
+	// called and reached tell whether a message was offered, and whether it was taken.
+	called, reached bool
 }
 
 // run returns a [*notify.Error] if the channel failed, and another if the log did.
@@ -32,6 +42,8 @@ func (a *attempt) run(ctx context.Context) error {
 	switch a.kind {
 	case gather:
 		return a.gather(ctx)
+	case look:
+		return a.look(ctx)
 	case report:
 		d := a.failed(a.failure)
 		d.Fallback = a.fallback
@@ -56,24 +68,43 @@ func (a *attempt) run(ctx context.Context) error {
 
 // interpret is the one place where a channel's failure gets its meaning.
 func (a *attempt) interpret(ctx context.Context, failure *notify.Error) error {
-	if a.kind == post && failure.Class != notify.Gone {
+	class := failure.Class
+	threadEnded := a.kind != edit && a.message != nil && (class == notify.Gone || class == notify.BadDestination && a.editor != nil)
+	if a.kind == post && !threadEnded {
 		return failure // The worker reports it, as it knows of the other recipients.
 	}
-	if a.reported == nil || a.reported.Class != failure.Class {
-		if err := a.record(ctx, journal.Failed, a.failed(failure)); err != nil {
+	if !slices.Contains(a.reported, class) {
+		d := a.failed(failure)
+		d.Order = 0 // The message has failed, and not an order.
+		if err := a.record(ctx, journal.Failed, d); err != nil {
 			return err
 		}
 	}
 	d := a.delivery()
 	switch {
-	case failure.Class == notify.Gone && a.message != nil:
+	case threadEnded: // The message may still be edited, and an order gets a new one.
 		d.Message, d.Gone = a.message.Ref, true
-		return a.record(ctx, journal.Updated, d)
-	case failure.Class == notify.BadContent && a.kind == note:
-		d.Class = string(failure.Class) // The card was delivered; its follow-up is given up.
+		return a.record(ctx, journal.Noted, d)
+	case class == notify.Gone && a.kind == edit:
+		d.Message, d.Gone = a.message.Ref, true
+		return a.record(ctx, journal.Updated, d, a.replacement()...)
+	case class == notify.BadContent && a.kind == note:
+		d.Class = string(class) // The card was delivered; its follow-up is given up.
 		return a.record(ctx, journal.Noted, d)
 	}
 	return failure
+}
+
+// replacement orders a new message in place of one that is gone, if the case still
+// needs a person and the destination has no other.
+func (a *attempt) replacement() []journal.Order {
+	c := a.c
+	needed := c.Waiting() && !c.Erased || c.Storm != nil && c.State != card.StateResolved
+	another := func(m journal.Message) bool { return m.To == a.dest.Name && m.Ref != a.message.Ref }
+	if !needed || a.lacking(c, a.recipient) != nil || slices.ContainsFunc(c.Messages, another) {
+		return nil
+	}
+	return []journal.Order{{To: a.dest.Name, Why: journal.WhyRouted}}
 }
 
 func (a *attempt) edit(ctx context.Context, n notify.Notice) error {
@@ -86,42 +117,52 @@ func (a *attempt) edit(ctx context.Context, n notify.Notice) error {
 }
 
 func (a *attempt) send(ctx context.Context, n notify.Notice) error {
-	d, receipt := a.delivery(), journal.Noted
+	d, t := a.delivery(), journal.Noted
 	if a.kind == post {
-		receipt, d.Recipients, d.Editable = journal.Delivered, len(a.lanes), a.editor != nil
-		d.Root = n.Thread == notify.Ref{} && a.order.Why != journal.WhyReminder
+		t, d.Recipients, d.Editable, d.Root = journal.Delivered, len(a.lanes), a.editor != nil, n.Thread == notify.Ref{}
 	}
-	ref, found, err := a.finder.resolve(ctx, &a.doubt, n)
-	if err != nil {
-		return err
+	var (
+		ref notify.Ref
+		err error
+	)
+	if !a.doubt.since.IsZero() {
+		var other bool
+		if ref, other, err = a.resolve(ctx, n); err != nil && !errors.Is(err, errBlind) || other && ref.ID == "" {
+			return err
+		}
 	}
-	if d.Found = found; found && a.kind == post {
+	if d.Found = ref.ID != ""; !d.Found {
+		if ref, err = a.offer(ctx, n); err != nil {
+			return err
+		}
+	} else if a.kind == post {
 		d.Shown = a.order.Seq // What it shows is unknown, but no older than this.
 	}
-	if !found {
-		before := a.doubt
-		if a.editor != nil && before.since.IsZero() {
-			a.doubt.since = time.Now()
-		}
-		err := a.call(func() (err error) {
-			ref, err = a.dest.Channel.Send(ctx, n)
-			return err
-		})
-		if failure, ok := errors.AsType[*notify.Error](err); err != nil && (!ok || failure.Class != notify.Doubtful) {
-			a.doubt = before
-		} else if a.editor != nil {
-			a.doubt.settled = time.Now().Add(settleTime)
-		}
-		if err != nil {
-			return err
-		}
-	}
 	d.Message = journal.Ref(ref)
-	if err := a.record(ctx, receipt, d); err != nil {
+	if err := a.record(ctx, t, d); err != nil {
 		return err
 	}
 	a.doubt = doubt{}
 	return nil
+}
+
+// offer sends a notice, which is then in doubt unless it was plainly not taken.
+func (a *attempt) offer(ctx context.Context, n notify.Notice) (ref notify.Ref, err error) {
+	began := time.Now()
+	err = a.call(func() (err error) {
+		ref, err = a.dest.Channel.Send(ctx, n)
+		return err
+	})
+	if failure, ok := errors.AsType[*notify.Error](err); a.editor == nil || err != nil && (!ok || failure.Class != notify.Doubtful) {
+		return ref, err
+	}
+	if a.doubt.since.IsZero() {
+		a.doubt.since = began
+	} else if err == nil {
+		a.finder.sentBlind()
+	}
+	a.doubt.settled = time.Now().Add(settleTime)
+	return ref, err
 }
 
 // call reaches the destination, if the lease still allows it. A card that breaks
@@ -138,6 +179,7 @@ func (a *attempt) call(channel func() error) (err error) {
 		if failure, ok := errors.AsType[*notify.Error](err); ok {
 			class = failure.Class
 		}
+		a.called, a.reached = true, err == nil
 		a.Count(a.dest.Name, class)
 	}()
 	return channel()
@@ -148,21 +190,26 @@ func (a *attempt) notice(ctx context.Context) (n notify.Notice, err error) {
 		Purpose: notify.Purpose(cmp.Or(a.order.Why, journal.WhyRouted)), Recipient: a.recipient, Failed: a.order.For,
 		Link: a.config.Link(a.c, a.dest.Name, a.recipient), Language: a.dest.Language, Now: time.Now(), StaleAfter: a.config.StaleAfter,
 	}
-	cause := fmt.Sprint("o", a.order.Seq)
-	switch a.kind {
-	case post:
-		n.Mention = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.dest.Mention, a.order.Mention))))
-	case note:
-		n.Purpose, cause = notify.FollowUp, fmt.Sprint("n", a.c.Notable)
-		if a.c.Storm != nil && a.editor == nil {
-			cause = fmt.Sprint("n", max(a.c.Notable, a.c.Storm.Grown))
-		}
-	}
-	n.Key = a.c.ID + "." + tag(a.dest.Name) + "." + cause
 	if a.message != nil && a.kind != edit {
 		n.Thread = notify.Ref(a.message.Ref)
 	}
-	if a.c.Storm != nil {
+	mark, seq, storm := rootMark, a.order.Seq, a.c.Storm
+	switch {
+	case a.kind == post:
+		n.Mention = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.dest.Mention, a.order.Mention))))
+		if n.Thread.ID != "" {
+			mark = replyMark
+		}
+	case a.kind == note:
+		n.Purpose, mark, seq = notify.FollowUp, noteMark, a.c.Notable
+		if storm != nil && a.editor == nil {
+			seq = max(seq, storm.Grown)
+		}
+	case storm != nil && storm.To == a.dest.Name: // As it grows, it goes on saying why it came.
+		n.Purpose, n.Failed = notify.Purpose(cmp.Or(storm.Why, journal.WhyRouted)), storm.For
+	}
+	n.Key = a.c.ID + a.keyTag + mark + strconv.FormatUint(seq, 10)
+	if storm != nil {
 		n.Storm, err = a.Desk.Storm(ctx, a.c)
 	} else {
 		n.Handoff, err = a.Index.Handoff(ctx, a.c)
@@ -182,19 +229,32 @@ func (a *attempt) failed(failure *notify.Error) *journal.Delivery {
 	return d
 }
 
+// stillOrdered reports whether a case still wants the step's order carried out.
+func (a *attempt) stillOrdered(c *journal.Case) bool {
+	return slices.ContainsFunc(c.Orders, func(o journal.Order) bool { return o.Seq == a.order.Seq && a.lacks(c, o, a.recipient) })
+}
+
 // record appends what happened. A receipt is all that stands between a message
-// and its duplicate, so it is tried for as long as the lease lasts.
-func (a *attempt) record(ctx context.Context, t journal.Type, d *journal.Delivery) error {
-	for {
-		_, err := a.Index.Update(ctx, a.c.ID, func(c *journal.Case) (*journal.Record, error) {
+// and its duplicate, so it is tried for as long as the lease lasts, and once more.
+func (a *attempt) record(ctx context.Context, t journal.Type, d *journal.Delivery, orders ...journal.Order) error {
+	for again := false; ; again = true {
+		_, err := a.Index.Update(context.WithoutCancel(ctx), a.c.ID, func(c *journal.Case) (*journal.Record, error) {
 			// Since the step began, new work may have come, or a try whose ack was lost.
-			if c.Seq != a.c.Seq && (t == journal.Settled || t == journal.Delivered && c.Has(d)) {
-				return nil, nil
+			switch changed := c.Seq != a.c.Seq || c.Version != a.c.Version; {
+			case t == journal.Settled && changed:
+			case t == journal.Delivered && (c.Has(d) || again && !d.Root && !a.stillOrdered(c)):
+			case t == journal.Updated && d.Gone && !slices.ContainsFunc(c.Messages, func(m journal.Message) bool { return m.Ref == d.Message }):
+			default:
+				return receipt(t, a.c, &journal.Body{Delivery: d, Orders: orders}), nil
 			}
-			return &journal.Record{Head: journal.Head{Type: t, Revision: a.c.Revision, Agent: a.c.Agent}, Body: &journal.Body{Delivery: d}}, nil
+			return nil, nil
 		})
 		if err == nil || !sleep(ctx, watchEvery) {
 			return err
 		}
 	}
+}
+
+func receipt(t journal.Type, c *journal.Case, body *journal.Body) *journal.Record {
+	return &journal.Record{Head: journal.Head{Type: t, Revision: c.Revision, Agent: c.Agent}, Body: body}
 }

@@ -124,10 +124,10 @@ func (d *Dispatcher) reroute(ctx context.Context, config Config, configuredAt ti
 
 func rerouteRecord(c *journal.Case, from string, defaults []string) *journal.Record {
 	body := &journal.Body{Delivery: &journal.Delivery{To: from, Error: "the destination is no longer configured"}}
-	if i := slices.IndexFunc(c.Orders, func(o journal.Order) bool { return o.To == from && !o.Done }); i >= 0 {
+	if i := slices.IndexFunc(c.Orders, func(o journal.Order) bool { return o.To == from && c.Pending(o) }); i >= 0 {
 		lost := c.Orders[i]
 		for _, to := range defaults {
-			if !slices.ContainsFunc(c.Orders, func(o journal.Order) bool { return o.To == to && o.Seq >= lost.Seq }) {
+			if !c.Covers(to, lost) {
 				body.Orders = append(body.Orders, journal.Order{To: to, Why: lost.Why, Mention: lost.Mention, For: lost.For})
 			}
 		}

@@ -23,6 +23,9 @@ import (
 type Destination struct {
 	Name    string
 	Channel notify.Channel
+	// Address, if set, is the [notify.Ref.Channel] of its messages. A thread that was
+	// begun at an earlier address is not continued.
+	Address string
 	// Recipients are told one by one. A channel that has none is told once.
 	Recipients []string
 	Mention    []string

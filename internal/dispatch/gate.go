@@ -15,19 +15,26 @@ const (
 	// that is down, and a person waits for it to come back.
 	maxPause          = 10 * time.Second
 	maxPermanentPause = time.Minute
+	// maxEditPause keeps messages that can never be edited from using up the rate.
+	maxEditPause = 10 * time.Minute
 	// downAfter is how long failures last before they count against the cases
 	// that wait behind them too.
 	downAfter = 2 * time.Second
+	// forgetAfter is how long nothing must be tried for old failures to mean nothing.
+	forgetAfter = 5 * time.Minute
 )
 
 // backoff is the jittered pause after a number of failures in a row.
-func backoff(failures int, class notify.Class) time.Duration {
-	limit := maxPause
-	if class.Permanent() {
-		limit = maxPermanentPause
-	}
+func backoff(failures int, limit time.Duration) time.Duration {
 	pause := min(firstPause<<min(failures-1, 16), limit)
 	return pause/2 + rand.N(pause/2)
+}
+
+func pauseLimit(class notify.Class) time.Duration {
+	if class.Permanent() {
+		return maxPermanentPause
+	}
+	return maxPause
 }
 
 // gate lets one kind of attempt through to one recipient: at the allowed pace
@@ -43,7 +50,13 @@ type gate struct {
 	err          *notify.Error
 	// since and failedAt are the first and the last of the failures in a row.
 	since, failedAt time.Time
+	// suspect is the case that has had all those failures, if one has. The fault may
+	// then be its own, and is not held against the others.
+	suspect string
 }
+
+// opens is when the gate next lets anything through.
+func (g *gate) opens() time.Time { return later(g.held, g.paused) }
 
 // admit takes a turn, or tells when to ask again. That time is zero if a turn
 // comes only when an attempt ends.
@@ -51,7 +64,7 @@ func (g *gate) admit(now time.Time) (ok bool, retry time.Time) {
 	if g.running >= g.senders || g.failures > 0 && g.running > 0 {
 		return false, time.Time{}
 	}
-	if until := later(g.held, g.paused); now.Before(until) {
+	if until := g.opens(); now.Before(until) {
 		return false, until
 	}
 	if g.limiter != nil && !g.limiter.AllowN(now, 1) {
@@ -63,22 +76,29 @@ func (g *gate) admit(now time.Time) (ok bool, retry time.Time) {
 
 func (g *gate) succeeded() { g.failures, g.err, g.paused = 0, nil, time.Time{} }
 
-// failed notes that an attempt which began at start has failed. Attempts that
-// were in flight together count as one.
-func (g *gate) failed(start, now time.Time, err *notify.Error) {
-	if g.failures == 0 {
-		g.since = now
-	}
-	if g.failures == 0 || start.After(g.failedAt) {
-		g.failures++
-		g.paused = now.Add(backoff(g.failures, err.Class))
+// failed notes that an attempt for a case, which began at start, has failed.
+// Attempts that were in flight together count as one.
+func (g *gate) failed(id string, start, now time.Time, err *notify.Error) {
+	switch {
+	case g.failures == 0 || start.Sub(later(g.failedAt, g.opens())) > forgetAfter:
+		g.failures, g.since, g.suspect = 1, now, id
+	case id != g.suspect:
+		if g.suspect == "" && start.After(g.failedAt) {
+			g.failures++
+		}
+		g.suspect, g.paused = "", now.Add(backoff(g.failures, pauseLimit(err.Class)))
 	}
 	g.err, g.failedAt, g.held = err, now, later(g.held, now.Add(err.RetryAfter))
 }
 
-// down returns why nothing gets through, once that is more than a hiccup.
-func (g *gate) down(now time.Time) *notify.Error {
-	if g.err != nil && (g.err.Class.Permanent() || now.Sub(g.since) >= downAfter) {
+// down returns why something that was ordered at a time does not get through,
+// once that is more than a hiccup. Failures that are over by then do not count:
+// the destination may be back, and only an attempt can tell.
+func (g *gate) down(ordered, now time.Time) *notify.Error {
+	if g.err == nil || !g.err.Class.Permanent() && now.Sub(g.since) < downAfter {
+		return nil
+	}
+	if now.Before(g.opens()) || g.suspect == "" && g.failedAt.After(ordered) {
 		return g.err
 	}
 	return nil

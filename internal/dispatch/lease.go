@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -21,6 +22,7 @@ const (
 	validFor      = 5 * time.Second
 	takeoverAfter = 7 * time.Second
 	watchEvery    = 500 * time.Millisecond
+	leaseTimeout  = 2 * time.Second
 )
 
 var errLeaseLost = errors.New("the lease on this destination could not be renewed")
@@ -29,17 +31,19 @@ var errLeaseLost = errors.New("the lease on this destination could not be renewe
 // whatever is still owed here may have been sent since this time. So one write
 // every second or two stands for the intents of all the messages in between.
 type intent struct {
-	Holder string    `json:"holder"`
-	Since  time.Time `json:"since"`
+	Holder string `json:"holder"`
+	// Term tells one holding of the lease from the next.
+	Term  string    `json:"term,omitzero"`
+	Since time.Time `json:"since"`
 	// Clean means that every attempt has its receipt.
 	Clean bool `json:"clean"`
 }
 
 // lease is the right to send to one destination.
 type lease struct {
-	bucket      jetstream.KeyValue
-	key, holder string
-	revision    uint64
+	bucket            jetstream.KeyValue
+	key, holder, term string
+	revision          uint64
 	// inherited is what the last holder left.
 	inherited intent
 
@@ -56,15 +60,10 @@ func tag(destination string) string {
 
 // acquire waits until a lease is free, is this replica's own, or has gone quiet.
 func acquire(ctx context.Context, bucket jetstream.KeyValue, destination, replica string) (*lease, error) {
-	l := &lease{bucket: bucket, key: "lease." + tag(destination), holder: replica}
+	l := &lease{bucket: bucket, key: "lease." + tag(destination), holder: replica, term: rand.Text()}
 	for seenAt := time.Now(); ; {
-		// With no value, or none that can be read, everything is in doubt.
-		last, revision := intent{}, uint64(0)
-		switch entry, err := bucket.Get(ctx, l.key); {
-		case err == nil:
-			revision = entry.Revision()
-			_ = json.Unmarshal(entry.Value(), &last)
-		case !errors.Is(err, jetstream.ErrKeyNotFound):
+		last, revision, err := l.read(ctx)
+		if err != nil {
 			return nil, fmt.Errorf("read the lease: %w", err)
 		}
 		if revision != l.revision {
@@ -77,7 +76,7 @@ func acquire(ctx context.Context, bucket jetstream.KeyValue, destination, replic
 			}
 			if err := l.renew(ctx); err == nil {
 				return l, nil
-			} else if !errors.Is(err, jetstream.ErrKeyExists) {
+			} else if !taken(err) {
 				return nil, fmt.Errorf("take the lease: %w", err)
 			}
 		}
@@ -87,6 +86,25 @@ func acquire(ctx context.Context, bucket jetstream.KeyValue, destination, replic
 	}
 }
 
+// read returns the lease's value. With none, or none that can be read, everything is in doubt.
+func (l *lease) read(ctx context.Context) (value intent, revision uint64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, leaseTimeout)
+	defer cancel()
+	entry, err := l.bucket.Get(ctx, l.key)
+	if errors.Is(err, jetstream.ErrKeyNotFound) {
+		return intent{}, 0, nil
+	} else if err != nil {
+		return intent{}, 0, err
+	}
+	_ = json.Unmarshal(entry.Value(), &value)
+	return value, entry.Revision(), nil
+}
+
+// taken reports whether a write failed because another came first.
+func taken(err error) bool {
+	return errors.Is(err, jetstream.ErrKeyExists) || errors.Is(err, jetstream.ErrKeyRevisionMismatch)
+}
+
 // keep renews the lease until ctx ends or the lease is lost.
 func (l *lease) keep(ctx context.Context) error {
 	for wait := renewEvery; sleep(ctx, wait); {
@@ -94,7 +112,7 @@ func (l *lease) keep(ctx context.Context) error {
 		switch err := l.renew(context.WithoutCancel(ctx)); {
 		case err == nil:
 			wait = renewEvery
-		case errors.Is(err, jetstream.ErrKeyExists) || !l.valid():
+		case taken(err) || !l.valid():
 			return fmt.Errorf("%w: %w", errLeaseLost, err)
 		default:
 			wait = watchEvery
@@ -106,9 +124,15 @@ func (l *lease) keep(ctx context.Context) error {
 func (l *lease) renew(ctx context.Context) error {
 	start := time.Now()
 	l.mu.Lock()
-	value := intent{Holder: l.holder, Since: l.current.Since}
+	value := intent{Holder: l.holder, Term: l.term, Since: l.current.Since}
 	l.mu.Unlock()
 	err := l.write(ctx, value)
+	if taken(err) { // Perhaps by a renewal of our own, whose reply was lost.
+		if last, revision, failure := l.read(ctx); failure == nil && last.Term == l.term {
+			l.revision = revision
+			err = l.write(ctx, value)
+		}
+	}
 	if err == nil {
 		l.mu.Lock()
 		l.renewed = start
@@ -127,7 +151,7 @@ func (l *lease) write(ctx context.Context, value intent) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, leaseTimeout)
 	defer cancel()
 	var revision uint64
 	if l.revision == 0 {

@@ -18,6 +18,7 @@ const (
 	gather             // leave an order to a storm
 	report             // record that an order is failing, and turn to the fallback
 	settle             // record that nothing is left that could be done
+	look               // find a message that may have been sent, though none is owed now
 	kinds
 )
 
@@ -25,7 +26,9 @@ const (
 type step struct {
 	kind      kind
 	notBefore time.Time
-	order     journal.Order
+	// rivalled tells that another step waits too, and time may favour that one.
+	rivalled bool
+	order    journal.Order
 	// message is the one to edit or to continue, if any.
 	message *journal.Message
 
@@ -41,100 +44,141 @@ const (
 	stormPatience = 10 * time.Second
 	// stormEditEvery keeps a growing storm from using up the workspace's edits.
 	stormEditEvery = 3 * time.Second
-	// emptyStormLife is how long a storm may wait for its first card.
-	emptyStormLife = time.Minute
+	// editPatience is how long a reply that points to the top of its thread waits
+	// for that to be edited. The card then gets a new message instead.
+	editPatience = 20 * time.Second
 )
 
-// next returns a job's next step, if it has one.
+// next returns a job's next step, if it has one. A new message goes before an
+// edit and an edit before a reply, but a step that is stuck lets the other pass.
 func (w *worker) next(j *job, c *journal.Case, now time.Time) (step, bool) {
-	recipient := j.lane.recipient
-	for _, o := range c.Orders {
-		if w.lacks(o, recipient) {
-			return w.orderStep(j, c, o, now)
-		}
-	}
-	// A follow-up goes before the edit, whose pace is slower, unless it is failing.
-	thread := w.thread(c, recipient)
-	untold := thread != nil && c.Untold(*thread)
-	outdated := slices.IndexFunc(c.Messages, func(m journal.Message) bool { return w.mustEdit(c, m, recipient) })
+	editing, mustEdit := w.editStep(c, j.lane.recipient)
+	s, mustTell := w.tellStep(j, c, now)
 	switch {
-	case outdated >= 0 && (!untold || c.Erased || j.lane.posts.down(now) != nil):
-		s := step{kind: edit, message: &c.Messages[outdated]}
-		if c.Storm != nil {
-			s.notBefore = s.message.ShownAt.Add(stormEditEvery)
+	case mustTell && mustEdit && (s.kind == post || s.kind == note):
+		s.rivalled, editing.rivalled = true, true
+		awaitsEdit := s.kind == post && s.message != nil && c.Outdated(*s.message)
+		if awaitsEdit || !j.stuck(edit, now) && (s.kind == note || j.stuck(post, now)) {
+			return editing, true
 		}
 		return s, true
-	case untold:
-		s := step{kind: note, message: thread}
-		if thread.Told >= c.Notable {
-			s.notBefore = thread.ToldAt.Add(w.config.Storms.DigestEvery)
-		}
+	case mustTell:
 		return s, true
+	case mustEdit:
+		return editing, true
+	case j.lane == w.lanes[0] && w.stranded(c):
+		return step{kind: settle}, true
 	}
-	return step{kind: settle}, j.lane == w.lanes[0] && w.stranded(c)
+	return step{kind: look}, !j.doubt.since.IsZero()
 }
 
-func (w *worker) lacks(o journal.Order, recipient string) bool {
-	return o.To == w.dest.Name && !o.Done && !slices.Contains(o.Sent, recipient)
+func (w *worker) editStep(c *journal.Case, recipient string) (step, bool) {
+	// The latest first, as that is where the thread goes on.
+	for i, m := range slices.Backward(c.Messages) {
+		if w.editor != nil && m.To == w.dest.Name && m.Recipient == recipient && c.Outdated(m) {
+			s := step{kind: edit, message: &c.Messages[i]}
+			if c.Storm != nil && m.Shown >= c.Notable {
+				s.notBefore = m.ShownAt.Add(stormEditEvery)
+			}
+			return s, true
+		}
+	}
+	return step{}, false
 }
 
-func (w *worker) mustEdit(c *journal.Case, m journal.Message, recipient string) bool {
-	return w.editor != nil && m.To == w.dest.Name && m.Recipient == recipient && c.Outdated(m)
+func (w *worker) tellStep(j *job, c *journal.Case, now time.Time) (step, bool) {
+	if o := w.lacking(c, j.lane.recipient); o != nil {
+		return w.orderStep(j, c, *o, now), true
+	}
+	return w.noteStep(c, j.lane.recipient)
+}
+
+func (w *worker) noteStep(c *journal.Case, recipient string) (step, bool) {
+	thread := w.thread(c, recipient)
+	if thread == nil || !c.Untold(*thread) {
+		return step{}, false
+	}
+	s := step{kind: note, message: thread}
+	if thread.Told >= c.Notable {
+		s.notBefore = thread.ToldAt.Add(w.config.Storms.DigestEvery)
+	}
+	return s, true
+}
+
+// lacking returns the first order that a recipient has not been sent, or nil.
+func (w *worker) lacking(c *journal.Case, recipient string) *journal.Order {
+	for i, o := range c.Orders {
+		if w.lacks(c, o, recipient) {
+			return &c.Orders[i]
+		}
+	}
+	return nil
+}
+
+func (w *worker) lacks(c *journal.Case, o journal.Order, recipient string) bool {
+	return o.To == w.dest.Name && c.Pending(o) && !slices.Contains(o.Sent, recipient)
 }
 
 // thread returns the message under which a recipient hears more of a case, or nil.
 func (w *worker) thread(c *journal.Case, recipient string) *journal.Message {
 	for i, m := range slices.Backward(c.Messages) {
-		if m.To == w.dest.Name && m.Recipient == recipient {
+		if m.To == w.dest.Name && m.Recipient == recipient && !m.Mute && (w.dest.Address == "" || m.Ref.Channel == w.dest.Address) {
 			return &c.Messages[i]
 		}
 	}
 	return nil
 }
 
-func (w *worker) orderStep(j *job, c *journal.Case, o journal.Order, now time.Time) (step, bool) {
+func (w *worker) orderStep(j *job, c *journal.Case, o journal.Order, now time.Time) step {
 	s := step{kind: post, order: o}
 	if o.Why == journal.WhyReminder || o.Why != journal.WhyEscalation && c.Storm == nil {
 		s.message = w.thread(c, j.lane.recipient)
 	}
-	if j.decided != o.Seq && (s.message == nil || o.Why == journal.WhyReminder) {
-		j.decided, j.storm = o.Seq, w.storms.assign(c, o, now)
+	if j.order != o.Seq || j.storm.id != "" && w.storms.closed(j.storm.id) {
+		delete(j.setbacks, post) // Those were another order's.
+		j.order, j.orderSeen, j.storm = o.Seq, now, gathering{}
+		if s.message == nil || o.Why == journal.WhyReminder {
+			j.storm = w.storms.assign(c, o, now)
+		}
 	}
-	if j.decided == o.Seq && j.storm.id != "" {
+	if j.storm.id != "" {
 		s.kind, s.storm = gather, j.storm
-		return s, j.lane == w.lanes[0] // Once serves all recipients.
+		return s
 	}
-	if w.reports(&s, j, now) {
-		return s, true
+	if w.reports(&s, j, c, now) {
+		return s
+	}
+	if s.message != nil && c.Outdated(*s.message) {
+		if err := j.setback(edit).err; err != nil && err.Class.Permanent() || now.Sub(j.orderSeen) > editPatience {
+			s.message = nil
+		}
 	}
 	switch {
 	case c.Storm == nil:
-	case c.Storm.Tally.Total == 0 && now.Sub(c.OpenedAt) > emptyStormLife:
-		s.kind = settle
-	case c.Storm.Tally.Total == 0:
-		s.notBefore = now.Add(stormPause)
 	case w.editor != nil:
-		s.notBefore = c.OpenedAt.Add(stormPause)
+		s.notBefore = o.At.Add(stormPause)
 	default:
-		s.notBefore = earlier(c.Storm.GrownAt.Add(stormPause), c.OpenedAt.Add(stormPatience))
+		s.notBefore = earlier(c.Storm.GrownAt.Add(stormPause), o.At.Add(stormPatience))
 	}
-	return s, true
+	return s
 }
 
 // reports turns a post into a report if its failure is not in the log yet, or if
 // the time has come for the fallback.
-func (w *worker) reports(s *step, j *job, now time.Time) bool {
-	if s.failure = j.err; s.failure == nil {
-		s.failure = j.lane.posts.down(now)
+func (w *worker) reports(s *step, j *job, c *journal.Case, now time.Time) bool {
+	o := s.order
+	if s.failure = j.setback(post).err; s.failure == nil {
+		s.failure = j.lane.posts.down(o.At, now)
 	}
 	if s.failure == nil {
 		return false
 	}
-	o, mine := s.order, journal.Failure{Recipient: j.lane.recipient, Class: string(s.failure.Class)}
+	mine := journal.Failure{Recipient: j.lane.recipient, Class: string(s.failure.Class)}
 	failures := append(slices.Clip(o.Failures), mine)
 	hopeful := func(l *lane) bool {
-		overdue := now.Sub(o.At) >= w.dest.FallbackAfter || l.posts.err != nil && now.Sub(l.posts.since) >= w.dest.FallbackAfter
-		return w.lacks(o, l.recipient) && !slices.ContainsFunc(failures, func(f journal.Failure) bool {
+		overdue := !o.FailedAt.IsZero() && now.Sub(o.FailedAt) >= w.dest.FallbackAfter ||
+			l.posts.down(o.At, now) != nil && now.Sub(l.posts.since) >= w.dest.FallbackAfter
+		return w.lacks(c, o, l.recipient) && !slices.ContainsFunc(failures, func(f journal.Failure) bool {
 			return f.Recipient == l.recipient && (overdue || notify.Class(f.Class).Permanent())
 		})
 	}
@@ -151,13 +195,9 @@ func (w *worker) reports(s *step, j *job, now time.Time) bool {
 // stranded reports whether the case owes this destination something, but only to
 // recipients or in ways that it no longer has.
 func (w *worker) stranded(c *journal.Case) bool {
-	if !slices.Contains(c.Owed(), w.dest.Name) {
-		return false
-	}
-	return !slices.ContainsFunc(w.lanes, func(l *lane) bool {
-		return slices.ContainsFunc(c.Orders, func(o journal.Order) bool { return w.lacks(o, l.recipient) }) ||
-			slices.ContainsFunc(c.Messages, func(m journal.Message) bool {
-				return m.To == w.dest.Name && m.Recipient == l.recipient && c.Untold(m) || w.mustEdit(c, m, l.recipient)
-			})
+	return slices.Contains(c.Owed(), w.dest.Name) && !slices.ContainsFunc(w.lanes, func(l *lane) bool {
+		_, mustEdit := w.editStep(c, l.recipient)
+		_, mustNote := w.noteStep(c, l.recipient)
+		return mustEdit || mustNote || w.lacking(c, l.recipient) != nil
 	})
 }

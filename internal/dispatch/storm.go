@@ -74,18 +74,14 @@ func (s *stormWatch) assign(c *journal.Case, o journal.Order, now time.Time) gat
 	if !s.config.Enabled || c.Summary.Fingerprint == "" || len(o.Sent) > 0 || len(o.Failures) > 0 {
 		return gathering{}
 	}
-	step := 0
-	if o.Why == journal.WhyEscalation {
-		step = c.Escalations
-	}
-	key := digest(fmt.Sprint(c.Summary.Fingerprint, o.Why, step, o.For, o.Mention))
+	key := digest(fmt.Sprint(c.Summary.Fingerprint, o.Why, o.Step, o.For, o.Mention))
 	k := s.causes[key]
 	if k == nil || k.storm != "" && s.over(k, now) {
 		k = &cause{alone: map[string]time.Time{}}
 		s.causes[key] = k
 	}
 	k.seen = now
-	if _, ok := k.alone[c.ID]; ok {
+	if _, ok := k.alone[c.ID]; ok || slices.Contains(c.Storms(), k.storm) {
 		return gathering{}
 	}
 	if k.storm == "" {
@@ -96,7 +92,7 @@ func (s *stormWatch) assign(c *journal.Case, o journal.Order, now time.Time) gat
 			k.alone[c.ID] = now
 			return gathering{}
 		}
-		k.storm, k.began = "s"+digest(fmt.Sprint(s.destination, key, c.ID, o.Seq))[1:], now
+		k.storm, k.began = "s"+digest(fmt.Sprint(s.destination, key, c.ID, o.Seq, now.UnixNano()))[1:], now
 	}
 	return gathering{k.storm, key}
 }
@@ -111,8 +107,21 @@ func (s *stormWatch) over(k *cause, now time.Time) bool {
 	if now.Sub(k.seen) > s.config.Window || now.Sub(k.began) > maxStormAge {
 		return true
 	}
-	storm := s.current(k.storm)
-	return storm.Storm != nil && (storm.Storm.Sealed || storm.State == card.StateResolved && len(storm.Messages) > 0)
+	return s.closed(k.storm)
+}
+
+// closed reports whether people have dealt with a storm, as a whole or card by card.
+func (s *stormWatch) closed(id string) bool {
+	c := s.current(id)
+	switch storm := c.Storm; {
+	case storm == nil || storm.Refusals:
+		return false
+	case storm.Sealed || len(c.Messages) == 0:
+		return storm.Sealed
+	case storm.Why == journal.WhyReminder:
+		return storm.Tally.Waiting == 0
+	}
+	return c.Storm.Tally.Unclaimed == 0
 }
 
 func (s *stormWatch) forget(now time.Time) {
@@ -134,16 +143,14 @@ func (a *attempt) gather(ctx context.Context) error {
 			return nil, nil
 		}
 		return &journal.Record{Head: journal.Head{Type: journal.Stormed}, Body: &journal.Body{
-			Cause: a.storm.cause, Refusals: a.c.Kind == journal.KindRefusal, Orders: []journal.Order{a.again()},
+			Cause: a.storm.cause, Refusals: a.c.Kind == journal.KindRefusal, Orders: []journal.Order{{To: a.order.To, Why: a.order.Why, Mention: a.order.Mention, For: a.order.For}},
 		}}, nil
 	})
 	if err != nil {
 		return err
 	}
-	joined := false
-	c, err := a.Index.Update(ctx, a.c.ID, func(c *journal.Case) (*journal.Record, error) {
-		joined = slices.ContainsFunc(c.Orders, func(o journal.Order) bool { return o.Seq == a.order.Seq && a.lacks(o, a.recipient) })
-		if !joined {
+	_, err = a.Index.Update(ctx, a.c.ID, func(c *journal.Case) (*journal.Record, error) {
+		if !a.stillOrdered(c) {
 			return nil, nil
 		}
 		return &journal.Record{
@@ -151,24 +158,5 @@ func (a *attempt) gather(ctx context.Context) error {
 			Body: &journal.Body{Storm: a.storm.id, Delivery: &journal.Delivery{To: a.dest.Name, Order: a.order.Seq}},
 		}, nil
 	})
-	if err != nil || !joined {
-		return err
-	}
-	// A person may have dealt with the storm in that instant. The card then alerts again.
-	storm, err := a.Index.Case(ctx, a.storm.id)
-	if err != nil || !storm.Storm.Sealed || storm.Notable > c.Seq {
-		return err
-	}
-	_, err = a.Index.Update(ctx, a.c.ID, func(now *journal.Case) (*journal.Record, error) {
-		if now.Revision != c.Revision || now.Erased {
-			return nil, nil
-		}
-		return &journal.Record{Head: journal.Head{Type: journal.Redriven, Revision: c.Revision, Agent: c.Agent}, Body: &journal.Body{Orders: []journal.Order{a.again()}}}, nil
-	})
 	return err
-}
-
-// again is the step's order as a record gives it.
-func (a *attempt) again() journal.Order {
-	return journal.Order{To: a.order.To, Why: a.order.Why, Mention: a.order.Mention, For: a.order.For}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/handoff-pipeline/handoff/internal/journal"
@@ -25,6 +24,7 @@ type worker struct {
 	config Config
 	dest   Destination
 	editor notify.Editor // nil if the channel is not one
+	keyTag string        // follows the case's id in the key of a notice
 	lease  *lease
 	finder *finder
 	storms *stormWatch
@@ -35,75 +35,12 @@ type worker struct {
 	inFlight int
 }
 
-// lane is the work for one recipient, whose failures hold up no other.
-type lane struct {
-	recipient           string
-	jobs                map[string]*job
-	queues              [kinds][]*job
-	posts, edits, books gate
-	sweptAt             time.Time
-	sleeping            map[*job]time.Time
-}
-
-func (l *lane) gate(k kind) *gate {
-	switch k {
-	case post, note:
-		return &l.posts
-	case edit:
-		return &l.edits
-	}
-	return &l.books
-}
-
-// job is a case that owes a recipient something. It takes one step at a time,
-// each from the case as it then stands, so updates merge and never go backwards.
-type job struct {
-	id   string
-	lane *lane
-	// queued is the queue that it waits in, or kinds for none.
-	queued  kind
-	started time.Time // of the step in flight, or zero
-
-	failures  int
-	err       *notify.Error
-	notBefore time.Time
-	doubt     doubt
-	redriven  uint64
-	// decided is the order that was sent alone, or left to storm.
-	decided uint64
-	storm   gathering
-}
-
-// inbox collects the ids of changed cases without ever blocking the index.
-type inbox struct {
-	mu    sync.Mutex
-	ids   []string
-	ready chan struct{}
-}
-
-func (in *inbox) put(id string) {
-	in.mu.Lock()
-	in.ids = append(in.ids, id)
-	in.mu.Unlock()
-	select {
-	case in.ready <- struct{}{}:
-	default:
-	}
-}
-
-func (in *inbox) take() []string {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	ids := in.ids
-	in.ids = nil
-	return ids
-}
-
 func newWorker(d *Dispatcher, config Config, dest Destination, held *lease) *worker {
 	w := &worker{Dispatcher: d, config: config, dest: dest, lease: held, results: make(chan result, writers)}
 	w.inbox.ready = make(chan struct{}, 1)
 	w.editor, _ = dest.Channel.(notify.Editor)
 	w.finder = &finder{editor: w.editor, lookups: map[notify.Ref]lookup{}}
+	w.keyTag = "." + tag(dest.Name) + "."
 	recipients := dest.Recipients
 	if len(recipients) == 0 {
 		recipients = []string{""}
@@ -113,6 +50,7 @@ func newWorker(d *Dispatcher, config Config, dest Destination, held *lease) *wor
 			recipient: recipient, jobs: map[string]*job{}, sleeping: map[*job]time.Time{},
 			posts: gate{limiter: dest.Posts, senders: dest.Senders},
 			edits: gate{limiter: dest.Edits, senders: dest.Senders},
+			looks: gate{senders: 1},
 			books: gate{senders: writers},
 		})
 	}
@@ -156,24 +94,25 @@ func (w *worker) run(ctx context.Context, stop <-chan struct{}) {
 
 // inherit takes over the work that was owed before the lease, oldest first.
 func (w *worker) inherit(ctx context.Context) {
+	last, settled := w.lease.inherited, time.Now().Add(settleTime)
+	doubtful := !last.Clean && w.editor != nil
 	owing := w.Index.Owing()
 	slices.SortFunc(owing, func(a, b *journal.Case) int { return cmp.Compare(a.First, b.First) })
 	for _, c := range owing {
 		for _, l := range w.lanes {
 			j := l.job(c.ID)
-			if last := w.lease.inherited; !last.Clean && w.editor != nil {
-				j.doubt = doubt{since: later(last.Since, c.RevisedAt), settled: time.Now().Add(settleTime)}
+			if doubtful {
+				j.doubt = doubt{later(last.Since, c.OpenedAt), settled}
 			}
 			w.review(ctx, j)
 		}
 	}
-}
-
-func (l *lane) job(id string) *job {
-	if l.jobs[id] == nil {
-		l.jobs[id] = &job{id: id, lane: l, queued: kinds}
+	// A message may also have gone out for a case that has since stopped owing one.
+	if doubtful && !last.Since.IsZero() {
+		j := w.lanes[0].job(anyCase)
+		j.doubt = doubt{last.Since, settled}
+		w.review(ctx, j)
 	}
-	return l.jobs[id]
 }
 
 // review puts a job where its next step belongs: in a queue, asleep, or away.
@@ -190,15 +129,10 @@ func (w *worker) review(ctx context.Context, j *job) (*journal.Case, step) {
 		return nil, step{}
 	}
 	if c.Redriven > j.redriven {
-		j.redriven, j.notBefore, l.posts.paused, l.edits.paused = c.Redriven, time.Time{}, time.Time{}, time.Time{}
+		j.redrive(c.Redriven)
 	}
 	s, ok := w.next(j, c, now)
-	if s.kind == post || s.kind == note {
-		s.notBefore = later(s.notBefore, j.doubt.settled)
-	}
-	if s.kind != report {
-		s.notBefore = later(s.notBefore, j.notBefore)
-	}
+	s.notBefore = later(s.notBefore, j.readyAt(s.kind))
 	switch {
 	case !ok:
 		j.queued = kinds
@@ -207,6 +141,9 @@ func (w *worker) review(ctx context.Context, j *job) (*journal.Case, step) {
 		j.queued, l.sleeping[j] = kinds, s.notBefore
 	case j.queued != s.kind:
 		j.queued, l.queues[s.kind] = s.kind, append(l.queues[s.kind], j)
+	}
+	if s.rivalled {
+		l.sleeping[j] = now.Add(sweepEvery)
 	}
 	return c, s
 }
@@ -240,38 +177,37 @@ func (w *worker) startQueue(ctx context.Context, l *lane, k kind) (retry time.Ti
 		}
 		j.queued, j.started = kinds, now
 		w.inFlight++
-		a := attempt{worker: w, c: c, step: s, recipient: l.recipient, doubt: j.doubt, reported: j.err}
-		go func() { w.results <- result{j, s.kind, a.run(ctx), a.doubt} }()
+		a := &attempt{worker: w, c: c, step: s, recipient: l.recipient, doubt: j.doubt, reported: j.setback(k).classes}
+		go func() { w.results <- result{j, a, a.run(ctx)} }()
 	}
 	return time.Time{}
 }
 
 // result is how a step ended.
 type result struct {
-	job   *job
-	kind  kind
-	err   error
-	doubt doubt
+	job     *job
+	attempt *attempt
+	err     error
 }
 
 func (w *worker) finish(ctx context.Context, r result) {
-	j, g, now := r.job, r.job.lane.gate(r.kind), time.Now()
-	started := j.started
+	j, a, now := r.job, r.attempt, time.Now()
+	g, started := j.lane.gate(a.kind), j.started
 	w.inFlight--
 	g.running--
-	j.started, j.doubt = time.Time{}, r.doubt
+	j.started, j.doubt = time.Time{}, a.doubt
 
 	switch failure, fromChannel := errors.AsType[*notify.Error](r.err); {
 	case r.err == nil:
-		if g.succeeded(); r.kind != report {
-			j.failures, j.err = 0, nil
+		delete(j.setbacks, a.kind)
+		if a.reached {
+			g.succeeded()
 		}
 	case fromChannel:
-		j.failures, j.err = j.failures+1, failure
 		// The job pauses too, so that one which always fails lets others probe.
-		j.notBefore = now.Add(backoff(j.failures, failure.Class))
-		if failure.Class != notify.BadContent {
-			g.failed(started, now, failure)
+		j.failed(a.kind, now, failure)
+		if a.called && !ownFault(a.kind, failure) {
+			g.failed(j.id, started, now, failure)
 		}
 	case ctx.Err() == nil:
 		w.Logger.Warn().Err(r.err).Str("id", j.id).Str("destination", w.dest.Name).Msg("a delivery waits for the log")
@@ -297,7 +233,7 @@ func (w *worker) sweep(ctx context.Context) {
 				due = append(due, j)
 			}
 		}
-		slices.SortFunc(due, func(a, b *job) int { return cmp.Compare(a.decided, b.decided) })
+		slices.SortFunc(due, func(a, b *job) int { return cmp.Compare(a.order, b.order) })
 		for _, j := range due {
 			if l.jobs[j.id] == j {
 				w.review(ctx, j)

@@ -1,8 +1,11 @@
 package journal
 
 import (
+	"cmp"
 	"slices"
 	"time"
+
+	"github.com/handoff-pipeline/handoff/card"
 )
 
 // Why is the reason for an order.
@@ -28,10 +31,15 @@ type Order struct {
 	// Seq and At are those of the record that gave the order.
 	Seq uint64    `json:"seq,omitzero"`
 	At  time.Time `json:"at,omitzero"`
+	// Origin is the Seq of the order with which a chain of fallbacks began.
+	Origin uint64 `json:"origin,omitzero"`
+	// Step is how many escalations had fired by then.
+	Step int `json:"step,omitzero"`
 	// Sent lists the recipients that have been told, until the order is Done.
 	Sent     []string  `json:"sent,omitempty"`
 	Done     bool      `json:"done,omitzero"`
 	Failures []Failure `json:"failures,omitempty"`
+	FailedAt time.Time `json:"failed_at,omitzero"` // of the first
 	FellTo   string    `json:"fell_to,omitzero"`
 	// Storm took the order over, by the record at Joined.
 	Storm  string `json:"storm,omitzero"`
@@ -50,6 +58,8 @@ type Message struct {
 	Recipient string `json:"recipient,omitzero"`
 	Ref       Ref    `json:"ref,omitzero"`
 	Editable  bool   `json:"editable,omitzero"`
+	// Mute marks one whose thread takes no more replies.
+	Mute bool `json:"mute,omitzero"`
 	// Shown is the Version that it shows, and Told the one that its thread has reached.
 	Shown   uint64    `json:"shown"`
 	ShownAt time.Time `json:"shown_at"`
@@ -72,19 +82,47 @@ func (c *Case) Outdated(m Message) bool { return m.Editable && m.Shown < c.Versi
 // Untold reports whether a message needs a follow-up. Where a storm's message
 // cannot be edited, its growth does too.
 func (c *Case) Untold(m Message) bool {
-	return m.Told < c.Notable || c.Storm != nil && !m.Editable && m.Told < c.Storm.Grown
+	return !m.Mute && (m.Told < c.Notable || c.Storm != nil && !m.Editable && m.Told < c.Storm.Grown)
+}
+
+// Pending reports whether an order has yet to be carried out. An escalation or a
+// reminder is not, while what it would say is no longer true.
+func (c *Case) Pending(o Order) bool {
+	switch {
+	case o.Done:
+		return false
+	case o.Why == WhyEscalation && c.Storm != nil:
+		return c.Storm.Tally.Unclaimed > 0
+	case o.Why == WhyEscalation:
+		return c.State == card.StateOpen
+	case o.Why == WhyReminder && c.Storm != nil:
+		return c.Storm.Tally.Waiting > c.Storm.Tally.Unclaimed
+	case o.Why == WhyReminder:
+		return c.State == card.StateClaimed
+	}
+	return true
+}
+
+// Covers reports whether a destination has an order that tells it what o was to
+// tell. A chain of fallbacks counts from its start, so that a cycle ends.
+func (c *Case) Covers(to string, o Order) bool {
+	return slices.ContainsFunc(c.Orders, func(other Order) bool { return other.To == to && other.covers(o) })
+}
+
+func (o Order) covers(other Order) bool {
+	return o.Why != WhyReminder && cmp.Or(o.Origin, o.Seq) >= cmp.Or(other.Origin, other.Seq)
 }
 
 // Has reports whether the case already knows the message that a receipt names.
 func (c *Case) Has(d *Delivery) bool {
-	return d.Root && d.Message != Ref{} && slices.ContainsFunc(c.Messages, func(m Message) bool { return d.reaches(m) && m.Ref == d.Message })
+	return d.Root && d.Message != Ref{} && slices.ContainsFunc(c.Messages, d.names)
 }
 
 // Owed lists the destinations at which something remains to be done.
 func (c *Case) Owed() []string {
 	var owed []string
 	for _, o := range c.Orders {
-		if !o.Done {
+		if c.Pending(o) {
 			owed = appendNew(owed, o.To)
 		}
 	}
@@ -114,7 +152,7 @@ func (c *Case) Reached() []string {
 // Undelivered lists the destinations that should have been told and could not be.
 func (c *Case) Undelivered() []string {
 	return c.collect(func(o Order) string {
-		if o.Done || len(o.Failures) == 0 {
+		if len(o.Failures) == 0 || !c.Pending(o) {
 			return ""
 		}
 		return o.To
@@ -144,7 +182,7 @@ func appendNew[T comparable](s []T, v T) []T {
 func (c *Case) order(r *Record, orders []Order) {
 	c.Orders = slices.Clip(c.Orders)
 	for _, o := range orders {
-		c.Orders = append(c.Orders, Order{To: o.To, Why: o.Why, Mention: o.Mention, For: o.For, Seq: r.Seq, At: r.Time})
+		c.Orders = append(c.Orders, Order{To: o.To, Why: o.Why, Mention: o.Mention, For: o.For, Seq: r.Seq, At: r.Time, Step: c.Escalations})
 	}
 }
 
@@ -159,9 +197,10 @@ func (c *Case) track(r *Record) {
 	case Delivered:
 		c.delivered(r, d)
 	case Noted:
-		c.told(r, d)
+		c.noted(r, d)
 	case Updated:
 		c.updated(r, d)
+		c.order(r, r.Body.Orders)
 	case Failed:
 		c.failed(r, d)
 	case Gathered:
@@ -196,12 +235,26 @@ func (c *Case) delivered(r *Record, d *Delivery) {
 		c.Messages = without(c.Messages, d.reaches)
 	}
 	if d.Root {
-		c.Messages = append(c.Messages, Message{To: d.To, Recipient: d.Recipient, Ref: d.Message, Editable: d.Editable, Shown: d.Shown, ShownAt: r.Time})
+		m := Message{To: d.To, Recipient: d.Recipient, Ref: d.Message, Editable: d.Editable, Shown: d.Shown, ShownAt: r.Time}
+		if i := slices.IndexFunc(c.Messages, d.reaches); i >= 0 {
+			m.Told = c.Messages[i].Told // One that is found late makes no old news new.
+		}
+		c.Messages = append(c.Messages, m)
 	}
 	c.told(r, d)
 }
 
 func (d *Delivery) reaches(m Message) bool { return m.To == d.To && m.Recipient == d.Recipient }
+
+func (d *Delivery) names(m Message) bool { return d.reaches(m) && m.Ref == d.Message }
+
+func (c *Case) noted(r *Record, d *Delivery) {
+	if !d.Gone {
+		c.told(r, d)
+	} else if i := slices.IndexFunc(c.Messages, d.names); i >= 0 {
+		c.Messages[i].Mute = true
+	}
+}
 
 func (c *Case) told(r *Record, d *Delivery) {
 	for i, m := range c.Messages {
@@ -212,7 +265,7 @@ func (c *Case) told(r *Record, d *Delivery) {
 }
 
 func (c *Case) updated(r *Record, d *Delivery) {
-	switch i := slices.IndexFunc(c.Messages, func(m Message) bool { return d.reaches(m) && m.Ref == d.Message }); {
+	switch i := slices.IndexFunc(c.Messages, d.names); {
 	case i < 0:
 	case d.Gone:
 		c.Messages = slices.Delete(c.Messages, i, i+1)
@@ -223,22 +276,21 @@ func (c *Case) updated(r *Record, d *Delivery) {
 
 func (c *Case) failed(r *Record, d *Delivery) {
 	o := c.find(d)
-	if o == nil {
+	if o == nil || o.Done {
 		return
 	}
-	o.Failures = appendNew(o.Failures, Failure{d.Recipient, d.Class})
+	if o.Failures = appendNew(o.Failures, Failure{d.Recipient, d.Class}); o.FailedAt.IsZero() {
+		o.FailedAt = r.Time
+	}
 	if d.Fallback == "" {
 		return
 	}
-	o.FellTo = d.Fallback
-	if !slices.ContainsFunc(c.Orders, o.standsIn) {
-		c.order(r, []Order{{To: d.Fallback, Why: WhyFallback, For: d.To}})
+	if o.FellTo = d.Fallback; !c.Covers(d.Fallback, *o) {
+		c.Orders = append(c.Orders, Order{
+			To: d.Fallback, Why: WhyFallback, Mention: o.Mention, For: d.To,
+			Seq: r.Seq, At: r.Time, Origin: cmp.Or(o.Origin, o.Seq), Step: o.Step,
+		})
 	}
-}
-
-// standsIn reports whether another order tells o's fallback what o was to tell.
-func (o *Order) standsIn(other Order) bool {
-	return o.FellTo == other.To && other.Seq >= o.Seq && other.Why != WhyReminder
 }
 
 // relieve ends the orders whose fallback has been told, along chains of any length.
@@ -247,7 +299,7 @@ func (c *Case) relieve() {
 		again = false
 		for i := range c.Orders {
 			o := &c.Orders[i]
-			if !o.Done && slices.ContainsFunc(c.Orders, func(other Order) bool { return other.Done && o.standsIn(other) }) {
+			if !o.Done && o.FellTo != "" && slices.ContainsFunc(c.Orders, func(other Order) bool { return other.Done && other.To == o.FellTo && other.covers(*o) }) {
 				o.Done, again = true, true
 			}
 		}
@@ -263,9 +315,17 @@ func (c *Case) gathered(r *Record, d *Delivery) {
 	o.Done, o.Storm, o.Joined = true, r.Body.Storm, r.Seq
 }
 
+// settled gives up what a destination is owed. That tells nobody, so it relieves
+// no order that fell to it.
 func (c *Case) settled(to string) {
 	for i, o := range c.Orders {
 		c.Orders[i].Done = o.Done || o.To == to
+		if !o.Done && o.FellTo == to {
+			c.Orders[i].FellTo = ""
+		}
 	}
-	c.Messages = without(c.Messages, func(m Message) bool { return m.To == to && (c.Outdated(m) || c.Untold(m)) })
+	c.Messages = without(c.Messages, func(m Message) bool { return m.To == to && c.Outdated(m) })
+	for i, m := range c.Messages {
+		c.Messages[i].Mute = m.Mute || m.To == to && c.Untold(m)
+	}
 }

@@ -10,6 +10,10 @@ import (
 // Storm is the part of a case that only a storm has.
 type Storm struct {
 	To string `json:"to"`
+	// Why, Mention and For are those of the orders that it takes over.
+	Why     Why      `json:"why,omitzero"`
+	Mention []string `json:"mention,omitempty"`
+	For     string   `json:"for,omitzero"`
 	// Cause is the key that its cards share.
 	Cause    string `json:"cause"`
 	Refusals bool   `json:"refusals,omitzero"`
@@ -82,6 +86,12 @@ func (c *Case) Recount(r *Record, before, after *Case) *Case {
 		storm.Tally.add(after, 1)
 	}
 	if is && !was {
+		// The first card orders the storm's message. So does one that slips in just
+		// after a person has dealt with the storm, as it must alert again.
+		unsent := func(o Order) bool { return o.To == storm.To && !o.Done && len(o.Sent) == 0 }
+		if (storm.Grown == 0 || storm.Sealed) && !slices.ContainsFunc(c.Orders, unsent) {
+			n.order(r, []Order{{To: storm.To, Why: storm.Why, Mention: storm.Mention, For: storm.For}})
+		}
 		storm.Grown, storm.GrownAt = r.Seq, r.Time
 	}
 	if was != is || before.Version != after.Version {
@@ -111,9 +121,9 @@ func (c *Case) beginStorm(r *Record) {
 	if len(b.Orders) == 0 {
 		return
 	}
-	c.Kind, c.Storm = KindStorm, &Storm{To: b.Orders[0].To, Cause: b.Cause, Refusals: b.Refusals}
+	o := b.Orders[0]
+	c.Kind, c.Storm = KindStorm, &Storm{To: o.To, Why: o.Why, Mention: o.Mention, For: o.For, Cause: b.Cause, Refusals: b.Refusals}
 	c.OpenedAt, c.RevisedAt, c.UpdatedAt, c.Version = r.Time, r.Time, r.Time, r.Seq
-	c.order(r, b.Orders)
 	c.settleStorm()
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/handoff-pipeline/handoff/internal/audit"
 	"github.com/handoff-pipeline/handoff/internal/broker"
 	"github.com/handoff-pipeline/handoff/internal/config"
 	"github.com/handoff-pipeline/handoff/internal/datadir"
@@ -58,6 +59,7 @@ type App struct {
 	index      *index.Index
 	desk       *desk.Desk
 	dispatcher *dispatch.Dispatcher
+	notary     *audit.Notary
 	metrics    *metrics
 	health     health
 	api        *web.API

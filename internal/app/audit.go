@@ -2,10 +2,76 @@ package app
 
 import (
 	"context"
+	"errors"
+	"sync"
+	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/handoff-pipeline/handoff/internal/audit"
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
 
-func (a *App) startAudit(context.Context) error { return nil }
+const (
+	// complainEvery keeps a lasting failure to sign in sight, without a flood.
+	complainEvery = time.Minute
+	lastSignTime  = 2 * time.Second
+)
 
-func (a *App) auditRoutes() []web.Route { return a.api.AuditRoutes() }
+// startAudit is not supervised, as a failure to sign must not make the service
+// unready: cards still have to reach people.
+func (a *App) startAudit(context.Context) (err error) {
+	folder := func() string { return a.settings.Load().Config.Audit.CheckpointDir }
+	if a.notary, err = audit.NewNotary(a.log, a.broker.StateBucket, a.dir.Secret, folder, a.logger); err != nil {
+		return err
+	}
+	a.index.Observe(a.notary.See)
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { a.keepSigning(ctx) })
+	a.onClose(func() error {
+		cancel()
+		running.Wait()
+		ctx, cancel := context.WithTimeout(context.Background(), lastSignTime)
+		defer cancel()
+		_ = a.notary.Sign(ctx) // What is left is signed after the next start.
+		return nil
+	})
+	return nil
+}
+
+func (a *App) keepSigning(ctx context.Context) {
+	failing := promauto.With(a.metrics.registry).NewGauge(prometheus.GaugeOpts{
+		Name: "handoff_checkpoint_failing", Help: "1 while this replica cannot sign a checkpoint or copy it out, else 0.",
+	})
+	var (
+		complained   time.Time
+		contradicted bool
+	)
+	for {
+		switch err := a.notary.Sign(ctx); {
+		case ctx.Err() != nil:
+			return
+		case err == nil && !complained.IsZero():
+			failing.Set(0)
+			complained = time.Time{}
+			a.logger.Info().Msg("signing checkpoints again")
+		case err != nil && (time.Since(complained) > complainEvery || contradicted != errors.Is(err, audit.ErrContradiction)):
+			failing.Set(1)
+			complained, contradicted = time.Now(), errors.Is(err, audit.ErrContradiction)
+			message := "a checkpoint failed, and will be tried again"
+			if contradicted {
+				message = "REFUSING TO SIGN: the log has been cut, changed or set back; run `handoff audit verify`"
+			}
+			a.logger.Error().Err(err).Msg(message)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(a.settings.Load().Config.Audit.CheckpointEvery):
+		}
+	}
+}
+
+func (a *App) auditRoutes() []web.Route { return a.api.AuditRoutes(a.notary.Seal) }

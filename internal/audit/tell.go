@@ -294,14 +294,19 @@ const (
 	maxListed = 12
 )
 
-func quote(text string) string {
-	limit := maxQuote
+func quote(text string) string { return "“" + clip(text, maxQuote) + "”" }
+
+// clip cuts a text after so many characters.
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
 	for i := range text {
 		if limit--; limit < 0 {
-			return "“" + text[:i] + "…”"
+			return text[:i] + "…"
 		}
 	}
-	return "“" + text + "”"
+	return text
 }
 
 func list(names []string) string { return listOf(names, func(name string) string { return name }) }

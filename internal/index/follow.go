@@ -100,6 +100,9 @@ func (x *Index) publish(r *journal.Record, before *journal.Case, changed []*jour
 			tell(c)
 		}
 	}
+	for _, see := range x.observers {
+		see(r)
+	}
 	if r.EventKey != "" {
 		x.wake(r.EventKey)
 	}
@@ -128,6 +131,13 @@ func (x *Index) Subscribe(tell func(*journal.Case)) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.subscribers = append(x.subscribers, tell)
+}
+
+// Observe is like [Index.Subscribe], for each record that is followed.
+func (x *Index) Observe(see func(*journal.Record)) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.observers = append(x.observers, see)
 }
 
 // Watch returns a channel that is signalled after each record of a case, each

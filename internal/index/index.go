@@ -39,6 +39,7 @@ type Index struct {
 	waiters       map[uint64][]chan struct{}
 	watchers      map[string][]chan struct{}
 	subscribers   []func(*journal.Case)
+	observers     []func(*journal.Record)
 }
 
 // Open opens the index of a log, and starts it afresh if it belongs to another

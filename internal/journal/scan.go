@@ -54,6 +54,7 @@ func (l *Log) Scan(ctx context.Context, span Range, visit func(*Record) error) e
 	if err != nil {
 		return fmt.Errorf("read the log: %w", err)
 	}
+	defer l.dismiss(ctx, consumer)
 	defer messages.Stop()
 	defer context.AfterFunc(ctx, messages.Stop)()
 
@@ -85,6 +86,16 @@ func (l *Log) Scan(ctx context.Context, span Range, visit func(*Record) error) e
 		next = r.Seq + 1
 	}
 	return nil
+}
+
+// dismiss deletes a scan's consumer, which the server would otherwise wake for
+// every append until it expires.
+func (l *Log) dismiss(ctx context.Context, consumer jetstream.Consumer) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), scanHeartbeat)
+	defer cancel()
+	if info := consumer.CachedInfo(); info != nil {
+		_ = l.stream.DeleteConsumer(ctx, info.Name)
+	}
 }
 
 func (l *Log) read(msg jetstream.Msg, span Range) (*Record, error) {

@@ -1,0 +1,82 @@
+package audit
+
+import (
+	"encoding/csv"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/handoff-pipeline/handoff/internal/journal"
+)
+
+// maxCell is a little under the 32,767 UTF-16 units that Excel takes in a cell,
+// were every character to need two.
+const maxCell = 16_000
+
+// CSV writes records as a table for a spreadsheet.
+type CSV struct {
+	out      *csv.Writer
+	language string
+	inert    func(string) string
+}
+
+// NewCSV writes the heading. inert makes untrusted text one line that is safe to print.
+func NewCSV(w io.Writer, language string, inert func(string) string) (*CSV, error) {
+	// Without a byte order mark, Excel reads UTF-8 as the system's code page.
+	if _, err := io.WriteString(w, "\ufeff"); err != nil {
+		return nil, err
+	}
+	c := &CSV{csv.NewWriter(w), language, inert}
+	c.out.UseCRLF = true
+	return c, c.row("sequence", "time_utc", "type", "card", "revision", "agent", "person", "via", "decision", "reason", "goal", "note", "story")
+}
+
+// Write adds a record's row.
+func (c *CSV) Write(r *journal.Record) error {
+	b := body(r)
+	var revision, reason, goal string
+	if r.Revision > 0 {
+		revision = strconv.Itoa(r.Revision)
+	}
+	if b.Card != nil {
+		reason, goal = b.Card.Reason.Code, b.Card.Goal
+	}
+	cells := []string{r.Type.Name(), r.Subject, revision, r.Agent, r.Actor, r.Via, string(r.Decision), reason, goal, b.Note, Tell(r, c.language)}
+	for i, text := range cells {
+		cells[i] = defuse(clip(c.inert(text), maxCell))
+	}
+	// An id can look like a number, which a spreadsheet would round.
+	if strings.Trim(r.Subject, "0123456789e") == "" {
+		cells[1] = "'" + cells[1]
+	}
+	return c.row(append([]string{strconv.FormatUint(r.Seq, 10), r.Time.UTC().Format(time.DateTime)}, cells...)...)
+}
+
+func (c *CSV) row(cells ...string) error {
+	if err := c.out.Write(cells); err != nil {
+		return err
+	}
+	c.out.Flush()
+	return c.out.Error()
+}
+
+// defuse puts an apostrophe before whatever a spreadsheet would run as a formula.
+// That includes text after a semicolon, where many locales begin a new cell.
+func defuse(text string) string {
+	const triggers = "=+-@＝＋－＠"
+	if !strings.ContainsAny(text, triggers) {
+		return text
+	}
+	var safe strings.Builder
+	start := true
+	for _, r := range text {
+		if start && strings.ContainsRune(triggers, r) {
+			safe.WriteByte('\'')
+		}
+		safe.WriteRune(r)
+		start = r == ';' || r == '\t' || start && (r == '"' || unicode.IsSpace(r))
+	}
+	return safe.String()
+}

@@ -1,0 +1,335 @@
+package audit
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/rs/zerolog"
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/keys"
+)
+
+// ErrContradiction means that the log is not the one that has been signed.
+var ErrContradiction = errors.New("the log contradicts what has been signed")
+
+const (
+	// stateKey is where the replicas keep the latest checkpoint.
+	stateKey = "checkpoint"
+	// maxRecent bounds the hashes that wait to be signed. Any more are read back from the log.
+	maxRecent = 1 << 17
+	// stateTimeout bounds one request to the bucket.
+	stateTimeout = 4 * time.Second
+)
+
+// state is the latest checkpoint with the tree that it signs, so that the next
+// one needs only the records since.
+type state struct {
+	Key        string `json:"key"`
+	Checkpoint string `json:"checkpoint"`
+	Tree       tree   `json:"tree"`
+
+	opened *checkpoint
+}
+
+// Notary signs checkpoints. Each extends the last, and replicas take turns by a
+// compare-and-set, so all of them sign one history. It is safe for concurrent use.
+type Notary struct {
+	log    *journal.Log
+	bucket jetstream.KeyValue
+	key    *signingKey
+	folder func() string
+	logger zerolog.Logger
+
+	// signing is held while a checkpoint is made, and guards the two fields after it.
+	signing chan struct{}
+	// known is the latest state that was found to fit the log.
+	known  state
+	copied string // the folder that has known's checkpoint
+
+	mu sync.Mutex
+	// recent holds the leaf hashes of consecutive records, the last being record seen.
+	recent []tlog.Hash
+	seen   uint64
+}
+
+// NewNotary returns the notary of a log. folder returns the one that gets a copy
+// of each checkpoint, or nothing.
+func NewNotary(log *journal.Log, bucket jetstream.KeyValue, secret keys.Secret, folder func() string, logger zerolog.Logger) (*Notary, error) {
+	key, err := newSigningKey(secret)
+	return &Notary{log: log, bucket: bucket, key: key, folder: folder, logger: logger, signing: make(chan struct{}, 1)}, err
+}
+
+// See takes a record that was read for another purpose, which spares the notary
+// from reading it. Records that it is not shown are read from the log.
+func (n *Notary) See(r *journal.Record) {
+	leaf := leafHash(r)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if r.Seq != n.seen+1 || len(n.recent) == maxRecent {
+		n.recent = nil
+	}
+	n.recent, n.seen = append(n.recent, leaf), r.Seq
+}
+
+// recentAfter returns the hashes at hand of the records after a sequence, and the
+// sequence of the record before the first of them. It forgets all earlier ones.
+func (n *Notary) recentAfter(seq uint64) (leaves []tlog.Hash, after uint64) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.recent = n.recent[uint64(len(n.recent))-min(n.seen-min(seq, n.seen), uint64(len(n.recent))):]
+	return slices.Clip(n.recent), n.seen - uint64(len(n.recent))
+}
+
+// Sign signs the records that are new, and copies the checkpoint out. It may
+// leave the very last ones, which have not been seen yet, for the next call.
+func (n *Notary) Sign(ctx context.Context) error {
+	return n.alone(ctx, func() error {
+		if err := n.advance(ctx, false); err != nil {
+			return err
+		}
+		dir := n.folder()
+		if dir == "" || dir == n.copied || n.known.opened == nil {
+			return nil
+		}
+		if err := copyOut(dir, n.key.publicKey, n.known.opened, n.known.Checkpoint); err != nil {
+			return fmt.Errorf("copy the checkpoint to audit.checkpoint_dir: %w", err)
+		}
+		n.copied = dir
+		return nil
+	})
+}
+
+// Seal returns a checkpoint of all that is in the log now. If the log
+// contradicts the last checkpoint, it returns that one and says so.
+func (n *Notary) Seal(ctx context.Context) (seal Seal, err error) {
+	err = n.alone(ctx, func() error {
+		err := n.advance(ctx, true)
+		seal = Seal{Key: n.key.text, Checkpoint: n.known.Checkpoint}
+		if !errors.Is(err, ErrContradiction) {
+			return err
+		}
+		seal.Contradiction = err.Error()
+		stored, _, err := readState(ctx, n.bucket)
+		if c, invalid := n.key.open(stored.Checkpoint); invalid == nil && c.size > n.known.Tree.Size {
+			seal.Checkpoint = stored.Checkpoint
+		}
+		return err
+	})
+	return seal, err
+}
+
+// StoredSeal returns the last checkpoint that any replica signed.
+func StoredSeal(ctx context.Context, bucket jetstream.KeyValue) (Seal, error) {
+	stored, _, err := readState(ctx, bucket)
+	return Seal{Key: stored.Key, Checkpoint: stored.Checkpoint}, err
+}
+
+func (n *Notary) alone(ctx context.Context, do func() error) error {
+	select {
+	case n.signing <- struct{}{}:
+		defer func() { <-n.signing }()
+		return do()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func readState(ctx context.Context, bucket jetstream.KeyValue) (s state, revision uint64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, stateTimeout)
+	defer cancel()
+	entry, err := bucket.Get(ctx, stateKey)
+	if errors.Is(err, jetstream.ErrKeyNotFound) {
+		return s, 0, nil
+	} else if err != nil {
+		return s, 0, fmt.Errorf("read the last checkpoint: %w", err)
+	}
+	_ = json.Unmarshal(entry.Value(), &s) // Whoever uses it checks its signature.
+	return s, entry.Revision(), nil
+}
+
+// advance leaves known at a checkpoint that takes in the log's tail, or unless
+// whole is set, all that has been seen.
+func (n *Notary) advance(ctx context.Context, whole bool) error {
+	for target := uint64(0); ; {
+		stored, revision, err := readState(ctx, n.bucket)
+		if err != nil {
+			return err
+		}
+		tail, err := n.log.Tail(ctx)
+		if err != nil {
+			return err
+		}
+		promises, err := n.adopt(ctx, stored, tail)
+		if err != nil {
+			return err
+		}
+		if target == 0 { // It stays, so that a rival who gets there first ends the matter.
+			target = tail
+			if leaves, after := n.recentAfter(n.known.Tree.Size); !whole && len(leaves) > 0 && len(promises) == 0 {
+				target = min(tail, after+uint64(len(leaves)))
+			}
+		}
+		next := n.known
+		if target > n.known.Tree.Size {
+			if next, err = n.extend(ctx, target, promises); err != nil {
+				return err
+			}
+		}
+		if next.Checkpoint == stored.Checkpoint || next.opened == nil {
+			return nil
+		}
+		switch err := n.store(ctx, next, revision); {
+		case err == nil:
+			n.known, n.copied = next, ""
+			return nil
+		case !lostRace(err):
+			return fmt.Errorf("store the checkpoint: %w", err)
+		}
+	}
+}
+
+// adopt moves known up to a stored state that is ahead of it. It returns the
+// checkpoints further ahead whose trees are lost, and which the log must still match.
+func (n *Notary) adopt(ctx context.Context, stored state, tail uint64) (promises []*checkpoint, err error) {
+	if stored.Checkpoint != n.known.Checkpoint && stored.Checkpoint != "" {
+		switch stored.opened, err = n.key.open(stored.Checkpoint); {
+		case errors.Is(err, ErrNewerFormat):
+			return nil, fmt.Errorf("the last checkpoint: %w", err)
+		case err != nil:
+			n.logger.Error().Err(err).Msg("the stored checkpoint is not this installation's, and is replaced")
+		case stored.opened.size == n.known.Tree.Size && !n.known.Tree.is(stored.opened):
+			return nil, fmt.Errorf("%w: another replica signed different records in %s", ErrContradiction, stored.opened)
+		case stored.opened.size <= n.known.Tree.Size:
+		case !stored.Tree.is(stored.opened) || stored.opened.size > tail:
+			promises = append(promises, stored.opened)
+		default:
+			if err := n.checkLast(ctx, stored); err != nil {
+				return nil, err
+			}
+			if promises, err = n.copyAhead(stored.Tree); err != nil {
+				return nil, err
+			}
+			if len(promises) == 0 {
+				n.known, n.copied = stored, ""
+			}
+		}
+	}
+	if n.known.opened == nil {
+		copied, err := n.copyAhead(tree{})
+		if err != nil {
+			return nil, err
+		}
+		promises = append(promises, copied...)
+	}
+	for _, c := range append(slices.Clip(promises), n.known.opened) {
+		if c != nil && c.size > tail {
+			return nil, fmt.Errorf("%w: it ends at record %d, short of %s", ErrContradiction, tail, c)
+		}
+	}
+	return promises, nil
+}
+
+// copyAhead returns the folder's last checkpoint if it is ahead of a tree, as it
+// is after the bucket has been emptied or set back. A process asks only until it
+// knows a checkpoint itself.
+func (n *Notary) copyAhead(t tree) ([]*checkpoint, error) {
+	dir := n.folder()
+	if dir == "" || n.known.opened != nil {
+		return nil, nil
+	}
+	c, err := lastCopy(dir, n.key.publicKey)
+	if err != nil {
+		return nil, fmt.Errorf("read audit.checkpoint_dir: %w", err)
+	}
+	if c == nil || c.size < t.Size || t.is(c) {
+		return nil, nil
+	}
+	return []*checkpoint{c}, nil
+}
+
+// checkLast makes sure that a state belongs to this log, by its last record. That
+// record's id is random, so no other log has it.
+func (n *Notary) checkLast(ctx context.Context, s state) error {
+	differs := fmt.Errorf("%w: record %d is not the one in %s", ErrContradiction, s.Tree.Size, s.opened)
+	if leaves, after := n.recentAfter(s.Tree.Size - 1); len(leaves) > 0 && after == s.Tree.Size-1 {
+		if leaves[0] != s.Tree.Last {
+			return differs
+		}
+		return nil
+	}
+	return n.log.Scan(ctx, journal.Range{From: s.Tree.Size, To: s.Tree.Size, HeadsOnly: true}, func(r *journal.Record) error {
+		if leafHash(r) != s.Tree.Last {
+			return differs
+		}
+		return nil
+	})
+}
+
+// extend returns known, grown to a size and signed.
+func (n *Notary) extend(ctx context.Context, size uint64, promises []*checkpoint) (state, error) {
+	c := newChain(n.known.Tree.clone(), promises)
+	leaves, after := n.recentAfter(c.Size)
+	if len(leaves) == 0 || after > size {
+		leaves, after = nil, size
+	}
+	fill := func(upTo uint64) {
+		if c.Size < upTo {
+			n.logger.Error().Uint64("from", c.Size+1).Uint64("to", upTo).Msg("records are missing from the log, and no erasure accounts for them")
+		}
+		for c.Size < upTo {
+			c.add(missingLeaf())
+		}
+	}
+	if c.Size < after {
+		err := n.log.Scan(ctx, journal.Range{From: c.Size + 1, To: after, HeadsOnly: true}, func(r *journal.Record) error {
+			fill(r.Seq - 1)
+			c.add(leafHash(r))
+			return nil
+		})
+		if err != nil {
+			return state{}, err
+		}
+		fill(after)
+	}
+	for _, leaf := range leaves[:size-after] {
+		c.add(leaf)
+	}
+	if c.broken != nil {
+		return state{}, fmt.Errorf("%w: its records do not match %s", ErrContradiction, c.broken)
+	}
+	next := state{Key: n.key.text, Tree: c.tree, opened: &checkpoint{size, c.root(), time.Now().UTC().Truncate(time.Second)}}
+	var err error
+	next.Checkpoint, err = n.key.sign(next.opened)
+	return next, err
+}
+
+func (n *Notary) store(ctx context.Context, s state, revision uint64) error {
+	value, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, stateTimeout)
+	defer cancel()
+	if revision == 0 {
+		_, err = n.bucket.Create(ctx, stateKey, value)
+	} else {
+		_, err = n.bucket.Update(ctx, stateKey, value, revision)
+	}
+	return err
+}
+
+// codeRivalInFlight is how a replicated bucket may report a lost compare-and-set.
+const codeRivalInFlight jetstream.ErrorCode = 10164
+
+func lostRace(err error) bool {
+	api, ok := errors.AsType[*jetstream.APIError](err)
+	return errors.Is(err, jetstream.ErrKeyExists) || ok && (api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == codeRivalInFlight)
+}

@@ -1,0 +1,73 @@
+package journal
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/handoff-pipeline/handoff/card"
+)
+
+func revisionRecord(t Type, n int) *Record {
+	return &Record{Head: Head{Type: t, Revision: n, Impact: card.ImpactNone}, Body: &Body{
+		Card: &card.Card{Goal: "secret goal"}, Snapshot: &card.Snapshot{Fingerprint: "f"}, Routing: &Routing{To: []string{"a"}},
+	}}
+}
+
+func actRecord(t Type, revision int) *Record {
+	return &Record{Head: Head{Type: t, Revision: revision, Actor: "anna", Decision: card.DecisionContinue}, Body: &Body{Note: "secret note"}}
+}
+
+// foldAll numbers records from 1, chains them, and folds them.
+func foldAll(records ...*Record) *Case {
+	c := &Case{}
+	for i, r := range records {
+		r.Subject, r.Seq, r.Previous = "id", uint64(i+1), uint64(i)
+		c = c.Fold(r)
+	}
+	return c
+}
+
+func TestARevisionClearsTheClaimAndKeepsTheAnswerApart(t *testing.T) {
+	c := foldAll(revisionRecord(Opened, 1), actRecord(Claimed, 1), actRecord(Resolved, 1), revisionRecord(Revised, 2))
+	if c.State != card.StateOpen || c.Owner != "" || c.Answer != nil || c.AnswerTo(2) != nil || c.AnswerTo(1).Note != "secret note" {
+		t.Errorf("got %+v", c)
+	}
+}
+
+func TestACopyOfAnAnswerAnswersNothing(t *testing.T) {
+	answer := actRecord(Resolved, 1)
+	c := foldAll(revisionRecord(Opened, 1), answer, revisionRecord(Revised, 2))
+	replayed := *answer
+	replayed.Seq = 4
+	if c = c.Fold(&replayed); c.State != card.StateOpen || c.Seq != 4 {
+		t.Errorf("got %+v", c)
+	}
+}
+
+func TestAFoldEndsTheSameWithOrWithoutErasedBodies(t *testing.T) {
+	history := func() []*Record {
+		return []*Record{
+			revisionRecord(Opened, 1),
+			{Head: Head{Type: Delivered}, Body: &Body{Delivery: &Delivery{To: "a", Order: 1, Shown: 1, Root: true, Editable: true, Recipients: 1, Message: Ref{ID: "m"}}}},
+			actRecord(Resolved, 1), revisionRecord(Revised, 2),
+			{Head: Head{Type: Failed}, Body: &Body{Delivery: &Delivery{To: "a", Order: 4, Class: "unavailable", Fallback: "b"}}},
+			{Head: Head{Type: Gathered}, Body: &Body{Storm: "s", Delivery: &Delivery{To: "b", Order: 5}}},
+			actRecord(Resolved, 2),
+			{Head: Head{Type: Erased}, Body: &Body{}},
+		}
+	}
+	headsOnly := history()
+	for _, r := range headsOnly {
+		if r.Type.bearsText() {
+			r.Body = nil
+		}
+	}
+	live := foldAll(history()...)
+	if diff := cmp.Diff(live, foldAll(headsOnly...)); diff != "" {
+		t.Error(diff)
+	}
+	if live.Summary.Title != "" || live.Answer.Note != "" || live.Earlier[0].Note != "" || !live.Outdated(live.Messages[0]) {
+		t.Errorf("text is left, or the message is not to be edited: %+v", live)
+	}
+}

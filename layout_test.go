@@ -1,0 +1,83 @@
+// Package handoff holds the tests that look at the project as a whole.
+package handoff
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/handoff-pipeline/handoff/"
+
+// layers lists the packages from the top. Each may import its own layer and
+// those below. A folder stands for all that is in it.
+var layers = [][]string{
+	{"cmd", "bench", "examples", "deploy"},
+	{"internal/demo", "internal/doctor", "internal/apptest", "internal/faulttest"},
+	{"internal/app"},
+	{"internal/web", "internal/inbox", "internal/answers", "internal/mcp", "internal/backup"},
+	{"internal/config"},
+	{"client"},
+	{"internal/desk", "internal/dispatch", "internal/audit", "internal/intake", "internal/access"},
+	{"notify", "internal/view", "internal/slacktest", "internal/mailtest"},
+	{"stages"},
+	{"pipeline"},
+	{"internal/index", "internal/journal", "internal/broker", "internal/datadir", "internal/keys"},
+	{"internal/transcript"},
+	{"card"},
+	{"internal/loose", "internal/prose", "internal/charset"},
+	{"redact"},
+}
+
+func within(pkg string, folders ...string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool { return pkg == folder || strings.HasPrefix(pkg, folder+"/") })
+}
+
+// ours maps each package of the module to those of the module in a field of `go list`.
+func ours(t *testing.T, field string) map[string][]string {
+	t.Helper()
+	output, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .`+field+` " "}}`, "./...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	packages := map[string][]string{}
+	for line := range strings.Lines(string(output)) {
+		paths := strings.Fields(line)
+		for _, path := range paths[1:] {
+			if name, ok := strings.CutPrefix(path, module); ok {
+				pkg := strings.TrimPrefix(paths[0], module)
+				packages[pkg] = append(packages[pkg], name)
+			}
+		}
+	}
+	if len(packages["client"]) == 0 {
+		t.Fatal("go list shows no imports")
+	}
+	return packages
+}
+
+func TestImportsPointDown(t *testing.T) {
+	layer := func(pkg string) int {
+		i := slices.IndexFunc(layers, func(folders []string) bool { return within(pkg, folders...) })
+		if i < 0 {
+			t.Fatalf("%s is in no layer", pkg)
+		}
+		return i
+	}
+	for pkg, imports := range ours(t, "Imports") {
+		for _, imported := range imports {
+			if layer(imported) < layer(pkg) || pkg == "client" && !within(imported, "card", "redact", "internal/transcript") {
+				t.Errorf("%s imports %s", pkg, imported)
+			}
+		}
+	}
+}
+
+func TestReplayCannotNotify(t *testing.T) {
+	for _, dependency := range ours(t, "Deps")["internal/audit"] {
+		if within(dependency, "notify", "internal/dispatch") {
+			t.Errorf("internal/audit depends on %s", dependency)
+		}
+	}
+}

@@ -43,6 +43,8 @@ type gate struct {
 	limiter *rate.Limiter
 	senders int
 	running int
+	// probing is set while an attempt tests whether the failures are over.
+	probing bool
 
 	// held is the end of a Retry-After, and paused that of our own back-off.
 	held, paused time.Time
@@ -61,7 +63,7 @@ func (g *gate) opens() time.Time { return later(g.held, g.paused) }
 // admit takes a turn, or tells when to ask again. That time is zero if a turn
 // comes only when an attempt ends.
 func (g *gate) admit(now time.Time) (ok bool, retry time.Time) {
-	if g.running >= g.senders || g.failures > 0 && g.running > 0 {
+	if g.running >= g.senders || g.probing {
 		return false, time.Time{}
 	}
 	if until := g.opens(); now.Before(until) {
@@ -70,9 +72,12 @@ func (g *gate) admit(now time.Time) (ok bool, retry time.Time) {
 	if g.limiter != nil && !g.limiter.AllowN(now, 1) {
 		return false, now.Add(time.Duration((1 - g.limiter.TokensAt(now)) / float64(g.limiter.Limit()) * float64(time.Second)))
 	}
-	g.running++
+	g.running, g.probing = g.running+1, g.failures > 0
 	return true, time.Time{}
 }
+
+// leave ends a turn, whatever came of it.
+func (g *gate) leave() { g.running, g.probing = g.running-1, false }
 
 func (g *gate) succeeded() { g.failures, g.err, g.paused = 0, nil, time.Time{} }
 

@@ -194,7 +194,7 @@ func (w *worker) finish(ctx context.Context, r result) {
 	j, a, now := r.job, r.attempt, time.Now()
 	g, started := j.lane.gate(a.kind), j.started
 	w.inFlight--
-	g.running--
+	g.leave()
 	j.started, j.doubt = time.Time{}, a.doubt
 
 	switch failure, fromChannel := errors.AsType[*notify.Error](r.err); {

@@ -1,0 +1,247 @@
+package dispatch_test
+
+import (
+	"bytes"
+	"context"
+	"flag"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/apptest"
+	"github.com/handoff-pipeline/handoff/internal/audit"
+	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/mailtest"
+	"github.com/handoff-pipeline/handoff/internal/slacktest"
+	"github.com/handoff-pipeline/handoff/internal/web"
+)
+
+// The scenarios mostly wait for timers, so more run at once than there are cores.
+func TestMain(m *testing.M) {
+	if err := flag.Set("test.parallel", "10"); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
+
+const (
+	postMessage = "chat.postMessage"
+	update      = "chat.update"
+	history     = "conversations.history"
+
+	oncall = "C0ONCALL1"
+	backup = "C0BACKUP1"
+	anna   = "anna@example.com"
+	boris  = "boris@example.com"
+)
+
+// Configurations that many scenarios share.
+const (
+	toSlack = `
+destinations: {oncall: {slack: ` + oncall + `}, backup: {slack: ` + backup + `}}
+routes: [{to: [oncall]}]`
+	toSlackThenMail = `
+destinations: {oncall: {slack: ` + oncall + `, fallback: owners, fallback_after: 1h}, owners: {email: [` + anna + `]}}
+routes: [{to: [oncall]}]`
+	toMail = `
+destinations: {owners: {email: [` + anna + `]}}
+routes: [{to: [owners]}]`
+	storms = "\nstorms: {enabled: true, after: 2, digest_every: 1s}"
+)
+
+// rig is the service between stand-ins for Slack and a mail server.
+type rig struct {
+	*apptest.Service
+	t     *testing.T
+	slack *slacktest.Server
+	mail  *mailtest.Server
+}
+
+// start runs a scenario in parallel with the others.
+func start(t *testing.T, yaml string) *rig {
+	t.Helper()
+	t.Parallel()
+	mail, err := mailtest.New(mailtest.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := &rig{t: t, slack: slacktest.New(), mail: mail}
+	t.Cleanup(mail.Close)
+	t.Cleanup(r.slack.Close)
+	r.Service = apptest.Start(t, r.config(yaml))
+	return r
+}
+
+// config completes a configuration, in which PACED asks for Slack's own rates and
+// WEBHOOK stands for an address that posts to the on-call channel.
+func (r *rig) config(yaml string) string {
+	yaml, paced := strings.CutSuffix(yaml, "\nPACED")
+	pace := 0
+	if paced {
+		pace = 1
+	}
+	for _, line := range []string{
+		fmt.Sprintf("slack: {token: %s, signing_secret: %s, api_url: %q, posts_per_second: %d}", r.slack.Token, r.slack.SigningSecret, r.slack.APIURL(), pace),
+		fmt.Sprintf("smtp: {host: %s, port: %d, tls: none, from: handoff@example.com}", r.mail.Host, r.mail.Port),
+		"storms: {enabled: false}",
+		"storage: {sync: 2m}",
+	} {
+		if key, _, _ := strings.Cut(line, " "); !strings.Contains(yaml, "\n"+key) {
+			yaml += "\n" + line
+		}
+	}
+	return strings.ReplaceAll(yaml, "WEBHOOK", fmt.Sprintf("%q", r.slack.WebhookURL(oncall)))
+}
+
+// send submits a card and returns its id.
+func (r *rig) send(mark string, changes ...func(*card.Card)) string {
+	r.t.Helper()
+	c := apptest.Card(mark)
+	for _, change := range changes {
+		change(c)
+	}
+	return r.Submit(c).ID
+}
+
+func state(text string) func(*card.Card) { return func(c *card.Card) { c.CurrentState = text } }
+
+func reason(code string) func(*card.Card) { return func(c *card.Card) { c.Reason.Code = code } }
+
+// act does something to a card, as anna unless the act names another.
+func (r *rig) act(id, verb string, act web.Act) {
+	r.t.Helper()
+	if act.By == "" {
+		act.By = "anna"
+	}
+	apptest.Must[card.Handoff](r.Service, "", http.MethodPost, "/v1/handoffs/"+id+"/"+verb, apptest.JSON(r.t, act))
+}
+
+func (r *rig) redrive(body web.Redrive) []string {
+	r.t.Helper()
+	return apptest.Must[web.Redriven](r.Service, "", http.MethodPost, "/v1/redrive", apptest.JSON(r.t, body)).IDs
+}
+
+func (r *rig) list(query string) []*card.Handoff {
+	r.t.Helper()
+	return apptest.Must[web.Page](r.Service, "", http.MethodGet, "/v1/handoffs?limit=1000&"+query, nil).Handoffs
+}
+
+func (r *rig) until(what string, holds func() bool) {
+	r.t.Helper()
+	apptest.Until(r.t, what, holds)
+}
+
+// onSlack waits for a condition on Slack.
+func (r *rig) onSlack(what string, holds func() bool) {
+	r.t.Helper()
+	ctx, cancel := context.WithTimeout(r.t.Context(), apptest.Patience)
+	defer cancel()
+	if err := r.slack.Wait(ctx, holds); err != nil {
+		r.t.Fatalf("%s: %v", what, err)
+	}
+}
+
+// shown waits until n top-level messages show a text, and returns them.
+func (r *rig) shown(text string, n int) []slacktest.Message {
+	r.t.Helper()
+	r.onSlack(fmt.Sprintf("%d messages show %q", n, text), func() bool { return len(r.slack.Showing(text)) >= n })
+	return r.slack.Showing(text)
+}
+
+// replies returns the thread under a message.
+func (r *rig) replies(root slacktest.Message) []slacktest.Message {
+	return slices.DeleteFunc(slices.Clone(r.slack.Posts()), func(m slacktest.Message) bool { return m.ThreadTS != root.TS })
+}
+
+// mailed waits until an address has n mails, and returns them.
+func (r *rig) mailed(address string, n int) []mailtest.Mail {
+	r.t.Helper()
+	ctx, cancel := context.WithTimeout(r.t.Context(), apptest.Patience)
+	defer cancel()
+	if err := r.mail.Wait(ctx, func() bool { return len(r.mail.To(address)) >= n }); err != nil {
+		r.t.Fatalf("%d mails to %s: %v", n, address, err)
+	}
+	return r.mail.To(address)
+}
+
+// records returns a case's records: those of some types, or else all.
+func (r *rig) records(id string, types ...journal.Type) []*journal.Record {
+	r.t.Helper()
+	_, log := r.Call("", http.MethodGet, "/v1/log", nil)
+	var records []*journal.Record
+	err := audit.ReadStream(bytes.NewReader(log), func(record *journal.Record) error {
+		if record.Subject != id || len(types) > 0 && !slices.Contains(types, record.Type) {
+			return nil
+		}
+		own, err := journal.ParseLine(record.AppendLine(nil))
+		if err != nil {
+			return err
+		}
+		records = append(records, own)
+		return own.DecodeBody()
+	})
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	return records
+}
+
+// recorded waits until a case has n records of a type, and returns them.
+func (r *rig) recorded(id string, t journal.Type, n int) (records []*journal.Record) {
+	r.t.Helper()
+	r.until(fmt.Sprintf("%d records say %s", n, t.Name()), func() bool {
+		records = r.records(id, t)
+		return len(records) >= n
+	})
+	return records
+}
+
+// settled waits until the log says that cards owe nobody anything, after which
+// no more can be sent for them.
+func (r *rig) settled(ids ...string) {
+	r.t.Helper()
+	for _, id := range ids {
+		r.until("nothing is owed for "+id, func() bool {
+			c := &journal.Case{}
+			for _, record := range r.records(id) {
+				c = c.Fold(record)
+			}
+			return len(c.Owed()) == 0
+		})
+	}
+}
+
+func (r *rig) undelivered(n int) {
+	r.t.Helper()
+	r.until(fmt.Sprintf("%d cards are listed as undelivered", n), func() bool { return len(r.list("state=undelivered")) == n })
+}
+
+func want[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+func wantText(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from:\n%s", part, text)
+		}
+	}
+}
+
+// failing is a hook that fails every call of one method.
+func failing(method string, fault *slacktest.Fault) slacktest.Hook {
+	return func(c slacktest.Call) *slacktest.Fault {
+		if c.Method == method {
+			return fault
+		}
+		return nil
+	}
+}

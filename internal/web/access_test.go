@@ -36,6 +36,9 @@ var allowed = map[string]string{
 	"POST /v1/storms/{id}/release":    "responder",
 	"POST /v1/storms/{id}/continue":   "responder",
 	"GET /v1/log":                     "auditor",
+	"GET /v1/log/checkpoint":          "auditor",
+	"GET /v1/stats":                   "responder auditor",
+	"POST /v1/handoffs/{id}/erase":    "",
 	"GET /v1/backup":                  "",
 }
 

@@ -1,0 +1,510 @@
+openapi: 3.0.3
+info:
+  title: handoff
+  version: "1"
+  description: >-
+    Agents hand tasks to people on cards, and wait for the answers. Replies may gain
+    fields in later releases, so ignore those that you do not know. Card text is untrusted.
+  license: {name: MIT}
+servers:
+  - url: http://127.0.0.1:8080
+security:
+  - token: []
+  - {}
+paths:
+  /v1/handoffs:
+    post:
+      operationId: send
+      summary: Send a card, a CloudEvent or a batch of them
+      description: >-
+        A binary-mode CloudEvent has its attributes in ce-* headers. Sloppy cards and YAML are read too;
+        `handoff schema` prints the strict schema that suits a model.
+      parameters:
+        - {name: Idempotency-Key, in: header, description: The event id of a bare card., schema: {type: string}}
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/Card"}}
+          application/cloudevents+json: {schema: {$ref: "#/components/schemas/Event"}}
+          application/cloudevents-batch+json: {schema: {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/Event"}}}
+      responses:
+        "201": {$ref: "#/components/responses/Verdict"}
+        "200":
+          description: Revised, duplicate or withdrawn; or a verdict for each event of a batch.
+          content:
+            application/json:
+              schema:
+                oneOf:
+                  - {$ref: "#/components/schemas/Verdict"}
+                  - {type: array, items: {$ref: "#/components/schemas/Verdict"}}
+        "422": {$ref: "#/components/responses/Verdict"}
+        "413":
+          description: An event or a batch is too large.
+          content:
+            application/json:
+              schema:
+                anyOf: [{$ref: "#/components/schemas/Verdict"}, {$ref: "#/components/schemas/Failure"}]
+        default: {$ref: "#/components/responses/Failure"}
+    get:
+      operationId: list
+      summary: List cards, newest first
+      parameters:
+        - {$ref: "#/components/parameters/state"}
+        - {name: agent, in: query, schema: {type: string}}
+        - {name: reason, in: query, description: A reason code., schema: {type: string}}
+        - {name: q, in: query, description: Words that must all be on the card., schema: {type: string}}
+        - {name: storm, in: query, description: A storm's id., schema: {type: string}}
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [handoffs, next]
+                properties:
+                  handoffs: {type: array, items: {$ref: "#/components/schemas/Handoff"}}
+                  next: {type: string, description: "The next page's cursor, or empty."}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/handoffs/{id}:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: show
+      summary: Fetch a card, or wait for its answer
+      parameters:
+        - {name: wait, in: query, description: "How long to hold on until the card is closed, such as 30s; 5m at most.", schema: {type: string}}
+        - {name: revision, in: query, description: Give no other revision's answer., schema: {type: integer}}
+      responses: &handoff
+        "200":
+          description: The card as it now stands.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Handoff"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/handoffs/{id}/claim:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post: {operationId: claim, summary: Take a card, requestBody: {$ref: "#/components/requestBodies/Hold"}, responses: *handoff}
+  /v1/handoffs/{id}/release:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post: {operationId: release, summary: Let go of a card, requestBody: {$ref: "#/components/requestBodies/Hold"}, responses: *handoff}
+  /v1/handoffs/{id}/withdraw:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post: {operationId: withdraw, summary: Close a card that needs no answer, requestBody: {$ref: "#/components/requestBodies/Hold"}, responses: *handoff}
+  /v1/handoffs/{id}/resolve:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      operationId: resolve
+      summary: Answer one revision of a card
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [decision, revision]
+              properties:
+                by: {$ref: "#/components/schemas/By"}
+                decision: {$ref: "#/components/schemas/Decision"}
+                note: {type: string, maxLength: 4000}
+                revision: {type: integer, minimum: 1}
+      responses: *handoff
+  /v1/redrive:
+    post:
+      operationId: redrive
+      summary: Try undelivered cards again, or send cards elsewhere too
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                by: {$ref: "#/components/schemas/By"}
+                ids: {type: array, items: {type: string}, description: By default all that are undelivered.}
+                to: {type: array, items: {type: string}, description: Destinations to send them to as well.}
+      responses:
+        "200":
+          description: The cards and storms that were taken.
+          content:
+            application/json:
+              schema: {type: object, required: [ids], properties: {ids: {$ref: "#/components/schemas/Texts"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/storms:
+    get:
+      operationId: listStorms
+      summary: List storms, newest first
+      parameters: [{$ref: "#/components/parameters/state"}, {$ref: "#/components/parameters/limit"}, {$ref: "#/components/parameters/cursor"}]
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [storms, next]
+                properties:
+                  storms: {type: array, items: {$ref: "#/components/schemas/Storm"}}
+                  next: {type: string}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/storms/{id}:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: showStorm
+      summary: Fetch a storm
+      responses: &storm
+        "200":
+          description: The storm as it now stands. An act on a large one goes on reaching its cards afterwards.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Storm"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/storms/{id}/claim:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post: {operationId: claimStorm, summary: Take a storm and its unclaimed cards, requestBody: {$ref: "#/components/requestBodies/Hold"}, responses: *storm}
+  /v1/storms/{id}/release:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post: {operationId: releaseStorm, summary: Let go of a storm and its cards, requestBody: {$ref: "#/components/requestBodies/Hold"}, responses: *storm}
+  /v1/storms/{id}/continue:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      operationId: continueStorm
+      summary: Let the cards continue that changed nothing and ask for neither approval nor input
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [version]
+              properties:
+                by: {$ref: "#/components/schemas/By"}
+                version: {type: integer, format: int64, description: The storm's version whose counts the person saw.}
+      responses: *storm
+  /v1/handoffs/{id}/erase:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      operationId: erase
+      summary: Remove a card's text from the log, the index and Slack
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [reason]
+              properties:
+                by: {$ref: "#/components/schemas/By"}
+                reason: {type: string, maxLength: 1000}
+      responses:
+        "200":
+          description: How many records lost their text.
+          content:
+            application/json:
+              schema: {type: object, required: [id, records], properties: {id: {type: string}, records: {type: integer}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/log:
+    get:
+      operationId: replay
+      summary: Stream the log in order
+      parameters:
+        - {name: from, in: query, description: The first sequence., schema: {type: integer, format: int64}}
+        - {name: to, in: query, description: The last sequence., schema: {type: integer, format: int64}}
+        - {$ref: "#/components/parameters/since"}
+        - {$ref: "#/components/parameters/until"}
+        - {name: card, in: query, description: An id or its start., schema: {type: string}}
+        - {name: agent, in: query, schema: {type: string}}
+        - {name: reason, in: query, schema: {type: string}}
+        - {name: object, in: query, description: An object's ref or a step's target., schema: {type: string}}
+        - {name: person, in: query, schema: {type: string}}
+        - {name: follow, in: query, description: Go on with new records., schema: {type: boolean}}
+      responses:
+        "200":
+          description: A CloudEvent on each line. An empty line marks the end, so a stream without one has broken off.
+          headers:
+            Handoff-Tail: {description: The log's last sequence when the stream began., schema: {type: integer, format: int64}}
+          content: {application/x-ndjson: {}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/log/checkpoint:
+    get:
+      operationId: checkpoint
+      summary: Sign the log as it is now
+      responses:
+        "200":
+          description: A signed checkpoint, and the public key that it verifies with.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [checkpoint, key]
+                properties:
+                  checkpoint: {type: string}
+                  key: {type: string}
+                  contradiction: {type: string, description: Why the service refuses to sign a newer one.}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/stats:
+    get:
+      operationId: stats
+      summary: Sum up a period
+      parameters:
+        - {$ref: "#/components/parameters/since"}
+        - {$ref: "#/components/parameters/until"}
+        - {name: bucket, in: query, description: "The length of a part of the period, such as 1h or 1d.", schema: {type: string}}
+      responses:
+        "200":
+          description: The statistics.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Stats"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/backup:
+    get:
+      operationId: backup
+      summary: Take a backup
+      parameters:
+        - {name: without_intake, in: query, description: Leave out the events that wait in the intake., schema: {type: boolean}}
+      responses:
+        "200":
+          description: The backup.
+          content: {application/zip: {}}
+        default: {$ref: "#/components/responses/Failure"}
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: Required once the service has tokens.}
+  parameters:
+    id: {name: id, in: path, required: true, description: "An id, or its first four or more characters.", schema: {type: string}}
+    state:
+      name: state
+      in: query
+      description: open, claimed, resolved, withdrawn, expired, refused or undelivered, or several with commas between.
+      schema: {type: string}
+    limit: {name: limit, in: query, description: More than 1000 counts as 1000., schema: {type: integer, minimum: 1, default: 50}}
+    cursor: {name: cursor, in: query, description: The next of the page before., schema: {type: string}}
+    since: {name: since, in: query, description: "A time, or an age such as 7d. It is included.", schema: {type: string}}
+    until: {name: until, in: query, description: "A time, or an age. It is not included.", schema: {type: string}}
+  requestBodies:
+    Hold:
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              by: {$ref: "#/components/schemas/By"}
+              takeover: {type: boolean, description: Act even if another person holds it.}
+              revision: {type: integer, description: Act only if this is the latest.}
+  responses:
+    Verdict:
+      description: What became of the event.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Verdict"}}}
+    Failure:
+      description: >-
+        400 malformed, 401 no valid token, 403 not allowed, 404 unknown, 409 not in a state for this, 422 invalid.
+        After 429 and 503, send the same request again.
+      headers:
+        Retry-After: {schema: {type: integer}}
+      content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+  schemas:
+    Texts: {type: array, items: {type: string}}
+    Time: {type: string, format: date-time}
+    Labels: {type: object, additionalProperties: {type: string}}
+    By: {type: string, maxLength: 200, description: Who acts. It counts only where the service has no tokens.}
+    Decision: {type: string, enum: [continue, done, reject], description: Only continue lets the agent go on.}
+    Problems:
+      type: array
+      items:
+        type: object
+        required: [rule, path, message]
+        properties: {rule: {type: string}, path: {type: string}, message: {type: string}}
+    Failure:
+      type: object
+      required: [errors]
+      properties: {errors: {$ref: "#/components/schemas/Problems"}}
+    Verdict:
+      type: object
+      required: [id, outcome, revision, errors, warnings, repairs]
+      properties:
+        id: {type: string}
+        outcome: {type: string, enum: [opened, revised, duplicate, withdrawn, refused]}
+        revision: {type: integer}
+        errors: {$ref: "#/components/schemas/Problems"}
+        warnings: {$ref: "#/components/schemas/Problems"}
+        repairs: {$ref: "#/components/schemas/Problems"}
+    Event:
+      type: object
+      description: A CloudEvent whose data is a card, or for handoff.withdrawn.v1 a handoff_id or an event_id.
+      required: [specversion, id, source, type, data]
+      additionalProperties: true
+      properties:
+        specversion: {type: string, enum: ["1.0"]}
+        id: {type: string}
+        source: {type: string}
+        type: {type: string, example: handoff.requested.v1}
+        data: {type: object, additionalProperties: true}
+    Card:
+      type: object
+      required: [goal, current_state, reason, actions, next_steps]
+      properties:
+        handoff_id: {type: string, description: Another card with the same one is a revision.}
+        created_at: {$ref: "#/components/schemas/Time"}
+        status: {type: string, default: needs_human}
+        goal: {type: string}
+        done_when: {type: string}
+        constraints: {$ref: "#/components/schemas/Texts"}
+        current_state: {type: string}
+        reason:
+          type: object
+          properties:
+            code: {type: string}
+            summary: {type: string}
+            evidence: {type: string}
+            hypothesis: {type: string}
+            confidence: {type: string, enum: [low, medium, high]}
+        actions:
+          type: array
+          maxItems: 5000
+          items:
+            type: object
+            properties:
+              step: {type: integer}
+              action: {type: string}
+              operation: {type: string}
+              target: {type: string}
+              actor: {type: string}
+              result: {type: string, enum: [success, failed, partial, unknown]}
+              changed_state: {type: boolean, nullable: true, description: Null is unknown.}
+              error: {type: string}
+              error_class: {type: string}
+        artifacts: {type: array, items: {type: object, properties: {type: {type: string}, location: {type: string}}}}
+        assumptions: {$ref: "#/components/schemas/Texts"}
+        next_steps: {type: array, minItems: 1, items: {type: string}}
+        verification: {type: string}
+        do_not_repeat: {$ref: "#/components/schemas/Texts"}
+        objects: {$ref: "#/components/schemas/Objects"}
+        labels: {$ref: "#/components/schemas/Labels"}
+        extra: {type: object, additionalProperties: true, description: The fields that a card had besides these.}
+    Objects:
+      type: array
+      items:
+        type: object
+        required: [ref]
+        properties: {ref: {type: string}, version: {type: string}, observed_at: {$ref: "#/components/schemas/Time"}}
+    Snapshot:
+      type: object
+      description: What the pipeline established, as opposed to what the agent claims.
+      required: [taken_at, time_source, received_at, agent, changed_steps, unknown_steps, fingerprint]
+      properties:
+        taken_at: {$ref: "#/components/schemas/Time"}
+        time_source: {type: string, enum: [observed_at, created_at, event_time, received_at]}
+        received_at: {$ref: "#/components/schemas/Time"}
+        agent: {type: string}
+        source: {type: string}
+        traceparent: {type: string}
+        tracestate: {type: string}
+        objects: {$ref: "#/components/schemas/Objects"}
+        changed_steps: {type: array, items: {type: integer}}
+        unknown_steps: {type: array, items: {type: integer}}
+        cause: {type: string}
+        fingerprint: {type: string}
+        labels: {$ref: "#/components/schemas/Labels"}
+        runbook: {type: string}
+        config_version: {type: string}
+    Answer:
+      type: object
+      required: [decision, note, by, at, revision]
+      properties:
+        decision: {$ref: "#/components/schemas/Decision"}
+        note: {type: string}
+        by: {type: string}
+        at: {$ref: "#/components/schemas/Time"}
+        revision: {type: integer}
+    Handoff:
+      type: object
+      required: [id, state, revision, agent, opened_at, updated_at, card, snapshot, owner, answer]
+      properties:
+        id: {type: string}
+        state: {type: string, enum: [open, claimed, resolved, withdrawn, expired, refused]}
+        revision: {type: integer}
+        agent: {type: string}
+        opened_at: {$ref: "#/components/schemas/Time"}
+        updated_at: {$ref: "#/components/schemas/Time"}
+        card: {nullable: true, allOf: [{$ref: "#/components/schemas/Card"}], description: Null if refused or erased.}
+        snapshot: {nullable: true, allOf: [{$ref: "#/components/schemas/Snapshot"}]}
+        warnings: {$ref: "#/components/schemas/Problems"}
+        repairs: {$ref: "#/components/schemas/Problems"}
+        masked:
+          type: array
+          items: {type: object, properties: {path: {type: string}, kind: {type: string}, count: {type: integer}}}
+        erased: {type: boolean}
+        errors: {$ref: "#/components/schemas/Problems"}
+        excerpt: {type: string}
+        owner: {type: string}
+        answer: {nullable: true, allOf: [{$ref: "#/components/schemas/Answer"}]}
+        earlier_answers: {type: array, items: {$ref: "#/components/schemas/Answer"}}
+        destinations: {$ref: "#/components/schemas/Texts"}
+        undelivered: {$ref: "#/components/schemas/Texts"}
+        storms: {$ref: "#/components/schemas/Texts"}
+        overlaps:
+          type: array
+          description: Other cards that name one of this card's objects. Agents are not shown them.
+          items: {type: object, properties: {ref: {type: string}, id: {type: string}, open: {type: boolean}, later_version: {type: string}}}
+    Storm:
+      type: object
+      required: [id, destination, since, version, code, cause, owner, tally]
+      properties:
+        id: {type: string}
+        destination: {type: string}
+        since: {$ref: "#/components/schemas/Time"}
+        version: {type: integer, format: int64}
+        refusals: {type: boolean}
+        code: {type: string}
+        cause: {type: string}
+        owner: {type: string}
+        tally:
+          type: object
+          properties:
+            total: {type: integer}
+            unchanged: {type: integer}
+            changed: {type: integer}
+            unknown: {type: integer}
+            waiting: {type: integer}
+            unclaimed: {type: integer}
+            continuable: {type: integer}
+        sample: {$ref: "#/components/schemas/Handoff"}
+    Counts: {type: object, additionalProperties: {type: integer}}
+    Events:
+      type: object
+      description: Received is the sum of the rest.
+      properties:
+        received: {type: integer}
+        opened: {type: integer}
+        revised: {type: integer}
+        duplicate: {type: integer}
+        withdrawn: {type: integer}
+        refused: {type: integer}
+    Waits:
+      type: object
+      properties: {count: {type: integer}, median_seconds: {type: number}, p90_seconds: {type: number}}
+    Stats:
+      type: object
+      properties:
+        since: {$ref: "#/components/schemas/Time"}
+        until: {$ref: "#/components/schemas/Time"}
+        bucket_seconds: {type: integer}
+        events: {$ref: "#/components/schemas/Events"}
+        reasons: {$ref: "#/components/schemas/Counts"}
+        buckets:
+          type: array
+          items:
+            type: object
+            properties:
+              start: {$ref: "#/components/schemas/Time"}
+              events: {$ref: "#/components/schemas/Events"}
+              reasons: {$ref: "#/components/schemas/Counts"}
+              agents: {$ref: "#/components/schemas/Counts"}
+        time_to_claim: {$ref: "#/components/schemas/Waits"}
+        time_to_answer: {$ref: "#/components/schemas/Waits"}
+        agents:
+          type: array
+          description: Those that write the worst cards come first.
+          items:
+            type: object
+            properties:
+              agent: {type: string}
+              events: {$ref: "#/components/schemas/Events"}
+              repairs: {type: integer}
+              warnings: {type: integer}
+              faults_per_card: {type: number}

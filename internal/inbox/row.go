@@ -99,6 +99,13 @@ func (row *row) describeCard(c *journal.Case, l view.Language) {
 		row.mark(view.Unknown, l.Say("May have changed something", "Возможны изменения"))
 	}
 	row.Tone = row.Marks[0].Tone
+	switch {
+	case !c.Waiting():
+	case c.Summary.Code == card.CodeApprovalRequired:
+		row.mark(view.Neutral, l.Say("Needs approval", "Нужно одобрение"))
+	case c.Summary.Code == card.CodeRequiredInputMissing:
+		row.mark(view.Neutral, l.Say("Needs information", "Нужны данные"))
+	}
 	if c.Erased {
 		row.Title = c.ID
 		row.mark(view.Neutral, l.Say("Erased", "Стёрта"))

@@ -8,6 +8,7 @@
 const PAUSE = 1500; // between requests, however busy the service is
 const RETRY = 5000;
 const STEADY = 700; // for how long a button that has just moved takes no press
+const DOUBLE_PRESS = 2000; // within which a second press is taken for a slip
 
 const byId = (id) => document.getElementById(id);
 const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
@@ -18,7 +19,8 @@ let latest = null;
 /** Each part's markup as it came, before the person unfolded anything in it. */
 const shown = new Map(liveParts(document).map((part) => [part.id, part.outerHTML]));
 let pointerDown = false;
-let steadyAt = 0;
+// A page that comes back with a refusal may show another revision under the same finger.
+let steadyAt = document.querySelector("[role=alert]") ? performance.now() + STEADY : 0;
 
 /** Puts a copy of fresh in old's place, and keeps what the person did there. */
 function replace(old, fresh) {
@@ -88,7 +90,9 @@ for (const type of ["pointerup", "pointercancel", "contextmenu", "blur"]) {
 }
 
 addEventListener("submit", (event) => {
-  if (event.submitter?.name === "act" && performance.now() < steadyAt) event.preventDefault();
+  if (event.submitter?.name !== "act") return;
+  if (performance.now() < steadyAt) event.preventDefault();
+  else steadyAt = performance.now() + DOUBLE_PRESS;
 });
 
 addEventListener("click", ({ target }) => {

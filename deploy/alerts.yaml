@@ -1,0 +1,74 @@
+# Prometheus alert rules for replicas that are scraped as the job "handoff".
+# Send them by a way that does not depend on handoff or on its destinations.
+groups:
+  - name: handoff
+    rules:
+      - alert: HandoffDown
+        expr: absent(up{job="handoff"} == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of handoff answers
+          description: No card reaches anyone. Read the service's log.
+
+      - alert: HandoffNotReady
+        expr: handoff_ready == 0
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot take events"
+          description: Its /readyz says why, and `handoff doctor` says how to mend it.
+
+      - alert: HandoffCardUndelivered
+        expr: max by (destination) (handoff_oldest_undelivered_seconds) > 300
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: A card has not reached {{ $labels.destination }} for {{ $value | humanizeDuration }}
+          description: Run `handoff doctor`. `handoff redrive --to NAME` sends the cards that failed elsewhere.
+
+      - alert: HandoffIntakeStalled
+        expr: max(handoff_intake_lag_seconds) > 60
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: An event has waited in the intake for {{ $value | humanizeDuration }}
+          description: It is kept, but nobody has been told of it. See whether the log is full.
+
+      - alert: HandoffDestinationRefuses
+        expr: sum by (destination, result) (increase(handoff_delivery_attempts_total{result=~"bad_.*"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.destination }} refuses messages: {{ $labels.result }}"
+          description: A fallback may be hiding this. Run `handoff doctor`.
+
+      - alert: HandoffCardUnclaimed
+        expr: max(handoff_oldest_unclaimed_seconds) > 3600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A card has waited {{ $value | humanizeDuration }} for someone to claim it
+          description: An agent is standing still. Open the inbox.
+
+      - alert: HandoffEventsRefused
+        expr: sum(increase(handoff_events_total{outcome="refused"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: An agent sends events that cannot be read as cards
+          description: The inbox shows each with its cause.
+
+      - alert: HandoffCheckpointFailing
+        expr: handoff_checkpoint_failing == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot sign the log, or copy its checkpoints out"
+          description: Read the service's log, and run `handoff audit verify`.
+
+      - alert: HandoffReplicaBehind
+        expr: handoff_index_lag_records > 10000
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} does not keep up with the log"
+          description: Look at the load and the free space of its disk.

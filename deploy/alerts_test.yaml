@@ -1,0 +1,29 @@
+# For `promtool test rules`.
+rule_files: [alerts.yaml]
+
+tests:
+  - name: a healthy service is quiet
+    interval: 1m
+    input_series:
+      - {series: 'up{job="handoff"}', values: 1x20}
+      - {series: handoff_ready, values: 1x20}
+      - {series: 'handoff_oldest_undelivered_seconds{destination="oncall"}', values: 2x20}
+      - {series: 'handoff_events_total{outcome="refused"}', values: 3x20}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 20m, exp_samples: []}
+
+  - name: a stuck card is one alert, however many replicas see it
+    interval: 1m
+    input_series:
+      - {series: 'handoff_oldest_undelivered_seconds{destination="oncall",instance="a"}', values: 0+60x10}
+      - {series: 'handoff_oldest_undelivered_seconds{destination="oncall",instance="b"}', values: 0+60x10}
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="HandoffCardUndelivered",alertstate="firing"})
+        eval_time: 8m
+        exp_samples: [{value: 1}]
+
+  - name: a service that is not scraped at all is down
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="HandoffDown",alertstate="firing"})
+        eval_time: 3m
+        exp_samples: [{value: 1}]

@@ -1,0 +1,166 @@
+package broker
+
+import (
+	"bytes"
+	"crypto/tls"
+	"errors"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/handoff-pipeline/handoff/internal/broker/brokertest"
+)
+
+const patience = time.Minute
+
+func twoAgents() Agents {
+	return Agents{Names: map[string]string{"token-of-ann": "ann", "token-of-bob": "bob"}}
+}
+
+func embed(t *testing.T, e Embedded) (*Server, *Broker) {
+	t.Helper()
+	if e.Names, e.Listen = (Config{}).Names(), "127.0.0.1:0"; e.Store == "" {
+		e.Store = t.TempDir()
+	}
+	s := must(Start(e))
+	t.Cleanup(s.Close)
+	conn := must(s.Connect())
+	t.Cleanup(conn.Close)
+	b := must(Open(t.Context(), conn, Config{}, fingerprint))
+	must(conn.Subscribe(b.Answers(">"), func(m *nats.Msg) { _ = m.Respond([]byte("for " + m.Subject)) }))
+	must(conn.RTT())
+	return s, b
+}
+
+func TestAnAgentReachesOnlyItsOwnSubjects(t *testing.T) {
+	t.Parallel()
+	for name, agents := range map[string]Agents{"with tokens": twoAgents(), "without": {Anyone: true}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s, b := embed(t, Embedded{Agents: agents})
+			ann := brokertest.Connect(t, s.URL(), nats.Token("token-of-ann"))
+			if ack, err := ann.Publish(t.Context(), b.Events("ann"), []byte("event")); err != nil || ack.Stream != b.Intake() {
+				t.Fatalf("publish: %v, %v", ack, err)
+			}
+			if reply := must(ann.Conn().Request(b.Answers("ann"), nil, patience)); string(reply.Data) != "for handoff.answers.ann" {
+				t.Errorf("the reply is %q", reply.Data)
+			}
+			closed := []string{b.Records("x"), "$KV." + b.State() + ".secret", "$JS.API.INFO", "$JS.API.STREAM.DELETE." + b.Log()}
+			for _, subject := range closed {
+				if !brokertest.Forbidden(t, ann.Conn(), subject) {
+					t.Errorf("an agent may publish on %s", subject)
+				}
+				// The server would publish the ack there on the agent's behalf.
+				if err := ann.Conn().PublishRequest(b.Events("ann"), subject, []byte("event")); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if got := brokertest.Forbidden(t, ann.Conn(), b.Events("bob")); got == agents.Anyone {
+				t.Errorf("publishing under another's name: forbidden is %t", got)
+			}
+			must(ann.Publish(t.Context(), b.Events("ann"), []byte("its ack follows the others")))
+			if log := must(b.Measure(t.Context(), b.Log())); log.Msgs != 0 {
+				t.Errorf("the log holds %d messages", log.Msgs)
+			}
+			if got := must(b.stateValue(t.Context(), secretKey)); got != fingerprint {
+				t.Errorf("the state holds %q", got)
+			}
+		})
+	}
+}
+
+func TestAnAgentOverhearsNobody(t *testing.T) {
+	t.Parallel()
+	s, b := embed(t, Embedded{Agents: twoAgents()})
+	ann, bob := brokertest.Connect(t, s.URL(), nats.Token("token-of-ann")), brokertest.Connect(t, s.URL(), nats.UserInfo("bob", "token-of-bob"))
+	everything := must(bob.Conn().SubscribeSync(">"))
+	must(bob.Conn().RTT())
+
+	must(ann.Publish(t.Context(), b.Events("ann"), []byte("event")))
+	must(ann.Conn().Request(b.Answers("ann"), nil, patience))
+	must(b.JetStream.Publish(t.Context(), b.Records("x"), []byte("record")))
+	must(bob.Conn().Request(b.Answers("bob"), nil, patience))
+	if first := must(everything.NextMsg(patience)); string(first.Data) != "for handoff.answers.bob" {
+		t.Errorf("before its own reply, an agent heard %q on %s", first.Data, first.Subject)
+	}
+}
+
+func TestTokensAreCheckedAndRevoked(t *testing.T) {
+	t.Parallel()
+	s, b := embed(t, Embedded{Agents: twoAgents()})
+	refused := func(login nats.Option) {
+		t.Helper()
+		if _, err := nats.Connect(s.URL(), login); !errors.Is(err, nats.ErrAuthorization) {
+			t.Errorf("got %v, want a refusal", err)
+		}
+	}
+	refused(nats.Name("no token"))
+	refused(nats.Token("wrong"))
+	refused(nats.UserInfo("bob", "token-of-ann"))
+	refused(nats.UserInfo(serviceAccount, ""))
+
+	gone := make(chan struct{})
+	brokertest.Connect(t, s.URL(), nats.Token("token-of-ann"), nats.NoReconnect(), nats.ClosedHandler(func(*nats.Conn) { close(gone) }))
+	bob := brokertest.Connect(t, s.URL(), nats.Token("token-of-bob"), nats.NoReconnect())
+	if err := s.Admit(Agents{Names: map[string]string{"token-of-bob": "bob", "token-of-cy": "cy"}}); err != nil {
+		t.Fatal(err)
+	}
+	select {
+	case <-gone:
+	case <-time.After(patience):
+		t.Error("a revoked agent stays connected")
+	}
+	refused(nats.Token("token-of-ann"))
+	for name, js := range map[string]jetstream.JetStream{"bob": bob, "cy": brokertest.Connect(t, s.URL(), nats.Token("token-of-cy"))} {
+		if _, err := js.Publish(t.Context(), b.Events(name), nil); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestEmbeddedTLS(t *testing.T) {
+	t.Parallel()
+	cert, key := brokertest.Certificate(t, time.Now().Add(time.Hour))
+	s, b := embed(t, Embedded{Agents: twoAgents(), TLS: &tls.Config{Certificates: []tls.Certificate{must(tls.LoadX509KeyPair(cert, key))}}})
+	ann := brokertest.Connect(t, s.URL(), nats.Token("token-of-ann"), nats.RootCAs(cert))
+	must(ann.Publish(t.Context(), b.Events("ann"), nil))
+	_, err := nats.Connect(strings.Replace(s.URL(), "tls://", "nats://", 1), nats.Token("token-of-ann"))
+	wantError(t, err, "certificate")
+}
+
+func TestTheStoreIsEncryptedWithAKey(t *testing.T) {
+	t.Parallel()
+	for key, wantPlain := range map[string]bool{"": true, "a key for the store": false} {
+		store, marker := t.TempDir(), []byte("an unmasked event")
+		s, b := embed(t, Embedded{Store: store, Key: []byte(key)})
+		must(b.JetStream.Publish(t.Context(), b.Events("ann"), marker))
+		s.Close()
+		plain := false
+		err := filepath.WalkDir(store, func(path string, entry fs.DirEntry, err error) error {
+			plain = plain || err == nil && !entry.IsDir() && bytes.Contains(must(os.ReadFile(path)), marker)
+			return err
+		})
+		if err != nil || plain != wantPlain {
+			t.Errorf("with the key %q, plain is %t (%v)", key, plain, err)
+		}
+	}
+}
+
+func TestAPortInUseLeavesTheStoreAlone(t *testing.T) {
+	t.Parallel()
+	taken := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer taken.Close()
+	store := t.TempDir()
+	_, err := Start(Embedded{Store: store, Listen: taken.Addr().String()})
+	wantError(t, err, taken.Addr().String(), "--nats-listen")
+	if entries := must(os.ReadDir(store)); len(entries) > 0 {
+		t.Errorf("the store holds %v", entries)
+	}
+}

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -66,6 +68,16 @@ func TestDefaults(t *testing.T) {
 	}
 }
 
+func TestAnEmptyFileIsNotTheDefaults(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "c.yaml")
+	if err := os.WriteFile(path, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Load(path, Options{}); err == nil || !strings.Contains(err.Error(), "is empty") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestOfflineNeedsNoCredentials(t *testing.T) {
 	text := []byte("slack: {token: '${TEST_UNSET}'}\nsmtp: {host: h, port: '${TEST_UNSET}', from: '${TEST_UNSET}'}\ndestinations: {a: {webhook: '${TEST_UNSET}'}}")
 	if _, err := Parse("c.yaml", text, Options{Offline: true}); err != nil {
@@ -78,13 +90,15 @@ func TestProblems(t *testing.T) {
 	for text, want := range map[string]string{
 		"\nslak: {}":                                         `c.yaml:2: slak: unknown key; did you mean "slack"?`,
 		"slack:\n  Signing-Secret: hunter2":                  `c.yaml:2: slack.Signing-Secret: unknown key; did you mean "signing_secret"?`,
-		"slack: {token:hunter2}":                             "c.yaml:1: slack.token: put a space after the colon",
+		"slack: {token:hunter2}":                             "c.yaml:1: slack.token: put a plain space after the colon",
 		"slack: hunter2":                                     "c.yaml:1: slack: expected keys with values",
 		"slack: {token: *hunter2}":                           "put it in quotes",
 		"slack: {token: ${A}, app_token: b}":                 `put a variable in quotes`,
 		"slack:\n\ttoken: hunter2":                           "c.yaml:2: this line is indented with a tab",
 		"slack: {token: '${TEST_UNSET}'}":                    "slack.token: the environment variable TEST_UNSET is empty or not set",
 		"slack: {posts_per_second: hunter2}":                 "slack.posts_per_second: expected a number",
+		"slack:\u00a0\n  token: hunter2":                     "c.yaml:1: this line has a no-break space",
+		"```yaml\nslack: {}\n```":                            "c.yaml:1: this line is a Markdown fence",
 		"stale_after: 15":                                    "stale_after: expected a time with its unit",
 		"stale_after: 1m\nstale_after: 2m":                   "c.yaml:2: stale_after: this key was already given on line 1",
 		"stale_after: 1m\n---\nlinks_last: 2m":               "c.yaml:2: a second YAML document",

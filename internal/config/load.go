@@ -39,6 +39,10 @@ func Load(path string, opts Options) (*Config, error) {
 		if data, err = os.ReadFile(path); err != nil {
 			return nil, fmt.Errorf("read the configuration: %w", err)
 		}
+		// Taken for the defaults, a file that failed to be written would end all delivery.
+		if len(bytes.TrimSpace(data)) == 0 {
+			return nil, fmt.Errorf("%s is empty; to run with the defaults, name no file", path)
+		}
 	}
 	return Parse(path, data, opts)
 }
@@ -105,8 +109,13 @@ func syntaxError(text []byte, err error) error {
 		message = "a value begins with *; put it in quotes"
 	}
 	for i, line := range bytes.Split(text, []byte("\n")) {
-		if bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")) {
+		switch start := bytes.TrimLeft(line, " "); {
+		case bytes.HasPrefix(start, []byte("\t")):
 			return fmt.Errorf(":%d: this line is indented with a tab, and YAML takes only spaces", i+1)
+		case bytes.HasPrefix(start, []byte("```")):
+			return fmt.Errorf(":%d: this line is a Markdown fence; keep only what is between the fences", i+1)
+		case bytes.ContainsRune(line, '\u00a0') && !bytes.HasPrefix(start, []byte("#")):
+			return fmt.Errorf(":%d: this line has a no-break space, as text copied from a page may; type a plain one", i+1)
 		}
 	}
 	if bytes.Contains(text, []byte("${")) && strings.Contains(message, "did not find expected ','") {

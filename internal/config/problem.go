@@ -34,7 +34,7 @@ func (d *decoder) err() error {
 		// A missing space after a colon makes a secret part of its key.
 		path := p.path
 		if key, _, ok := strings.Cut(path, ":"); ok {
-			path, p.text = key, "put a space after the colon"
+			path, p.text = key, "put a plain space after the colon"
 		}
 		path, _ = redact.Default().Text(path)
 		errs = append(errs, fmt.Errorf("%s:%d: %s", d.file, p.line, strings.TrimPrefix(path+": "+p.text, ": ")))

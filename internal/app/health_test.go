@@ -1,0 +1,134 @@
+package app_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/handoff-pipeline/handoff/internal/apptest"
+	"github.com/handoff-pipeline/handoff/internal/broker/brokertest"
+)
+
+// probed is a service on an existing NATS, whose streams the test can break.
+type probed struct {
+	*apptest.Service
+	t  *testing.T
+	js jetstream.JetStream
+}
+
+func startProbed(t *testing.T, url string) probed {
+	return probed{apptest.Start(t, fmt.Sprintf("{nats: {url: %q}, storms: {enabled: false}}", url)), t, brokertest.Connect(t, url)}
+}
+
+func (p probed) check(err error) {
+	p.t.Helper()
+	if err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+// says waits until a probe's reply holds a text.
+func (p probed) says(path, text string) {
+	p.t.Helper()
+	apptest.Until(p.t, path+" says "+text, func() bool {
+		status, body := p.Call("", http.MethodGet, path, nil)
+		return strings.Contains(string(body), text) && (status == http.StatusOK) == (text == "ok")
+	})
+}
+
+func (p probed) shows(mark string) {
+	p.t.Helper()
+	apptest.Until(p.t, mark+" is shown", func() bool { return strings.Contains(p.Output.String(), mark+" Renew") })
+}
+
+func (p probed) carriesOverNATS(mark string) {
+	p.t.Helper()
+	p.says("/readyz", "ok")
+	_, err := p.js.Publish(p.t.Context(), "handoff.events.bot", apptest.JSON(p.t, apptest.Card(mark)))
+	p.check(err)
+	p.shows(mark)
+}
+
+func TestWhatIsDeletedIsMadeAgain(t *testing.T) {
+	t.Parallel()
+	for name, remove := range map[string]func(p probed) error{
+		"consumer": func(p probed) error { return p.js.DeleteConsumer(p.t.Context(), "HANDOFF_INTAKE", "pipeline") },
+		"intake":   func(p probed) error { return p.js.DeleteStream(p.t.Context(), "HANDOFF_INTAKE") },
+		"state":    func(p probed) error { return p.js.DeleteKeyValue(p.t.Context(), "HANDOFF_STATE") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := startProbed(t, brokertest.Start(t, "").ClientURL())
+			p.carriesOverNATS("before")
+			p.check(remove(p))
+			apptest.Until(t, "the state is there", func() bool {
+				_, err := p.js.KeyValue(t.Context(), "HANDOFF_STATE")
+				return err == nil
+			})
+			p.carriesOverNATS("after")
+		})
+	}
+}
+
+func TestAPausedConsumerIsNoticed(t *testing.T) {
+	t.Parallel()
+	p := startProbed(t, brokertest.Start(t, "").ClientURL())
+	_, err := p.js.PauseConsumer(t.Context(), "HANDOFF_INTAKE", "pipeline", time.Now().Add(time.Hour))
+	p.check(err)
+	p.says("/readyz", "is paused")
+	p.says("/readyz?for=http", "ok")
+
+	_, err = p.js.Publish(t.Context(), "handoff.events.bot", apptest.JSON(t, apptest.Card("held")))
+	p.check(err)
+	awaitMetrics(t, p.Service, func(m scrape) bool {
+		return m.is("handoff_ready", 0) && m.is("handoff_intake_events", 1) && m["handoff_intake_lag_seconds"] > 0
+	})
+	_, err = p.js.ResumeConsumer(t.Context(), "HANDOFF_INTAKE", "pipeline")
+	p.check(err)
+	p.shows("held")
+	p.says("/readyz", "ok")
+}
+
+func TestTheServiceStartsAndTakesHTTPWithoutAnIntake(t *testing.T) {
+	t.Parallel()
+	url := brokertest.Start(t, "").ClientURL()
+	_, err := brokertest.Connect(t, url).CreateStream(t.Context(), jetstream.StreamConfig{Name: "IN_THE_WAY", Subjects: []string{"handoff.events.>"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := startProbed(t, url)
+	p.says("/readyz", "HANDOFF_INTAKE")
+	p.says("/readyz?for=http", "ok")
+	p.Submit(apptest.Card("http"))
+	p.shows("http")
+
+	p.check(p.js.DeleteStream(t.Context(), "IN_THE_WAY"))
+	p.carriesOverNATS("nats")
+}
+
+func TestALostLogOrServerIsNoticed(t *testing.T) {
+	t.Parallel()
+	server := brokertest.Start(t, "")
+	p := startProbed(t, server.ClientURL())
+	log, err := p.js.Stream(t.Context(), "HANDOFF_LOG")
+	p.check(err)
+	edited := log.CachedInfo().Config
+	edited.MaxAge = time.Hour
+	_, err = p.js.UpdateStream(t.Context(), edited)
+	p.check(err)
+	p.says("/readyz?for=http", "set max_age to 0")
+
+	p.check(p.js.DeleteStream(t.Context(), "HANDOFF_LOG"))
+	p.says("/readyz?for=http", "stream not found")
+	server.Shutdown()
+	p.says("/readyz", "out of reach")
+	p.says("/healthz", "ok")
+	awaitMetrics(t, p.Service, func(m scrape) bool {
+		_, known := m["handoff_intake_events"]
+		return m.is("handoff_ready", 0) && !known
+	})
+}

@@ -70,6 +70,9 @@ func (a *App) openBroker(ctx context.Context) error {
 	}
 	a.onClose(a.supervise("state", a.broker.KeepState))
 	a.log = journal.New(a.broker.JetStream, a.broker.LogStream, a.broker.Records(""))
+	if a.embedded != nil {
+		a.log.Alone()
+	}
 	return nil
 }
 

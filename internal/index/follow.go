@@ -30,7 +30,7 @@ var ErrBehind = errors.New("this replica is behind the log")
 func (x *Index) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		return x.log.Scan(ctx, journal.Range{From: x.Applied() + 1, Follow: true}, func(r *journal.Record) error { return x.apply(ctx, r) })
+		return x.log.Follow(ctx, x.Applied()+1, func(r *journal.Record) error { return x.apply(ctx, r) })
 	})
 	group.Go(func() error {
 		for tick := time.Tick(flushEvery); ; {

@@ -39,7 +39,9 @@ type Log struct {
 	stream jetstream.Stream
 	name   string
 	prefix string
-	own    ownRecords
+	// replicated tells whether the stream lies on several servers.
+	replicated bool
+	echoes     *echoes // nil where others may write too
 	// refusal is the server's last "no" to an append, until one succeeds.
 	refusal atomic.Pointer[refusal]
 }
@@ -63,7 +65,7 @@ func (l *Log) Err() error {
 // New returns the log that lies in a stream, on subjects that are prefix
 // followed by a record's subject.
 func New(js jetstream.JetStream, stream jetstream.Stream, prefix string) *Log {
-	return &Log{js: js, stream: stream, name: stream.CachedInfo().Config.Name, prefix: prefix}
+	return &Log{js: js, stream: stream, name: stream.CachedInfo().Config.Name, prefix: prefix, replicated: stream.CachedInfo().Config.Replicas > 1}
 }
 
 // Append stores a record if r.Previous is still its subject's last, and sets
@@ -79,7 +81,6 @@ func (l *Log) Append(ctx context.Context, r *Record) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	l.own.remember(r)
 	ack, err := l.js.PublishMsg(ctx, &nats.Msg{
 		Subject: l.prefix + r.Subject,
 		Header:  nats.Header{jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(r.Previous, 10)}},
@@ -87,10 +88,11 @@ func (l *Log) Append(ctx context.Context, r *Record) error {
 	})
 	if err == nil {
 		r.Seq = ack.Sequence
-		l.refusal.Store(nil)
+		if l.refusal.Store(nil); l.echoes != nil {
+			l.echoes.add(*r)
+		}
 		return nil
 	}
-	l.own.take(r.ID)
 	var code jetstream.ErrorCode
 	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
 		code = api.ErrorCode

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -24,12 +22,6 @@ type Range struct {
 	HeadsOnly bool
 }
 
-const (
-	scanMessages  = 4096
-	scanBuffer    = 4 << 20
-	scanHeartbeat = time.Second
-)
-
 // Scan passes records to visit in order, in constant memory but for the heads
 // of erased records. Each of those appears in its place, without a body. A
 // record deleted by any other means leaves a gap in the sequences.
@@ -44,27 +36,16 @@ func (l *Log) Scan(ctx context.Context, span Range, visit func(*Record) error) e
 			return nil
 		}
 	}
-	consumer, err := l.stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
-		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: next, InactiveThreshold: time.Minute,
-	})
-	if err != nil {
-		return fmt.Errorf("read the log: %w", err)
-	}
-	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(scanMessages, scanBuffer), jetstream.PullHeartbeat(scanHeartbeat), jetstream.PullExpiry(10*scanHeartbeat))
-	if err != nil {
-		return fmt.Errorf("read the log: %w", err)
-	}
-	defer l.dismiss(ctx, consumer)
-	defer messages.Stop()
-	defer context.AfterFunc(ctx, messages.Stop)()
+	reader := cursor{log: l, from: next}
+	defer reader.close()
 
 	erased := erasures{log: l}
 	for span.Follow || next <= span.To {
-		msg, err := messages.Next()
+		msg, meta, err := reader.next(ctx)
 		if err != nil {
-			return cmp.Or(ctx.Err(), fmt.Errorf("read the log: %w", err))
+			return err
 		}
-		r, err := l.read(msg, span)
+		r, err := l.read(msg, meta, span)
 		if err != nil {
 			return err
 		}
@@ -88,26 +69,7 @@ func (l *Log) Scan(ctx context.Context, span Range, visit func(*Record) error) e
 	return nil
 }
 
-// dismiss deletes a scan's consumer, which the server would otherwise wake for
-// every append until it expires.
-func (l *Log) dismiss(ctx context.Context, consumer jetstream.Consumer) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), scanHeartbeat)
-	defer cancel()
-	if info := consumer.CachedInfo(); info != nil {
-		_ = l.stream.DeleteConsumer(ctx, info.Name)
-	}
-}
-
-func (l *Log) read(msg jetstream.Msg, span Range) (*Record, error) {
-	meta, err := msg.Metadata()
-	if err != nil {
-		return nil, fmt.Errorf("read the log: %w", err)
-	}
-	if span.Follow && !span.HeadsOnly {
-		if r := l.own.recognise(meta.Sequence.Stream, msg.Data()); r != nil {
-			return r, nil
-		}
-	}
+func (l *Log) read(msg jetstream.Msg, meta *jetstream.MsgMetadata, span Range) (*Record, error) {
 	r, err := decode(meta.Sequence.Stream, strings.TrimPrefix(msg.Subject(), l.prefix), meta.Timestamp, msg.Data())
 	if err == nil && !span.HeadsOnly {
 		_ = r.DecodeBody() // A damaged body reads as none; verification reports it.

@@ -13,17 +13,20 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/audit"
+	"github.com/handoff-pipeline/handoff/internal/config"
 	"github.com/handoff-pipeline/handoff/internal/journal"
 	"github.com/handoff-pipeline/handoff/internal/view"
+	"github.com/handoff-pipeline/handoff/notify"
 )
 
 // replayer holds the flags of replay.
 type replayer struct {
-	source                logSource
-	filters               map[string]*string
-	follow, asJSON, asCSV bool
-	language, against     string
+	source                      logSource
+	filters                     map[string]*string
+	follow, asJSON, asCSV, full bool
+	language, against           string
 }
 
 func replayCommand() *cobra.Command {
@@ -33,7 +36,7 @@ func replayCommand() *cobra.Command {
 		Short: "Print the log in order, or try another configuration on it",
 		Long: `Print the log's records in order: through the service, straight from NATS, or from
 the folder of a bundle. A replay notifies nobody and changes nothing.`,
-		Example: `  handoff replay --card 7k2m
+		Example: `  handoff replay --card 7k2m --full
   handoff replay --reason approval_required --since 2026-03-01 --csv > approvals.csv
   handoff replay --against new.yaml --since 30d`,
 		Args: cobra.MaximumNArgs(1),
@@ -56,10 +59,11 @@ the folder of a bundle. A replay notifies nobody and changes nothing.`,
 	cmd.Flags().BoolVarP(&p.follow, "follow", "f", false, "go on with new records until interrupted")
 	cmd.Flags().BoolVar(&p.asJSON, "json", false, "print JSON, one CloudEvent a line")
 	cmd.Flags().BoolVar(&p.asCSV, "csv", false, "print a table for a spreadsheet")
+	cmd.Flags().BoolVar(&p.full, "full", false, "print each revision of a card in full, under its line")
 	cmd.Flags().StringVar(&p.language, "language", "en", "the timeline's language: en or ru")
 	cmd.Flags().StringVar(&p.against, "against", "", "list the cards that this configuration would route differently")
-	cmd.MarkFlagsMutuallyExclusive("json", "csv")
-	cmd.MarkFlagsMutuallyExclusive("against", "csv")
+	cmd.MarkFlagsMutuallyExclusive("json", "csv", "full")
+	cmd.MarkFlagsMutuallyExclusive("against", "csv", "full")
 	cmd.MarkFlagsMutuallyExclusive("against", "person")
 	return cmd
 }
@@ -136,10 +140,29 @@ func (p *replayer) printer(out io.Writer) (audit.Visit, error) {
 		} else {
 			line = append(appendStamp(line[:0], r.Seq, r.Time, r.Subject), view.Inert(audit.Tell(r, p.language))...)
 		}
-		line = append(line, '\n')
+		if line = append(line, '\n'); p.full {
+			line = p.appendRevision(line, r)
+		}
 		_, err := out.Write(line)
 		return err
 	}, nil
+}
+
+// appendRevision adds the card in a record, laid out as it was for people when
+// it came. Tell has decoded the body.
+func (p *replayer) appendRevision(line []byte, r *journal.Record) []byte {
+	b := r.Body
+	if b == nil || b.Card == nil || b.Snapshot == nil || r.Type == journal.Duplicate {
+		return line
+	}
+	text := view.Text(notify.Notice{Purpose: notify.Routed, Language: p.language, Now: r.Time, StaleAfter: config.DefaultStaleAfter, Handoff: &card.Handoff{
+		ID: r.Subject, State: card.StateOpen, Revision: r.Revision, Agent: r.Agent, OpenedAt: r.Time, UpdatedAt: r.Time,
+		Card: b.Card, Snapshot: b.Snapshot, Warnings: b.Warnings, Repairs: b.Repairs, Masked: b.Masked,
+	}})
+	for row := range strings.SplitSeq(strings.TrimSpace(text), "\n") {
+		line = append(append(line, strings.TrimRight("    │ "+row, " ")...), '\n')
+	}
+	return line
 }
 
 // appendStamp begins a line of a timeline.

@@ -48,11 +48,14 @@ type Notary struct {
 	folder func() string
 	logger zerolog.Logger
 
-	// signing is held while a checkpoint is made, and guards the two fields after it.
+	// signing is held while a checkpoint is made, and guards the fields up to mu.
 	signing chan struct{}
 	// known is the latest state that was found to fit the log.
 	known  state
 	copied string // the folder that has known's checkpoint
+	// fellShort is set once the log has ended before known does. Should it grow
+	// that far again, it may be with other records.
+	fellShort bool
 
 	mu sync.Mutex
 	// recent holds the leaf hashes of consecutive records, the last being record seen.
@@ -214,25 +217,25 @@ func (n *Notary) adopt(ctx context.Context, stored state, tail uint64) (promises
 			if err := n.checkLast(ctx, stored); err != nil {
 				return nil, err
 			}
-			if promises, err = n.copyAhead(stored.Tree); err != nil {
-				return nil, err
-			}
-			if len(promises) == 0 {
+			if promises = n.copyAhead(stored.Tree); len(promises) == 0 {
 				n.known, n.copied = stored, ""
 			}
 		}
 	}
 	if n.known.opened == nil {
-		copied, err := n.copyAhead(tree{})
-		if err != nil {
-			return nil, err
-		}
-		promises = append(promises, copied...)
+		promises = append(promises, n.copyAhead(tree{})...)
 	}
 	for _, c := range append(slices.Clip(promises), n.known.opened) {
 		if c != nil && c.size > tail {
+			n.fellShort = c == n.known.opened
 			return nil, fmt.Errorf("%w: it ends at record %d, short of %s", ErrContradiction, tail, c)
 		}
+	}
+	if n.fellShort {
+		if err := n.checkStored(ctx, n.known); err != nil {
+			return nil, err
+		}
+		n.fellShort = false
 	}
 	return promises, nil
 }
@@ -240,34 +243,36 @@ func (n *Notary) adopt(ctx context.Context, stored state, tail uint64) (promises
 // copyAhead returns the folder's last checkpoint if it is ahead of a tree, as it
 // is after the bucket has been emptied or set back. A process asks only until it
 // knows a checkpoint itself.
-func (n *Notary) copyAhead(t tree) ([]*checkpoint, error) {
+func (n *Notary) copyAhead(t tree) []*checkpoint {
 	dir := n.folder()
 	if dir == "" || n.known.opened != nil {
-		return nil, nil
+		return nil
 	}
 	c, err := lastCopy(dir, n.key.publicKey)
-	if err != nil {
-		return nil, fmt.Errorf("read audit.checkpoint_dir: %w", err)
+	if err != nil { // A folder that is out of order must not leave records unsigned.
+		n.logger.Error().Err(err).Msg("cannot hold the log against the last checkpoint in audit.checkpoint_dir")
 	}
 	if c == nil || c.size < t.Size || t.is(c) {
-		return nil, nil
+		return nil
 	}
-	return []*checkpoint{c}, nil
+	return []*checkpoint{c}
 }
 
 // checkLast makes sure that a state belongs to this log, by its last record. That
 // record's id is random, so no other log has it.
 func (n *Notary) checkLast(ctx context.Context, s state) error {
-	differs := fmt.Errorf("%w: record %d is not the one in %s", ErrContradiction, s.Tree.Size, s.opened)
-	if leaves, after := n.recentAfter(s.Tree.Size - 1); len(leaves) > 0 && after == s.Tree.Size-1 {
-		if leaves[0] != s.Tree.Last {
-			return differs
-		}
+	if leaves, after := n.recentAfter(s.Tree.Size - 1); len(leaves) > 0 && after == s.Tree.Size-1 && leaves[0] == s.Tree.Last {
 		return nil
 	}
+	return n.checkStored(ctx, s)
+}
+
+// checkStored is checkLast by reading the log. A record that is missing there
+// contradicts nothing that comes after it, and is left for verification to name.
+func (n *Notary) checkStored(ctx context.Context, s state) error {
 	return n.log.Scan(ctx, journal.Range{From: s.Tree.Size, To: s.Tree.Size, HeadsOnly: true}, func(r *journal.Record) error {
 		if leafHash(r) != s.Tree.Last {
-			return differs
+			return fmt.Errorf("%w: record %d is not the one in %s", ErrContradiction, r.Seq, s.opened)
 		}
 		return nil
 	})

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -125,7 +126,10 @@ func (t *teller) impact() {
 func (t *teller) findings() {
 	rule := func(p card.Problem) string { return p.Rule }
 	if len(t.b.Errors) > 0 {
-		t.say("Why: %s.", "Причина: %s.", listOf(t.b.Errors, func(p card.Problem) string { return quote(strings.TrimPrefix(p.Path+": "+p.Message, ": ")) }))
+		t.say("Why: %s.", "Причина: %s.", quote(strings.TrimSuffix(t.b.Errors[0].Message, ".")))
+	}
+	if len(t.b.Errors) > 1 {
+		t.say("Also wrong: %s.", "Ошибки есть и здесь: %s.", listOf(t.b.Errors[1:], func(p card.Problem) string { return cmp.Or(p.Path, p.Rule) }))
 	}
 	if len(t.b.Repairs) > 0 {
 		t.say("Repaired: %s.", "Исправлено: %s.", listOf(t.b.Repairs, rule))
@@ -143,7 +147,7 @@ func (t *teller) routing() {
 	if r == nil {
 		return
 	}
-	t.say("Routed to %s by %s of configuration %s.", "Направлена в %s по правилу %s конфигурации %s.", list(r.To), list(r.Routes), r.Version)
+	t.say("Routed to %s by rule %s of configuration %s.", "Направлена в %s по правилу %s конфигурации %s.", list(r.To), list(r.Routes), r.Version)
 	for _, step := range r.Timers.Escalate {
 		t.say("Goes to %[2]s if unclaimed after %[1]s.", "Если за %s её не возьмут, уйдёт в %s.", span(step.After), list(step.To))
 	}
@@ -223,6 +227,7 @@ func (t *teller) timer() {
 func (t *teller) delivery() {
 	d := t.b.Delivery
 	if d == nil {
+		t.housekeeping()
 		return
 	}
 	where := d.To

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/handoff-pipeline/handoff/internal/loose"
 	"github.com/handoff-pipeline/handoff/redact"
@@ -16,6 +17,10 @@ import (
 // hundred entries, the rest are summed by kind under an empty path.
 func (c *Card) Mask(r *redact.Redactor) []Masked {
 	m := masker{Redactor: r}
+	m.code(path{name: "reason", field: "code"}, &c.Reason.Code)
+	for i := range c.Actions {
+		m.code(path{name: "actions", field: "error_class"}.at(i), &c.Actions[i].ErrorClass)
+	}
 	c.eachText(m.text)
 	c.Labels = maskMap(&m, "labels", c.Labels, r.Field)
 	c.Extra = maskMap(&m, "extra", c.Extra, m.member)
@@ -120,6 +125,42 @@ func (m *masker) text(at path, text *string) {
 	var found []redact.Finding
 	*text, found = m.Text(*text)
 	m.record(at, found)
+}
+
+// code masks a code that an operator's pattern would have matched before the reader
+// wrote it in snake case, as CASE-12 became case_12. A code of words alone is left,
+// or a broad pattern would take the class of error for one of its spellings.
+func (m *masker) code(at path, code *string) {
+	if !isSnake(*code) || !strings.ContainsAny(*code, "0123456789") {
+		return
+	}
+	for _, spelling := range spellings(*code) {
+		masked, found := m.Text(spelling)
+		if len(found) == 0 {
+			continue
+		}
+		// The reader rewrites no code that the built-in rules would mask.
+		if builtin, _ := redact.Default().Text(spelling); masked != builtin {
+			*code = masked
+			m.record(at, found)
+			return
+		}
+	}
+}
+
+// spellings lists the usual ways to write what is in snake case, that one first.
+func spellings(code string) []string {
+	words := strings.Split(code, "_")
+	for i, word := range words {
+		_, size := utf8.DecodeRuneInString(word)
+		words[i] = strings.ToUpper(word[:size]) + word[size:]
+	}
+	var all []string
+	for _, separator := range []string{"_", "-", " ", ""} {
+		title := strings.Join(words, separator)
+		all = append(all, strings.ToLower(title), strings.ToUpper(title), title)
+	}
+	return all
 }
 
 func (m *masker) record(at path, found []redact.Finding) {

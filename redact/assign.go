@@ -31,6 +31,9 @@ func (s *scanner) assignment(l label) bool {
 		i++
 	}
 	quoted := i > l.end && quotes[text[l.end]]
+	if leader := skip(text, i, dots); leader > i+2 || leader > i && byteAt(text, leader) == ':' {
+		i = leader // Password.......: x
+	}
 	sep := skip(text, i, blanks)
 	rest := ahead(text, sep)
 	if n := prefixIn(rest, "===", "==", "=>", ":=", "?=", "="); n > 0 {
@@ -40,6 +43,9 @@ func (s *scanner) assignment(l label) bool {
 		}
 		if at > sep+n && sep == i && n == 1 && s.startsPair(at) {
 			return true // an empty value, and then the next key
+		}
+		if n > 1 && rest[1] == '=' && rest[0] == '=' && at > sep+n && wordy(text[at:skip(text, at, dotted)]) {
+			return true // a comparison with a variable
 		}
 		return s.value(l, at, assigned)
 	}
@@ -105,8 +111,12 @@ func (s *scanner) afterColon(l label, name, i int, quoted bool) bool {
 	if endsLine(text, at) || oneOf(byteAt(text, at), "|>") && endsLine(text, skip(text, at+1, blockFlags)) {
 		return s.nextLines(l, name, at)
 	}
+	if tag := skip(text, at+1, tagBytes); oneOf(text[at], "&!") && !quoted && byteAt(text, tag) == ' ' &&
+		(text[at] == '&' || text[at+1] == '!') && endsLine(text, s.spaceAfter(tag+1)) {
+		at = tag + 1 // a YAML anchor or tag
+	}
 	// A declaration with a type: password: str = "x".
-	if typeEnd := skip(text, at, letters); typeEnd > at && strings.HasPrefix(text[typeEnd:], " = ") {
+	if typeEnd := skip(text, at+prefixIn(text[at:], "&"), letters); typeEnd > at && strings.HasPrefix(text[typeEnd:], " = ") {
 		return s.value(l, typeEnd+len(" = "), assigned)
 	}
 	if quoted {
@@ -115,7 +125,10 @@ func (s *scanner) afterColon(l label, name, i int, quoted bool) bool {
 	return s.value(l, at, captioned)
 }
 
-var blockFlags = setOf("+-")
+var (
+	blockFlags = setOf("+-")
+	tagBytes   = setOf(lowerChars + "!_-")
+)
 
 // nextLines finds a value that stands under its key: a YAML block or list, or one line.
 func (s *scanner) nextLines(l label, name, at int) bool {
@@ -202,9 +215,19 @@ func (s *scanner) pairedValue(l label, i int) bool {
 		l.end = i + strings.IndexByte(tag, '>') + 1
 		return s.element(l)
 	}
+	if i > l.end && strings.HasPrefix(text[i:], " {") { // a Terraform variable
+		block, _, _ := strings.Cut(ahead(text, i), "}")
+		if n := strings.Index(block, " default "); n >= 0 {
+			return s.value(l, skip(text, i+n+len(" default "), equalsGap), assigned)
+		}
+	}
+	if n := prefixIn(text[i:], ".send_keys(", ".sendKeys(", ".fill(", ".type("); n > 0 {
+		return quotes[byteAt(text, i+n)] && s.value(l, i+n, captioned) // a field of a form in a browser
+	}
 	start := skip(text, i, pairGap)
 	end := skip(text, start, letters)
-	if start == i || !hasSuffixFold(text[start:end], "value") {
+	typed := text[start:end] == "text" && i > l.end && l.rule == rulePassword
+	if start == i || !typed && !hasSuffixFold(text[start:end], "value") {
 		return false
 	}
 	sep := skip(text, end, keyCloser)
@@ -214,6 +237,8 @@ func (s *scanner) pairedValue(l label, i int) bool {
 var (
 	pairGap   = setOf(" \t\r\n,\"'-")
 	keyCloser = setOf(" \"'")
+	equalsGap = setOf(" =")
+	dots      = setOf(".")
 )
 
 // arguments masks the last string in the brackets that open at i: setPassword("x"),
@@ -231,6 +256,9 @@ func (s *scanner) arguments(l label, i int) bool {
 		closed := strings.IndexByte(ahead(s.text, at+1), s.text[at])
 		if closed < 0 {
 			return false
+		}
+		if n == 2 && unmistakable(s.text[start:end]) && wordy(s.text[at+1:at+1+closed]) {
+			break // a domain comes last
 		}
 		start, end = at+1, at+1+closed
 		at = skip(s.text, end+1, listGap)

@@ -16,6 +16,8 @@ func (s *scanner) flag(start, end int) {
 	case listed(word, "-u --user --proxy-user --auth -a") && s.afterUser(s.argument(end), ':', word):
 	case listed(word, "--password-stdin --with-token") || word == "-S" && s.wordBefore(start) == "sudo":
 		s.piped(start)
+	case word == "--value" && (s.recently(start, "secret ") || s.recently(start, "SecureString")):
+		s.passwordArgument(s.argument(end))
 	case word == "-P" && strings.Contains(text[max(0, start-16):start], "zip "):
 		s.passwordArgument(s.argument(end))
 	case strings.HasPrefix(word, "-u") && byteAt(text, end) == ':' && s.recently(start, "curl "):
@@ -107,9 +109,10 @@ func (s *scanner) afterUser(i int, separator byte, flag string) bool {
 // piped masks what is echoed into a program that reads a password from its input.
 func (s *scanner) piped(flag int) {
 	from := max(0, flag-commandReach)
-	if n := strings.LastIndex(s.text[from:flag], "echo "); n >= 0 && strings.Contains(s.text[from+n:flag], "|") {
-		at := from + n + len("echo ")
-		s.passwordArgument(at + prefixIn(s.text[at:], "-n "))
+	n := max(strings.LastIndex(s.text[from:flag], "echo "), strings.LastIndex(s.text[from:flag], "printf "))
+	if n >= 0 && strings.Contains(s.text[from+n:flag], "|") {
+		at := s.spaceAfter(from+n) + 1
+		s.passwordArgument(at + prefixIn(s.text[at:], "-n ", "%s ", "'%s' ", `"%s" `))
 	}
 }
 
@@ -155,6 +158,11 @@ func (s *scanner) lastArgument(l label) {
 	switch s.text[l.start:l.end] {
 	case "mc alias set":
 		before = 3
+	case "net user":
+		at := min(len(s.text), s.spaceAfter(i+1)+1)
+		if v := s.text[at:s.spaceAfter(at)]; !passwordLike(v) || v[0] == '/' {
+			return
+		}
 	case "htpasswd":
 		options := s.text[i:s.spaceAfter(min(len(s.text), i+1))]
 		if !strings.HasPrefix(options, " -") || !strings.Contains(options, "b") {

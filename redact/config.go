@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Config adapts a Redactor to one installation. The zero value gives the built-in rules.
@@ -21,7 +23,8 @@ type Config struct {
 	// Keep lists kinds of personal data to leave unmasked. A kind of secret is an error.
 	Keep []string `yaml:"keep" json:"keep,omitempty"`
 	// Secrets are the program's own credentials. They are masked wherever they stand,
-	// plain or encoded, whatever Allow says. Empty strings are ignored.
+	// plain or encoded, whatever Allow says. One of under 12 bytes is masked only as a
+	// whole word. Empty strings are ignored.
 	Secrets []string `yaml:"-" json:"-"`
 }
 
@@ -50,7 +53,7 @@ func New(c Config) (*Redactor, error) {
 		r.patterns = append(r.patterns, pattern{p.Kind, re})
 	}
 	for i, key := range c.Keys {
-		if !r.labels.insert(key, term{kind: kindSecret, rule: rulePassword}) {
+		if !r.labels.insert(key, term{kind: kindSecret, rule: rulePassword, own: true}) {
 			problems = append(problems, fmt.Errorf("keys[%d]: %q has no letter or digit", i, key))
 		}
 	}
@@ -111,6 +114,9 @@ func (s *scanner) configured() {
 				break
 			}
 			at += n
+			if len(secret) < minEmbedded && !wholeWord(s.text, at, at+len(secret)) {
+				continue
+			}
 			if start, end := s.wholeMasks(at, at+len(secret)); s.maskLen(s.text[start:end]) < end-start {
 				s.spans = append(s.spans, span{start, end, kindCredential})
 			}
@@ -124,4 +130,64 @@ func (s *scanner) configured() {
 			s.add(m[0], m[1], p.kind)
 		}
 	}
+}
+
+// minEmbedded is the length from which a credential cannot be a part of a word by chance.
+const minEmbedded = 12
+
+// wholeWord reports whether text[start:end] is no part of a longer word or snake_case name.
+func wholeWord(text string, start, end int) bool {
+	before, _ := utf8.DecodeLastRuneInString(text[:start])
+	after, _ := utf8.DecodeRuneInString(text[end:])
+	inWord := func(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
+	return !inWord(before) && !inWord(after)
+}
+
+// ownValue masks what an operator's key holds in text that was once structured: a whole
+// object or list, or the rest of the line after "key: ". The rules for passwords would
+// spare a value that reads as words or as a path.
+func (s *scanner) ownValue(l label, start int, b binding) bool {
+	text := s.text
+	if start < s.ownEnd {
+		return true
+	}
+	var end int
+	switch {
+	case s.maskLen(text[start:]) > 0:
+		return false
+	case oneOf(text[start], "{[") && !endsLine(text, start+1):
+		end = nestedEnd(text, start)
+	case b == captioned && !quotes[text[start]] && strings.HasPrefix(text[l.end:], ": ") && s.startsEntry(l):
+		for end = start; end < len(text) && text[end] != '\n'; end++ {
+			if prefixIn(text[end:], "; ", ", ") > 0 && s.startsPair(end+2) {
+				break
+			}
+		}
+	default:
+		return false
+	}
+	s.ownEnd = end
+	v := strings.TrimSpace(text[start:end])
+	return blank(v) || placeholder(v) && !strings.Contains(v, ":") || s.add(start, start+len(v), l.kind)
+}
+
+// nestedEnd returns the end of the JSON object or list that opens at i, or of its line if it is cut short.
+func nestedEnd(text string, i int) int {
+	depth, inString := 0, false
+	for ; i < len(text) && text[i] != '\n'; i++ {
+		switch c := text[i]; {
+		case inString && c == '\\':
+			i++
+		case c == '"':
+			inString = !inString
+		case inString:
+		case c == '{' || c == '[':
+			depth++
+		case c == '}' || c == ']':
+			if depth--; depth == 0 {
+				return i + 1
+			}
+		}
+	}
+	return min(i, len(text))
 }

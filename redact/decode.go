@@ -169,8 +169,8 @@ func (s *scanner) base64(i int) {
 		s.add(i, end, spans[0].kind)
 	} else if !s.evidence(i) && basicCredentials(text[i:end]) && !s.taken(i) {
 		var plain [window]byte
-		_, password, _ := strings.Cut(string(appendBase64(plain[:0], text[i:end])), ":")
-		if passwordLike(password) && count(password, letters) > 0 && !uuid(password) && !strings.Contains(password, ":") {
+		user, password, _ := strings.Cut(string(appendBase64(plain[:0], text[i:end])), ":")
+		if !only(user, digits) && passwordLike(password) && count(password, letters) > 0 && !uuid(password) && !strings.Contains(password, ":") {
 			s.add(i, end, kindPassword)
 		}
 	}

@@ -61,8 +61,8 @@ var parameterBytes = setOf(alnumChars + "+/_-.=~%@:;?&")
 
 // afterScheme masks what follows Bearer or Basic where no header is named.
 func (s *scanner) afterScheme(l label) {
-	i := l.end + 1
-	if !oneOf(byteAt(s.text, l.end), " +") || s.taken(i) {
+	i := l.end + max(1, prefixIn(s.text[l.end:], ", "))
+	if !oneOf(s.text[min(i, len(s.text))-1], " +") || s.taken(i) {
 		return
 	}
 	i = skip(s.text, i, quotes)

@@ -22,21 +22,24 @@ func (s *scanner) password(l label, start, end int, b binding) bool {
 		return passwordLike(v) && (!l.terse || unmistakable(v) && !strings.HasPrefix(v, "Test"))
 	}
 	// Plain words are a password only where no sentence would put them.
-	if l.terse && (b < captioned || !s.startsEntry(l)) {
+	if l.terse && (b < captioned || !s.startsEntry(l) || strings.HasPrefix(v, "Test")) {
 		return false
 	}
 	if b == captioned && s.startsEntry(l) && strings.Count(s.text[end:s.phraseEnd(end)], " ") >= 3 {
 		return true
+	}
+	if v[0] >= utf8.RuneSelf && utf8.RuneCountInString(v) < 4 {
+		return false // an abbreviation
 	}
 	closes := s.endsClause(end)
 	if b == captioned && closes && (s.startsEntry(l) || s.words.is(v, weak)) {
 		return !s.words.message(v) && !participle(v) || s.words.is(v, weak)
 	}
 	if v[0] >= utf8.RuneSelf && !s.words.message(v) {
-		return closes && !participle(v) && (b == captioned || suffixIn(s.text[:start], "— ", "– ", "- ", "это "))
+		return closes && !participle(v) && (b == captioned || suffixIn(s.text[:start], "— ", "– ", "- ", "это ") || s.afterUserName(l))
 	}
 	if s.words.everyday(v) {
-		return b == linked && closes && s.words.is(v, weak) && !strings.EqualFold(v, "secret")
+		return (b == linked || s.introduced(l) || s.text[start-1] == '(') && closes && s.words.is(v, weak) && !strings.EqualFold(v, "secret")
 	}
 	switch b {
 	case captioned:
@@ -44,8 +47,8 @@ func (s *scanner) password(l label, start, end int, b binding) bool {
 	case linked:
 		return closes || s.words.is(s.nextWord(end), conjunction) || s.phraseEnd(end) > end
 	}
-	if s.text[l.start] >= utf8.RuneSelf && only(v, lowers) && closes {
-		return true // a Latin word in a Russian sentence
+	if s.latinAmongRussian(l, start, v) || strings.Count(v, "-") >= 3 && !s.words.everyday(v) && s.introduced(l) {
+		return true
 	}
 	return s.introduced(l) && (closes || s.words.is(s.nextWord(end), glue|state))
 }
@@ -70,7 +73,7 @@ func (s *scanner) tokenLike(l label, v string, b binding) bool {
 	if generated(v, 12) {
 		return b == linked || !uuid(v) || l.kind != kindSecret // "secret 7c9e6679-..." names one
 	}
-	return len(v) >= 8 && passwordLike(v) && !slug(v) && !only(v, digits) && (b == linked || mixedCase(v))
+	return len(v) >= 8 && passwordLike(v) && !slug(v) && !only(v, digits) && (b == linked || mixedCase(v) || strongPassword(v))
 }
 
 // wordAsToken reports whether plain words are the value of a key such as client_secret.

@@ -46,6 +46,7 @@ func placeholder(v string) bool {
 // reference reports whether v is code that fetches a secret, and so does not hold it.
 func reference(v string) bool {
 	if prefixIn(v, "os.environ", "os.getenv", "os.Getenv", "process.env", "System.getenv", "ENV[", "getenv(", "vault:", "arn:", "op://", "$(") > 0 ||
+		prefixIn(v, "ConvertTo-", "Get-", "Read-", "New-") > 0 && wordy(v) ||
 		prefixIn(v, "env.", "var.", "self.", "this.", "settings.", "config.", "cfg.", "secrets.", "args.", "request.", "req.") > 0 && wordy(v) {
 		return true
 	}
@@ -56,7 +57,9 @@ func reference(v string) bool {
 	}
 	name, args, call := strings.Cut(v, "(")
 	qualified := strings.Contains(name, ".") || strings.Contains(name, "_") && count(args, digits) == 0
-	return call && len(name) > 2 && wordy(name) && (args == "" || args == ")" || qualified)
+	keyword, _, named := strings.Cut(args, "=")
+	named = named && len(keyword) > 3 && only(keyword, kindBytes) && wordy(keyword)
+	return call && len(name) > 2 && wordy(name) && (args == "" || args == ")" || qualified || named)
 }
 
 // pathLike reports whether v is a file's path or a place in a secret store.
@@ -153,11 +156,21 @@ func passwordLike(v string) bool {
 		return false
 	case strings.Contains(v, "://"), strings.Contains(v, maskOpen[1:]) && v[len(v)-1] == ']', v[0] == '(' && wordy(strings.Trim(v, "()")):
 		return false
-	case wordy(strings.TrimRight(v, "?!)")), listed(v, technicalTerms):
+	case wordy(strings.TrimRight(v, "?!)")), listed(v, technicalTerms), product(v):
 		return false
+	}
+	if term, rest, ok := strings.Cut(v, "-"); ok && listed(term, technicalTerms) && wordy(rest) {
+		return false // base64-encoded
 	}
 	name, _, pair := strings.Cut(v, "=")
 	return !pair || len(name) < 3 || !wordy(name)
+}
+
+// product reports whether v is a program or an algorithm with its version, as Office365 is.
+func product(v string) bool {
+	name := strings.TrimRight(v, digitChars)
+	return listed(name, "office microsoft windows win ubuntu debian centos python java postgresql error http iso rfc") ||
+		len(name) > 8 && suffixIn(name, "SHA", "AES")
 }
 
 // unmistakable reports whether v is a password even after a word as loose as "pass".
@@ -220,6 +233,6 @@ func uuid(v string) bool {
 func objectID(v string) bool {
 	n := skip(v, 0, alnum)
 	return oneOf(byteAt(v, n), "_-") && listed(v[:n], "req request evt event msg id trace span call toolu chatcmpl resp rs fc run "+
-		"job task thread asst file batch order ord inv txn tx ch pi pm cus cs sub acct idem user usr org proj pk price prod "+
+		"conv vs srvtoolu re du seti dpl wf job task thread asst file batch order ord inv txn tx ch pi pm cus cs sub acct idem user usr org proj pk price prod "+
 		"sha sha1 sha256 sha384 sha512 md5 hash blob layer cache img image build tmp diff")
 }

@@ -4,43 +4,6 @@ import "strings"
 
 // The rules here find values that no label introduces, by the company they keep.
 
-// stray masks a long random word in a sentence about credentials. A noun or a key
-// before it says that it is something else, such as a document's id.
-func (s *scanner) stray(start int) {
-	text := s.text
-	if !oneOf(byteAt(text, start-1), " \n(\"'`\x00") {
-		return
-	}
-	end := skip(text, start, tokenBytes)
-	v := strings.TrimRight(text[start:end], ".")
-	if len(v) < 24 || s.taken(start) || longestRun(v) < 16 {
-		return
-	}
-	if prefix := skip(v, 0, lowers); !mixedCase(v) && (prefix < 2 || prefix > 6 || alnum[byteAt(v, prefix)] || longestRun(v) < 32) {
-		return // bare hexadecimal is a hash or a trace
-	}
-	at := start
-	if quotes[byteAt(text, at-1)] || byteAt(text, at-1) == '(' {
-		at--
-	}
-	opens := at == 0 || text[at-1] == '\n' || suffixIn(text[:at], ". ", ", ")
-	if !opens && !listed(s.wordBefore(at), strayLeads) || s.evidence(start) {
-		return
-	}
-	if !generated(v, 24) || objectID(v) || suffixed(v) || strings.ContainsAny(strings.TrimRight(v, "="), "=/") {
-		return
-	}
-	if mentions(text[max(0, start-80):start], credentialStems) || mentions(text[end:min(len(text), end+80)], credentialStems) {
-		s.takeToken(start, skipAll(text, end, tokenBytes), kindToken)
-	}
-}
-
-const (
-	strayLeads = "with using used use tried sent pasted passed supplied provided gave me us accept rejected rejects " +
-		"refused revoked rotated leaked found contains prints printed value с принял отклонил использовал передал отозван"
-	credentialStems = "401 nauthori uthenticat redential oken ecret revoke leaked API окен екрет вториз утентиф отозв"
-)
-
 // mentions reports whether the text holds any of the space-separated stems.
 func mentions(text, stems string) bool {
 	for stem := range strings.SplitSeq(stems, " ") {
@@ -57,9 +20,12 @@ func (s *scanner) login(l label) bool {
 	if byteAt(text, l.end) == '(' {
 		return s.arguments(l, l.end)
 	}
+	if l.rule == ruleLogin && l.terse && !listed(s.nextWord(l.end), "admin administrator root user") {
+		return false // after a verb as loose as "tried", the user must be a usual one
+	}
 	i := skip(text, l.end, colon)
 	for n := 0; n < 4 && byteAt(text, i) == ' '; n++ {
-		start := skip(text, i+1, quotes)
+		start := skip(text, i+1+prefixIn(text[i+1:], "[", "("), quotes)
 		user := skip(text, start, accountBytes)
 		if gap := prefixIn(text[user:], " / ", "/", ":"); gap > 0 && user > start && letters[text[start]] {
 			if _, labelled := s.labels.endingAt(text, user); labelled || n > 2 && l.rule != ruleLogin {
@@ -70,10 +36,10 @@ func (s *scanner) login(l label) bool {
 			name := kebab(v) || uuid(v) || only(v, hex) || strings.ContainsAny(v, "/:")
 			return !name && passwordLike(v) && count(v, letters) > 0 && s.add(at, at+len(v), kindPassword)
 		}
-		if n == 1 && l.rule == ruleLogin && s.wordBefore(i+1) == "with" {
+		if n > 0 && l.rule == ruleLogin && listed(s.wordBefore(i+1), "with using") {
 			// A user's name seldom has both a capital and a digit.
 			v := text[start:s.bareEnd(label{term: term{rule: rulePassword}}, start, window)]
-			if len(v) >= 8 && unmistakable(v) && count(v, uppers) > 0 && !strings.ContainsAny(v, ".:/-") {
+			if strongPassword(v) {
 				return s.add(start, start+len(v), kindPassword)
 			}
 		}
@@ -102,4 +68,18 @@ func (s *scanner) passwordFile(port int) {
 	s.passwordArgument(i)
 }
 
-var pgpassBytes = setOf(alnumChars + "_-*")
+var (
+	pgpassHost  = setOf(alnumChars + "_-*.")
+	pgpassBytes = setOf(alnumChars + "_-*")
+)
+
+// redisAuth masks the password of the command "AUTH user x".
+func (s *scanner) redisAuth(l label) bool {
+	user := s.nextWord(l.end)
+	at := l.end + len(user) + 2
+	if s.text[l.start:l.end] != "AUTH" || user == "" || !only(user, lowers) || byteAt(s.text, at-1) != ' ' {
+		return false
+	}
+	end := s.spaceAfter(at)
+	return endsLine(s.text, end) && unmistakable(s.text[at:end]) && s.add(at, end, kindPassword)
+}

@@ -32,7 +32,7 @@ var figureGap = setOf(" -.()")
 func (s *scanner) number(start, end int) {
 	text := s.text
 	before := byteAt(text, start-1)
-	if before == ':' && text[start:end] == "5432" {
+	if before == ':' && listed(text[start:end], "5432 5433 6432") {
 		s.passwordFile(start)
 	}
 	short := end-start < 9
@@ -130,14 +130,14 @@ func (f *figures) endAfter(n int) (int, bool) {
 
 // international masks a phone number that starts with a plus sign.
 func (s *scanner) international(f *figures, start int) {
-	most := 13
+	least, most := 9, 13
 	if oneOf(f.digits[0], "17") {
-		most = 11
+		least, most = 11, 11
 	}
 	if f.groups[0].size > most {
 		most = 15
 	}
-	for n := most; n >= 9 && f.digits[0] != '0'; n-- {
+	for n := most; n >= least && f.digits[0] != '0'; n-- {
 		if end, ok := f.endAfter(n); ok && (f.count > 1 || n >= 10) && (f.count != 2 || s.text[f.groups[0].end] != '.' || f.groups[1].size >= 9) {
 			s.add(start-1, end, kindPhone)
 			return
@@ -253,7 +253,7 @@ func (s *scanner) labelledNumberEnd(l label, start int, b binding) int {
 		if n += found; found > 0 {
 			end = stop
 		}
-		i = stop + prefixIn(text[stop:], " № ", " №", ", номер ", " номер ", " no. ", ") ", " (", ")-", " ", "-", ".", "(", ")")
+		i = stop + prefixIn(text[stop:], ", № ", " № ", " №", ", номер ", " номер ", " no. ", ") ", " (", ")-", " ", "-", ".", "(", ")")
 		if i == stop || n >= least && l.rule == ruleCode && text[stop] == ' ' && n != 3 {
 			break
 		}

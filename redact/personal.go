@@ -96,7 +96,9 @@ func (s *scanner) personal(l label, i int, b binding) bool {
 			return false
 		}
 	case ruleMaybeName:
-		if end = nameEnd(text, i); !s.sensitive(l.term, text[i:end]) && !s.amongPersonal(i, end) {
+		end = nameEnd(text, i)
+		firstName := b >= captioned && s.text[l.start] >= utf8.RuneSelf && s.words.is(text[i:end], given)
+		if !firstName && !s.sensitive(l.term, text[i:end]) && !s.amongPersonal(i, end) {
 			return false
 		}
 	case ruleAddress, ruleMaybeAddress:
@@ -133,7 +135,9 @@ func (s *scanner) personalProse(l label) {
 		if n == 0 && l.rule == ruleNumber && strings.HasPrefix(text[next:], ", ") && l.kind != kindPhone {
 			next += len(", ")
 		}
-		if byteAt(text, next) == '(' && l.kind != kindPhone {
+		if qualifier := skip(text, next+1, lowers); byteAt(text, next) == '(' && qualifier > next+1 && byteAt(text, qualifier) == ')' {
+			next = skip(text, qualifier+1, proseGap) // Phone (work): ...
+		} else if byteAt(text, next) == '(' && l.kind != kindPhone {
 			next++
 		}
 		if next == i || next >= len(text) || n > 0 && text[i] == '.' && !listed(s.text[i-2:i], "no") || s.value(l, next, adjacent) {
@@ -147,7 +151,7 @@ func (s *scanner) personalProse(l label) {
 		// A number's owner may come first, as in "ИНН покупателя", unless the word says it is another number.
 		_, labelled := s.labels.endingAt(text, i)
 		owner := l.rule == ruleNumber && (text[l.start] >= utf8.RuneSelf || listed(text[l.start:l.end], "ssn passport")) && n < 2
-		if word == "" || !owner || labelled || s.words.is(word, state) {
+		if word == "" || !owner || labelled || word == "код" || s.words.is(word, state) {
 			return
 		}
 	}
@@ -157,7 +161,7 @@ var proseGap = setOf(" .:#-")
 
 const personalFillers = "at number no nr num code series on file of the customer user client his her their " +
 	"номер номером серия серии рф покупателя заявителя пассажира пациента " +
-	"клиента пользователя получателя сотрудника гражданина физлица организации указан"
+	"клиента пользователя получателя сотрудника гражданина физлица организации указан как"
 
 const nameParticles = "van von de der da del la bin"
 

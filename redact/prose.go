@@ -16,15 +16,19 @@ func (s *scanner) prose(l label) {
 	case ruleQuery:
 		return
 	case ruleName, ruleMaybeName:
-		if n := prefixIn(text[l.end:], " is ", " — "); n > 0 {
-			s.personal(l, l.end+n, linked)
+		end := l.end
+		if owner := s.nextWord(end); l.rule == ruleName && listed(owner, personalFillers) {
+			end += 1 + len(owner)
+		}
+		if n := prefixIn(text[end:], " is ", " — ", ": "); n > 0 {
+			s.personal(l, end+n, linked)
 		}
 		return
 	case ruleCode, ruleNumber, ruleDate, ruleAddress, ruleMaybeAddress:
 		s.personalProse(l)
 		return
 	}
-	if s.shortFlagFollows(l) || s.valueBefore(l) {
+	if s.shortFlagFollows(l) || s.redisAuth(l) || s.valueBefore(l) {
 		return
 	}
 	i := l.end
@@ -32,7 +36,9 @@ func (s *scanner) prose(l label) {
 		i++
 	}
 	b, owner := adjacent, false
-	if strings.HasPrefix(text[i:], ", ") { // their password, x, did not work
+	if prefixIn(text[i:], ", which ", ", который ") > 0 {
+		i++
+	} else if strings.HasPrefix(text[i:], ", ") { // their password, x, did not work
 		if end := s.spaceAfter(i + 2); text[end-1] == ',' || text[end-1] == '.' {
 			s.distant(l, i+2, end, 0)
 		}
@@ -54,22 +60,22 @@ func (s *scanner) prose(l label) {
 			} else {
 				b, owner = linked, false
 			}
-		case s.words.is(word, filler), b == linked && strings.HasSuffix(word, "ly") && only(word, lowers) && s.nextWord(end) != "":
+		case s.words.is(word, filler), b == linked && adverb(word) && only(word, lowers) && s.nextWord(end) != "":
 		case l.rule != ruleCookie && s.startsPair(i) && byteAt(text, skip(text, i, dotted)) == '=':
 			return
 		case (n == 0 || b == linked) && s.candidate(l, i, b, n), n > 0 && b != linked && s.distant(l, i, end, n):
 			return
 		case s.repeats(l, end):
 			return // that label looks on from there
-		case oneOf(word[len(word)-1], ".;!?") || word[len(word)-1] == ',' && n > 2, l.terse && n > 2:
+		case oneOf(word[len(word)-1], ".;!?") || word[len(word)-1] == ',' && n > 2, l.terse && n > 2 && !listed(s.nextWord(l.end), "in for от для к"):
 			return
 		default:
 			owner = owner || s.words.is(word, preposition)
 			if b = adjacent; word[len(word)-1] == ':' {
-				if other, _ := s.labels.endingAt(text, end-1); other.rule != ruleNone && other.kind != kindPhone {
+				if other, _ := s.labels.endingAt(text, end-1); other.rule != ruleNone && other.rule != ruleLogin && other.kind != kindPhone {
 					return
 				}
-				if (owner || n == 1 && text[l.start] >= utf8.RuneSelf) && !s.failure(l) || s.words.is(word[:len(word)-1], filler) || n == 0 {
+				if (owner || n <= 3 && text[l.start] >= utf8.RuneSelf) && !s.failure(l) || s.words.is(word[:len(word)-1], filler) || n == 0 {
 					b = linked
 				}
 			}
@@ -78,21 +84,26 @@ func (s *scanner) prose(l label) {
 	}
 }
 
-// repeats reports whether a label of the same sort as l ends at end.
+// repeats reports whether a label of the same sort as l ends at end, or one that takes the next value as evidence.
 func (s *scanner) repeats(l label, end int) bool {
 	next, ok := s.labels.endingAt(s.text, end)
-	return ok && next.rule == l.rule && !next.terse
+	return ok && (next.rule == l.rule && !next.terse || next.rule == ruleEvidence && listed(s.text[next.start:end], "id trace digest checksum commit"))
 }
 
 // candidate judges the nth word after a label. Far from the label, plain words do not count.
 func (s *scanner) candidate(l label, i int, b binding, n int) bool {
 	if n > 1 && l.rule == rulePassword && !quotes[s.text[i]] {
 		v := s.text[i:s.bareEnd(l, i, window)]
-		if wordy(v) && (!listed(s.wordBefore(i), "is to на") || !only(v, lowers) || s.text[i-2] == ':') || kebab(v) && count(v, digits) <= 2 {
+		if wordy(v) && (!listed(s.wordBefore(i), "is to на") || !only(v, lowers) || s.text[i-2] == ':') && !s.latinAmongRussian(l, i, v) || kebab(v) && count(v, digits) <= 2 {
 			return false
 		}
 	}
 	return s.value(l, i, b)
+}
+
+// latinAmongRussian reports whether the word v at i is in Latin letters and ends a clause in Russian.
+func (s *scanner) latinAmongRussian(l label, i int, v string) bool {
+	return s.text[l.start] >= utf8.RuneSelf && only(v, lowers) && s.endsClause(i+len(v))
 }
 
 // distant judges the nth word after a label, when no link ties them. It must be unmistakable.
@@ -107,15 +118,19 @@ func (s *scanner) distant(l label, i, end, n int) bool {
 	v := s.text[i:end]
 	before := s.wordBefore(i)
 	prev, _ := s.labels.endingAt(s.text, skipBack(s.text, i, pairGap))
-	named := prev.rule == ruleEvidence || s.words.is(before, preposition) || listed(before, owners) || objectID(v)
+	former := listed(before, "from с") && listed(s.nextWord(end), "to на")
+	named := prev.rule == ruleEvidence || s.words.is(before, preposition) && !former || listed(before, owners) || objectID(v)
 	if named || len(v) >= window-utf8.UTFMax {
 		return false
 	}
 	if l.rule == rulePassword && len(v) >= 8 && unmistakable(v) && count(v, letters) > 3 && !only(v, hex) && !strings.ContainsAny(v, ":/-.") {
 		return (count(v, uppers) > 0 || n <= 3) && s.add(i, end, l.kind)
 	}
+	if l.rule == rulePassword && len(v) >= 8 && only(v, digits) && s.text[l.start] >= utf8.RuneSelf && listed(s.nextWord(l.end), "к от для") && n == 2 {
+		return s.add(i, end, l.kind)
+	}
 	near := n <= 1 || s.text[i-1] == '('
-	return generated(v, 20) && (mixedCase(v) || near && len(v) >= 32 && !uuid(v)) && only(v, base64Any) && s.add(i, end, l.kind)
+	return generated(v, 20) && !product(v) && (mixedCase(v) || near && len(v) >= 32 && !uuid(v)) && only(v, base64Any) && s.add(i, end, l.kind)
 }
 
 // owners are the words after which a name follows.
@@ -152,14 +167,15 @@ func (s *scanner) valueBefore(l label) bool {
 		}
 		end := i - 1
 		start := max(0, end-window) + strings.LastIndexAny(s.text[max(0, end-window):max(0, end)], " \n") + 1
-		if end-start > 2 && quotes[s.text[start]] {
+		quoted := end-start > 2 && quotes[s.text[start]]
+		if quoted {
 			start, end = start+1, end-1
 		}
 		if start >= end || l.terse {
 			return false
 		}
 		v := s.text[start:end]
-		return (l.rule == rulePassword && passwordLike(v) && !kebab(v) || generated(v, 16) && !objectID(v)) && s.add(start, end, l.kind)
+		return (l.rule == rulePassword && (passwordLike(v) && !kebab(v) || quoted && word == "as" && !s.about(v) && !placeholder(v)) || generated(v, 16) && !objectID(v)) && s.add(start, end, l.kind)
 	}
 	return false
 }
@@ -167,10 +183,17 @@ func (s *scanner) valueBefore(l label) bool {
 // introduced reports whether the words before the label promise a value, as in "with password x".
 func (s *scanner) introduced(l label) bool {
 	before := s.wordBefore(l.start)
-	if listed(before, "with using and с и") || listed(s.text[l.start:l.end], "requirepass masterauth") {
-		return true
+	if before == "the" {
+		before = s.wordBefore(l.start - len("the "))
 	}
-	return before != "" && listed(s.wordBefore(l.start-len(before)-1), "login user username логин")
+	return listed(before, "with using and с и") || listed(s.text[l.start:l.end], "requirepass masterauth") || s.afterUserName(l)
+}
+
+// afterUserName reports whether the label follows a user's name, as in "login ann, password x".
+func (s *scanner) afterUserName(l label) bool {
+	end := skipBack(s.text, l.start, listGap)
+	start := skipBack(s.text, end, accountBytes)
+	return start < end && listed(s.wordBefore(start), "login user username логин")
 }
 
 // wordBefore returns the word that ends one space before i.

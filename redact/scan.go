@@ -17,11 +17,13 @@ type scanner struct {
 	last    span // the value taken last, whether or not it was exempt
 	escaped bool // the text has escapes, so its decoded form is scanned too
 
-	evidenceEnd int    // end of the latest label such as "request id"
-	command     string // the password flags of the latest command named
-	commandEnd  int
+	evidenceEnd  int    // end of the latest label such as "request id"
+	command      string // the password flags of the latest command named
+	commandEnd   int
+	sentenceEnd  int // end of the latest sentence searched, and for what
+	sentenceRule rule
 	// Ends of what was read in one piece, and so is not to be read again.
-	authorityEnd, blobEnd, blockEnd, cookieEnd, headingEnd, pemEnd, tableEnd, tokenEnd int
+	authorityEnd, blobEnd, blockEnd, cookieEnd, headingEnd, ownEnd, pemEnd, tableEnd, tokenEnd int
 }
 
 // scan returns what to mask, in order and without overlap.
@@ -68,9 +70,7 @@ func (s *scanner) word(start, end int) {
 		if head := text[start:min(len(text), start+minBase64)]; len(head) == minBase64 && count(head, uppers) > 0 {
 			s.base64(start)
 		}
-		if end-start >= minBase64 {
-			s.stray(start)
-		}
+		s.stray(start)
 	}
 	if next >= utf8.RuneSelf && lettersEnd(text[:min(len(text), end+utf8.UTFMax)], end) > end && next < 0xe0 {
 		return // the word goes on with an accented letter
@@ -104,6 +104,9 @@ func (s *scanner) foreignWord(start int) int {
 	}
 	if l, ok := s.labels.endingAt(s.text, end); ok {
 		s.labelled(l)
+	} else if prefixIn(s.text[end:], "=", " =", `":`) > 0 && prefixIn(s.text[start:end], "Пароль", "пароль") > 0 {
+		// 1C joins the words of a name in the Russian order, with the label first.
+		s.assignment(label{term{kind: kindPassword, rule: rulePassword, terse: true}, start, end})
 	}
 	return end
 }
@@ -118,6 +121,10 @@ func (s *scanner) punctuation(i int) int {
 	case ':':
 		if strings.HasPrefix(s.text[i:], "://") {
 			s.url(i + len("://"))
+		}
+	case '*':
+		if byteAt(s.text, i-1) == ':' && !oneOf(byteAt(s.text, skipBack(s.text, i-1, pgpassHost)-1), ":/") {
+			s.passwordFile(i)
 		}
 	case '$':
 		s.passwordHash(i)
@@ -165,6 +172,7 @@ func (s *scanner) labelled(l label) {
 		inValue := s.taken(l.start) // a random token may well end in "Pw"
 		if !s.column(l) && !s.assignment(l) && !inValue {
 			s.prose(l)
+			s.sentence(l)
 		}
 		if (l.rule == rulePassword || l.kind == kindSecret && l.rule == ruleToken) && byteAt(s.text, l.end) != '(' {
 			s.login(l)
@@ -197,5 +205,9 @@ func (s *scanner) evidence(i int) bool {
 	if s.identifier && i == 0 {
 		return true
 	}
-	return s.evidenceEnd > 0 && s.evidenceEnd <= i && i-s.evidenceEnd <= 6 && count(s.text[s.evidenceEnd:i], alnum) == 0
+	if s.evidenceEnd == 0 || s.evidenceEnd > i || i-s.evidenceEnd > 6 {
+		return false
+	}
+	gap := s.text[s.evidenceEnd:i]
+	return count(gap[prefixIn(gap, " is ", " was "):], alnum) == 0
 }

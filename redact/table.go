@@ -19,7 +19,7 @@ func (s *scanner) column(l label) bool {
 		delimiter = byteAt(text, skipBack(text, skipBack(text, l.start, urlSafe), cellPadding)-1)
 	}
 	if !oneOf(delimiter, "|,;\t") {
-		return false
+		return s.alignedColumn(l)
 	}
 	from := max(0, l.start-maxHeading)
 	start := from + strings.LastIndexByte(text[from:l.start], '\n') + 1
@@ -55,7 +55,34 @@ func (s *scanner) column(l label) bool {
 	return s.headingEnd == end
 }
 
+// alignedColumn masks the cells under a label in capitals that heads a column set out with spaces.
+func (s *scanner) alignedColumn(l label) bool {
+	text := s.text
+	name := skipBack(text, l.start, envBytes)
+	if l.rule > ruleToken || !strings.HasSuffix(text[:name], "  ") || !only(text[name:l.end], envBytes) {
+		return false
+	}
+	start := skipBack(text, name, titleBytes)
+	end := skip(text, name, titleBytes)
+	if start > 0 && text[start-1] != '\n' || byteAt(text, end) != '\n' || text[start] == ' ' {
+		return false
+	}
+	s.headingEnd = end
+	for end < len(text) {
+		cell := end + 1 + name - start
+		if end = lineEnd(text, end+1); cell >= end || text[cell-2:cell] != "  " {
+			break
+		}
+		if v := text[cell:s.spaceAfter(cell)]; s.sensitive(l.term, v) && !placeholder(v) && !s.words.message(v) && !smallNumber(v) {
+			s.add(cell, cell+len(v), l.kind)
+		}
+		s.tableEnd = end
+	}
+	return true
+}
+
 var (
+	titleBytes  = setOf(upperChars + "_- ")
 	cellPadding = setOf(" \"")
 	rulerBytes  = setOf("-+|=: \r")
 )

@@ -72,12 +72,12 @@ func (s *scanner) shaped(start int, sh shape) bool {
 	switch {
 	case len(v) < sh.size, placeholder(v):
 		return false
-	case longestRun(v) < min(sh.size, 16) && !generated(v, 0) && !mixedCase(v) && longestDigits(v) < 10:
+	case longestRun(v) < min(sh.size, 16) && !generated(v, 0) && !mixedCase(v) && longestDigits(v) < 10 && !uuid(v):
 		return false // a name made of words
 	case sh.alphabet == upperDigit && len(v) > sh.size && lowers[byteAt(s.text, body+len(v))],
-		sh.alphabet == escapedBytes && (!mixedCase(v) || !strings.Contains(v, "%")):
+		sh.alphabet == escapedBytes && (!mixedCase(v) || !strings.Contains(v, "%") && (len(v) > 100 || strings.Contains(v, "AAAA"))):
 		return false // a stretch of base64
-	case short && wordy(v) && mixedCase(v), short && !mixedCase(v) && longestRun(v) < 16 && !uuid(v):
+	case short && wordy(v) && mixedCase(v), short && !mixedCase(v) && longestRun(v) < 16 && !uuid(v) && sh.alphabet != secretKeyBytes:
 		return false // patchResourceQuota is a method, and sk-worker-7d9f8b6c5d-x2x9z a pod
 	}
 	s.takeToken(start, skipAll(s.text, body, sh.alphabet), sh.kind)
@@ -88,6 +88,13 @@ func (s *scanner) shaped(start int, sh shape) bool {
 }
 
 func (s *scanner) takeToken(start, end int, kind string) bool {
+	// Some tokens have several random parts.
+	for oneOf(byteAt(s.text, end), ".:") && kind != "aws_key" {
+		if part := s.text[end+1 : skip(s.text, end+1, urlSafe)]; !generated(part, 20) || uuid(part) {
+			break
+		}
+		end = skipAll(s.text, end+1, urlSafe)
+	}
 	s.tokenEnd = end
 	return s.add(start, start+len(strings.TrimRight(s.text[start:end], ".")), kind)
 }
@@ -145,6 +152,16 @@ func (s *scanner) irregular(start, end int) {
 		s.takeToken(start, skipAll(text, end+1, dotted), kindToken) // Firebase and Salesforce
 	case len(word) == 5 && digits[word[3]] && word[4] == 'Q' && byteAt(text, end) == '~' && skip(text, end, tokenBytes) >= end+30:
 		s.takeToken(start, skipAll(text, end, tokenBytes), kindSecret) // Microsoft Entra
+	case len(word) == 32 && only(word, hex) && start-id > 13 && byteAt(text, start-1) == ':' && byteAt(text, id-1) == '/':
+		s.takeToken(start, end, kindToken) // Asana
+	case suffixIn(text[:start], "AstraCS:", "up:yeah:") && mixedCase(word):
+		s.takeToken(start, skipAll(text, end+prefixIn(text[end:], ":"), alnum), kindToken) // DataStax and Up
+	case len(word) == 49 && word[0] == '2' && word[27] == '_' && mixedCase(word):
+		s.takeToken(start, end, kindToken) // ngrok
+	case len(word) > 37 && strings.HasPrefix(word, "pk_") && digits[word[3]] && word[len(word)-33] == '_' && only(word[len(word)-32:], upperDigit):
+		s.takeToken(start, end, kindToken) // ClickUp
+	case len(word) == 40 && prefixIn(word, "api-", "sdk-", "mob-") > 0 && uuid(word[4:]) && s.unnamed(start, false):
+		s.takeToken(start, end, kindToken) // LaunchDarkly
 	case len(word) >= 20 && vendorToken(word):
 		s.takeToken(start, end, kindToken)
 	}
@@ -154,27 +171,22 @@ func (s *scanner) irregular(start, end int) {
 // short prefix, an underscore and a long random body. Identifiers share it too, so
 // the body must be longer than theirs unless the prefix speaks of a secret.
 func vendorToken(word string) bool {
-	secret := false
-	i := 0
-	for range 3 {
-		end := skip(word, i, alnum)
-		if end == i || end-i > 12 || !oneOf(byteAt(word, end), "_-") || changes(word[i:end]) > 2 {
-			break
-		}
-		secret = secret || listed(word[i:end], "sk key apikey api token tok pat secret live")
-		i = end + 1
-	}
+	i := tokenPrefix(word)
 	body := word[i:]
-	if i == 0 || !letters[word[0]] || objectID(word) || !generated(body, 20) || uuid(body) {
+	if i == 0 || objectID(word) || !generated(body, 20) || uuid(body) {
 		return false
+	}
+	secret := false
+	for part := range strings.FieldsFuncSeq(word[:i], func(r rune) bool { return r == '_' || r == '-' }) {
+		secret = secret || listed(part, "sk ak key apikey api token tok tk pat secret live") || suffixIn(part, "secret", "key")
 	}
 	switch {
 	case secret:
-		return mixedCase(body) || longestRun(body) >= 32
+		return mixedCase(body) || longestRun(body) >= 32 || len(body) >= 24 && changes(body)*4 >= len(body) && only(body, alnum)
 	case mixedCase(body):
-		return longestRun(body) >= 30 || len(body) >= 40 && changes(body)*4 >= len(body)
+		return longestRun(body) >= 28 || len(body) >= 40 && changes(body)*4 >= len(body)
 	}
-	return longestRun(body) >= 48 && i <= 6
+	return i <= 6 && (longestRun(body) >= 48 || longestRun(body) >= 40 && i <= 4 && word[i-1] == '_')
 }
 
 // passwordHash masks a hash in crypt(3) form, which can be cracked offline.

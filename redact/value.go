@@ -19,6 +19,9 @@ func (s *scanner) value(l label, i int, b binding) bool {
 		return true // the scan of the decoded text reads this
 	}
 	if b >= captioned {
+		if l.own && s.ownValue(l, i, b) {
+			return true
+		}
 		i = s.unwrap(i)
 		if text[i] == '(' && quotes[byteAt(text, i+1)] {
 			return s.arguments(l, i)
@@ -85,7 +88,7 @@ func (s *scanner) members(l label, i int) bool {
 		if !quoted {
 			start, end = at, skip(s.text, at, alnum)
 		}
-		if listed(key, "value plaintext current new old") && l.rule <= ruleToken || l.rule == ruleNumber && listed(key, "series number no value") {
+		if listed(key, "value plaintext current new old access refresh") && l.rule <= ruleToken || l.rule == ruleNumber && listed(key, "series number no value") {
 			s.enclosed(l, min(start, end), min(end, len(s.text)), assigned)
 		}
 		i = skip(s.text, end+1, listGap)
@@ -153,9 +156,9 @@ func (s *scanner) suitsEnclosed(l label, start, end int, b binding) bool {
 	switch l.rule {
 	case rulePassword:
 		if b == assigned && !l.terse {
-			return !strings.Contains(v, " ") || !s.words.message(v)
+			return l.own || !strings.Contains(v, " ") || !s.words.message(v)
 		}
-		return !s.about(v) && (b >= captioned || !l.terse || unmistakable(v) || s.text[l.start:l.end] == "IDENTIFIED BY")
+		return !s.about(v) && (b >= captioned || !l.terse || unmistakable(v) || hasSuffixFold(s.text[:l.end], " by"))
 	case ruleToken:
 		if b == assigned {
 			return !s.words.message(v) && !pathLike(v) && !smallNumber(v) && !s.resourceName(l, v)
@@ -215,7 +218,10 @@ func (s *scanner) suitsBare(l label, start, end int, b binding) bool {
 	case s.text[l.start:l.end] == "AUTH" && unmistakable(v):
 		return true // the Redis command and variable
 	}
-	return l.strongEnough(v) && (b >= captioned || !l.terse || mixedCase(v) || s.rejected(l, end))
+	if l.terse && only(v, hex) && prefixIn(s.text[end:], " not found", " does not exist", " already exists") > 0 {
+		return false // the key of a record
+	}
+	return l.strongEnough(v) && (b >= captioned || !l.terse || mixedCase(v) || s.rejected(l, end) || b == linked && s.aboutCredentials(ahead(s.text, end)))
 }
 
 // placeholderAt reports whether the word text[start:end], or the brackets it opens, stand in for a value.

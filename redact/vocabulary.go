@@ -6,6 +6,7 @@ type term struct {
 	rule  rule
 	glued bool // it counts at the end of any word, as in PGPASSWORD
 	terse bool // it is also an everyday word, so its value must look the part
+	own   bool // it is an operator's key, whose value may be anything
 
 	// flags is a command's flag for a password: "-p" if the password is glued to it, "-p="
 	// if it may also follow, and "-U%" if it follows a user's name and that separator.
@@ -55,7 +56,7 @@ const variantSuffixes = "value val str string text plain plaintext raw b64 base6
 const factSuffixes = "id ids uid uuid name names type kind file path dir url uri endpoint arn ref version " +
 	"count length len size limit ttl expiry expires expiration at in time date age policy status state " +
 	"error code reason scope scopes prefix suffix fingerprint sha256 sha checksum env var source " +
-	"provider method user username owner issuer audience etag header"
+	"provider method user username owner issuer audience etag header service server operator manager"
 
 type entry struct {
 	term
@@ -72,38 +73,40 @@ func secretLabels() []entry {
 		{term{kind: kindPassword, rule: rulePassword, glued: true}, `password passwd passphrase passwort kennwort
 			密码 密碼 パスワード 비밀번호`},
 		{term{kind: kindPassword, rule: rulePassword}, `passwords passcode pswd psw pword passw psk pre_shared_key
-			convert_to_secure_string auth_plain requirepass masterauth sshpass storepass keypass bindpw rootpw userpass
+			snmp_server_community community_string secure_string passin_pass passout_pass pass_pass auth_plain requirepass masterauth sshpass storepass keypass bindpw rootpw userpass
 			db_pass db_pwd db_pw admin_pass root_pass smtp_pass mail_pass redis_pass pg_pass mysql_pwd
 			auth_pass become_pass ftp_pass default_pass mnemonic seed_phrase recovery_phrase
-			secret_answer security_answer mot_de_passe contraseña contrasena senha wachtwoord hasło parol
+			secret_answer security_answer answer_to_the_security_question auth_salt mot_de_passe contraseña contrasena senha wachtwoord hasło parol
 			пароль пароля паролем паролю пароле пароли парольная_фраза парольной_фразой
-			кодовое_слово кодовым_словом секретное_слово`},
-		{term{kind: kindPassword, rule: rulePassword, terse: true}, `pass pwd pw пасс identified_by`},
+			контрольное_слово кодовое_слово кодовым_словом секретное_слово`},
+		{term{kind: kindPassword, rule: rulePassword, terse: true}, `pass pwd pw пасс identified_by native_password_by sha2_password_by`},
 		{term{kind: kindPassword, rule: ruleCode}, `pin pin_code otp totp otp_code mfa_code 2fa_code sms_code
 			one_time_code verification_code security_code recovery_code recovery_codes backup_code backup_codes
 			access_code cvv cvc cvv2 cvc2 пин пин_код pin_код код_подтверждения код_из_смс код_из_sms
-			смс_код sms_код одноразовый_код код_доступа`},
+			смс_код sms_код одноразовый_код код_доступа пин_код_карты код_аутентификации код_двухфакторной_аутентификации`},
 		{term{kind: kindToken, rule: ruleToken, glued: true}, `token`},
 		{term{kind: kindToken, rule: ruleToken}, `jwt access_tokens api_tokens refresh_tokens auth_tokens
-			sonar_login auth_code authorization_code code_verifier client_assertion saml_response
+			sonar_login vault_login auth_code authorization_code code_verifier client_assertion saml_response
 			jsessionid phpsessid sessid connect_sid session_key
 			токен токена токеном токену токене токены`},
 		{term{kind: kindAPIKey, rule: ruleToken, glued: true}, `apikey`},
 		{term{kind: kindAPIKey, rule: ruleToken}, `api_keys access_key app_key application_key account_key
 			auth_key client_key consumer_key license_key licence_key master_key subscription_key service_key
-			service_role_key admin_key write_key deploy_key integration_key pagerduty_routing_key functions_key shared_key developer_key
+			service_role_key admin_key write_key deploy_key integration_key pagerduty_routing_key functions_key shared_key developer_key honeycomb_team
 			api_ключ api_ключа api_ключом апи_ключ ключ_api ключ_от_api ключом_api ключа_api ключ_доступа ключом_доступа ключа_доступа`},
 		{term{kind: kindSecret, rule: ruleToken, glued: true}, `secret secretkey`},
 		{term{kind: kindSecret, rule: ruleToken}, `secret_access_key secret_key_base secret_id signing_key
 			encryption_key decryption_key crypto_key aes_key hmac_key jwt_key webhook_key fernet_key unseal_key recovery_key
 			credential credentials creds секрет секрета секретом секретный_ключ секретным_ключом
-			секретного_ключа ключ_шифрования ключ_подписи учётные_данные учётными_данными креды`},
+			секретного_ключа ключ_шифрования ключ_подписи ключ_авторизации
+			сервисный_ключ ключ_приложения ключ_интеграции ключ_для_доступа лицензионный_ключ jwt_sign jwt_verify jwt_encode jwt_decode
+			учётные_данные учётными_данными креды`},
 		{term{kind: kindPrivateKey, rule: ruleToken}, `private_key priv_key client_key_data
 			приватный_ключ закрытый_ключ приватным_ключом закрытым_ключом`},
-		{term{kind: kindSecret, rule: ruleWeak}, `auth secrets salt pepper pat tokens`},
+		{term{kind: kindSecret, rule: ruleWeak}, `auth secrets salt pepper pat tokens oauth unseal signing`},
 		{term{kind: kindSecret, rule: ruleWeak, terse: true}, `key keys seed ключ ключом ключа`},
 		{term{kind: kindCookie, rule: ruleWeak, terse: true}, `session session_id sid csrf xsrf сессия`},
-		{term{kind: kindSignature, rule: ruleWeak}, `signature sig hmac signature_256 подпись`},
+		{term{kind: kindSignature, rule: ruleWeak}, `signature sig hmac hmac_sha256 signature_256 подпись`},
 		{term{kind: kindToken, rule: ruleQuery}, `code ticket assertion appid`},
 		{term{kind: kindToken, rule: ruleAuthorization}, `authorization authorisation authorization_header auth_header`},
 		{term{kind: kindToken, rule: ruleScheme}, `bearer basic`},
@@ -115,7 +118,7 @@ func personalLabels() []entry {
 	return []entry{
 		{term{kind: kindPhone, rule: ruleNumber}, `phone phones telephone tel mobile cell cellphone fax msisdn whatsapp
 			phone_number phone_numbers phone_no mobile_number contact_number cell_number telefon
-			телефон телефона телефону телефоном тел моб мобильный сотовый`},
+			контактный_номер телефон телефона телефону телефоном тел моб мобильный сотовый`},
 		{term{kind: kindPhone, rule: ruleNumber, terse: true}, `call called calling dial dialed dialled sms texted
 			звонить позвонить перезвонить звонок номеру`},
 		{term{kind: kindPassport, rule: ruleNumber, terse: true}, `серия`},
@@ -152,7 +155,7 @@ func otherLabels() []entry {
 	return []entry{
 		{term{rule: ruleEvidence}, `id ids uuid guid order order_number order_no invoice invoice_number tracking
 			tracking_number reference ref transaction trace traceparent span request job build run imei iccid serial
-			digest checksum hash sha sha1 sha256 sha512 md5 etag commit revision fingerprint integrity cursor offset
+			digest checksum hash sha sha1 sha256 sha512 md5 etag commit revision version fingerprint integrity cursor offset
 			timestamp nonce kid po sku event message document коммит образ запрос запроса трасса трассы идентификатор
 			заказ заказа заказу заявка заявки транзакция накладная
 			idempotency_key idempotence_key idempotency_token dedup_key dedupe_key deduplication_key send_key
@@ -161,14 +164,14 @@ func otherLabels() []entry {
 			public_key pub_key publishable_key host_key kms_key site_key tag_key lookup_key correlation_key
 			page_token next_token continuation_token pagination_token sync_token resume_token cursor_token
 			client_request_token request_token_id account_sid message_sid call_sid recv_keys gpg_key pgp_key
-			lock_token lease_token fencing_token cancellation_token max_token unexpected_token
+			existing_secret lock_token lease_token fencing_token cancellation_token max_token unexpected_token
 			per_token first_token progress_token eos_token bos_token pad_token stop_token max_tokens input_tokens output_tokens total_tokens
 			prompt_tokens completion_tokens status_code error_code exit_code reason_code
 			ключ_идемпотентности ключом_идемпотентности публичный_ключ открытый_ключ
 			ip_address mac_address remote_address server_address`},
 		{term{rule: ruleCommand, flags: "-p"}, `mysql mysqldump mysqladmin mysqlsh mariadb mariadb_dump 7z 7za unrar`},
 		{term{rule: ruleCommand, flags: "-p="}, `mongo mongosh mongodump mongorestore mongoexport mongoimport cqlsh
-			docker_login podman_login registry_login oc_login az_login cf_login skopeo_login oras_login cypher_shell
+			docker_login podman_login registry_login oc_login az_login cf_login skopeo_login oras_login cypher_shell useradd usermod
 			rabbitmqadmin`},
 		{term{rule: ruleCommand, flags: "-P="}, `sqlcmd bcp osql isql unzip ipmitool mosquitto_pub mosquitto_sub`},
 		{term{rule: ruleCommand, flags: "-a="}, `redis_cli valkey_cli`},
@@ -187,7 +190,8 @@ func otherLabels() []entry {
 		{term{rule: rulePutty}, `private_lines`},
 		{term{rule: ruleWebKey}, `kty`},
 		{term{rule: ruleLogin}, `login logon logged_in logging_in sign_in signed_in signing_in authenticate
-			authenticated get_connection pdo логин логином вошёл вошла войти вход учётка учёткой`},
-		{term{rule: ruleLastArgument}, `htpasswd mc_alias_set rabbitmqctl_add_user rabbitmqctl_change_password`},
+			authenticated get_connection ldap_bind simple_bind_s pdo логин логином вошёл вошла войти вход входа зашёл зашла доступы учётка учёткой`},
+		{term{rule: ruleLogin, terse: true}, `tried пробовал попробовал`},
+		{term{rule: ruleLastArgument}, `net_user htpasswd mc_alias_set rabbitmqctl_add_user rabbitmqctl_change_password`},
 	}
 }

@@ -62,8 +62,12 @@ func (d dictionary) everyday(v string) bool {
 		return strings.Count(v, "-")+strings.Count(v, "_") < 2 || d.message(v)
 	}
 	// Russian prose inflects too richly to list, and passwords are seldom typed in Cyrillic.
-	return v[0] >= utf8.RuneSelf || d.message(v) || only(v, uppers) && len(v) <= 5 ||
-		suffixIn(v, "ed", "ing", "ly", "tion", "tions", "sion", "ment", "able", "ible", "ive", "ous", "ity", "less", "ful", "ent", "ure", "ical", "ware")
+	return v[0] >= utf8.RuneSelf || d.message(v) || only(v, uppers) && len(v) <= 5 || adverb(v) ||
+		suffixIn(v, "ed", "ing", "tion", "tions", "sion", "ment", "able", "ible", "ive", "ous", "ity", "less", "ful", "ent", "ure", "ical", "ware")
+}
+
+func adverb(word string) bool {
+	return strings.HasSuffix(word, "ly") && !suffixIn(word, "rfly", "nfly", "jelly", "belly", "lily", "family")
 }
 
 // participle reports whether the word describes or narrates, as "expired" does, and so names nothing.
@@ -125,7 +129,7 @@ const (
 	conjunctions = `and but or so because which that then if when while though и но а или что если когда`
 	commonWords  = `a an the this these those it its he she they we you i my our your their his her me us them there here
 		all any some each every both either neither other another same such only also too very more most less much many few
-		one two three first second third last next new old own again already yet ever never always often once twice
+		one two three four five six seven eight nine ten twelve weeks months years first second third last next new old own again already yet ever never always often once twice
 		where what who how why whether than until since up down out off over back away elsewhere somewhere anywhere nowhere
 		inside outside above below behind between within near like unlike against across along around through
 		am do does did done have had can could may might shall should will would need needs get gets got go goes gone
@@ -155,7 +159,7 @@ const (
 		thrown taken given built kept cut shut split stuck overdue tonight monday tuesday wednesday thursday friday
 		saturday sunday week month year morning evening afternoon night online offline upstream downstream onsite
 		cause culprit blocker reason fault bug fix answer question thing part piece way place point
-		well string strings bytes output outputs
+		whitespace newline identical outdated well string strings bytes output outputs
 		please thanks sorry instead anyway however therefore otherwise nothing something anything everything
 		mine yours hers ours theirs
 		minimum maximum least size blocked locked inappropriate stdin terminal keychain bitwarden lastpass keepass

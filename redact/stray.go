@@ -1,0 +1,118 @@
+package redact
+
+import "strings"
+
+// stray masks a random word that has no label and no known shape. Identifiers look the
+// same, so the word must stand where nothing names it, and unless it is longer than
+// identifiers are, in a passage about credentials.
+func (s *scanner) stray(start int) {
+	text := s.text
+	if !oneOf(byteAt(text, start-1), " \t\n(\"'`\x00>=") && !suffixIn(text[:start], "«", "“") || s.taken(start) || s.tokenEnd > start {
+		return
+	}
+	end := skip(text, start, tokenBytes)
+	if end-start < 24 {
+		return
+	}
+	v := strings.TrimRight(text[start:end], ".")
+	body := v[tokenPrefix(v):]
+	prefixed := len(body) < len(v)
+	switch {
+	case !generated(body, 20), objectID(v), suffixed(v), strings.Contains(strings.TrimRight(v, "="), "="):
+		return
+	case mixedCase(body):
+		if changes(body)*4 < len(body) {
+			return // a name in camel case
+		}
+	case !prefixed, longestRun(body) < 26, only(body, hex) && !strings.Contains(v, "_") && len(body) != 32:
+		return // a hash or a trace, alone or as the tag of a build
+	}
+	if s.evidence(start) || s.wrapped(start, end) || encodesText(body) || !s.unnamed(start, prefixed && len(body) >= 28 || len(body) >= 40) {
+		return
+	}
+	var long bool
+	switch {
+	case mixedCase(body):
+		long = len(body) >= 32 && (prefixed || only(body, dotted) || len(body) >= 100)
+	case only(body, hex):
+		long = len(body) >= 40 && len(v)-len(body) <= 7
+	default:
+		long = len(body) >= 28 && only(body, alnum)
+	}
+	if long || s.aboutCredentials(text[max(0, start-80):start]) || s.aboutCredentials(text[end:min(len(text), end+80)]) {
+		s.takeToken(start, skipAll(text, end, tokenBytes), kindToken)
+	}
+}
+
+// tokenPrefix returns the length of the short words, as in acme_live_, that v starts with.
+func tokenPrefix(v string) int {
+	i := 0
+	for range 3 {
+		end := skip(v, i, alnum)
+		if end == i || end-i > 12 || !letters[v[0]] || !oneOf(byteAt(v, end), "_-") || changes(v[i:end]) > 2 {
+			break
+		}
+		i = end + 1
+	}
+	return i
+}
+
+// unnamed reports whether no key or noun says what the word at i is. Before a word that
+// is likely a token, only a noun for things that have identifiers counts.
+func (s *scanner) unnamed(i int, likely bool) bool {
+	text := s.text
+	open := skipBack(text, i, openers)
+	if suffixIn(text[:open], "«", "“") {
+		open = strings.LastIndexAny(text[:open], "«“")
+	}
+	gap := skipBack(text, open, blanks)
+	if c := byteAt(text, gap-1); oneOf(c, "=:>") {
+		end := skipBack(text, gap-1, quotes)
+		start := skipBack(text, end, dotted)
+		key := text[start:end]
+		sentence := c == ':' && end == gap-1 && gap < open && (key == "" || only(key, lowers) && s.wordBefore(start) != "")
+		return listed(key, neutralKeys) || sentence && !listed(key, identified)
+	}
+	word := s.wordBefore(open)
+	switch {
+	case word == "":
+		return true
+	case listed(word, identified), len(word) > 4 && strings.HasSuffix(word, "Id"), strings.HasPrefix(text[i:], "AAAA"):
+		return false
+	}
+	verb := strings.HasSuffix(word, "ed") || suffixIn(word, "ил", "ал", "ял", "ёл", "ла", "ли", "ит", "ет")
+	return likely || open < i || verb || listed(word, strayLeads) || s.words.is(word, link|conjunction)
+}
+
+var openers = setOf("(\"'`")
+
+// wrapped reports whether text[start:end] is one line of a block of base64, such as a certificate.
+func (s *scanner) wrapped(start, end int) bool {
+	if byteAt(s.text, start-1) != '\n' || byteAt(s.text, end) != '\n' {
+		return false
+	}
+	above := start - 1 - skipBack(s.text, start-1, base64Std)
+	return above == 64 || above == 76 || strings.HasSuffix(s.text[:start], "-----\n") ||
+		(end-start == 64 || end-start == 76) && skip(s.text, end+1, base64Std) > end+minBase64
+}
+
+// encodesText reports whether v starts as the base64 of plain text does. Such text is judged once decoded.
+func encodesText(v string) bool {
+	var plain [15]byte
+	return only(v[:20], base64Any) && legible(appendBase64(plain[:0], v[:20]))
+}
+
+// aboutCredentials reports whether a passage speaks of credentials. The kinds in its masks do not count.
+func (s *scanner) aboutCredentials(passage string) bool {
+	return mentions(s.withoutMasks(passage), credentialStems)
+}
+
+const (
+	neutralKeys = "value val primary secondary current previous old new arg args argv input param stdout stderr output got"
+	identified  = "file folder doc docs sheet spreadsheet playlist video channel deployment upload object version " +
+		"session thread task item record resource tag snapshot marker cid hash address wallet host файл документ папка таблица"
+	strayLeads = "with using use sent gave me us accept accepts rejects found contains holds has prints value saw try с значение"
+
+	credentialStems = "401 nauthori uthenticat redential oken ecret revoke leaked rejected API " +
+		"окен екрет вториз утентиф отозв отклонил"
+)

@@ -207,12 +207,12 @@ func (s *stack) tryWhatIsForbidden(t *testing.T) {
 	if _, err := nats.Connect(url); err == nil {
 		t.Error("NATS lets anyone in")
 	}
-	destructive := []string{"$JS.API.STREAM.PURGE.HANDOFF_LOG", "$JS.API.STREAM.UPDATE.HANDOFF_LOG", "$JS.API.STREAM.DELETE.HANDOFF_INTAKE", "handoff.events.another"}
+	destructive := []string{"$JS.API.STREAM.PURGE.HANDOFF_LOG", "$JS.API.STREAM.UPDATE.HANDOFF_LOG", "handoff.events.another"}
 	for user, c := range map[string]struct {
 		password string
 		subjects []string
 	}{
-		"handoff":  {"service-password-for-development", []string{"$JS.API.STREAM.DELETE.HANDOFF_LOG", "$JS.API.STREAM.RESTORE.HANDOFF_LOG", "$JS.API.STREAM.CREATE.OTHER"}},
+		"handoff":  {"service-password-for-development", []string{"$JS.API.STREAM.DELETE.HANDOFF_LOG", "$JS.API.STREAM.DELETE.HANDOFF_INTAKE", "$JS.API.STREAM.RESTORE.HANDOFF_LOG", "$JS.API.STREAM.CREATE.OTHER"}},
 		"restore":  {"restore-password-for-development", []string{"handoff.log.x", "$JS.API.STREAM.MSG.GET.HANDOFF_INTAKE"}},
 		"my-agent": {agentToken, []string{"handoff.log.x", "handoff.answers.another", "$JS.API.INFO", "$KV.HANDOFF_STATE.secret"}},
 	} {

@@ -87,7 +87,9 @@ func (a *App) serve(context.Context) error {
 func (a *App) webSettings() *web.Settings { return &a.settings.Load().Settings }
 
 // Routes lists the operations of the API.
-func (a *App) Routes() []web.Route { return slices.Concat(a.api.Routes(), a.auditRoutes(), a.backupRoutes()) }
+func (a *App) Routes() []web.Route {
+	return slices.Concat(a.api.Routes(), a.auditRoutes(), a.backupRoutes())
+}
 
 func (a *App) handler() http.Handler {
 	a.api = &web.API{Log: a.log, Index: a.index, Desk: a.desk, Settings: a.webSettings, Closing: a.closing, Logger: a.logger}

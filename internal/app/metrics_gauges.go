@@ -7,7 +7,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/index"
 )
 
 // gauges reads the service's condition at each scrape. What cannot be read is
@@ -74,39 +74,16 @@ func (g gauges) waiting(ctx context.Context, w gaugeWriter) {
 	if since, err := g.index.OldestUnclaimed(ctx); err == nil {
 		w.set("handoff_oldest_unclaimed_seconds", "Age of the oldest open card, from its latest revision.", nil, age(since))
 	}
-	for name, b := range backlogs(g.settings.Load().Config.DestinationNames(), g.index.Owing()) {
-		labels := prometheus.Labels{"destination": name}
-		w.set("handoff_pending_cards", "Cards and storms of which a destination has yet to be told.", labels, float64(b.pending))
-		w.set("handoff_undelivered_cards", "Pending cards and storms for which an attempt has failed.", labels, float64(b.failed))
-		w.set("handoff_oldest_undelivered_seconds", "Age of the oldest pending card or storm.", labels, age(b.oldest))
-	}
-}
-
-// backlog is what one destination has yet to be told.
-type backlog struct {
-	pending, failed int
-	oldest          time.Time
-}
-
-func backlogs(destinations []string, owing []*journal.Case) map[string]backlog {
-	all := make(map[string]backlog, len(destinations))
-	for _, name := range destinations {
-		all[name] = backlog{}
-	}
-	for _, c := range owing {
-		for _, o := range c.Orders {
-			if o.Done {
-				continue
-			}
-			b := all[o.To]
-			if b.pending++; len(o.Failures) > 0 {
-				b.failed++
-			}
-			if b.pending == 1 || o.At.Before(b.oldest) {
-				b.oldest = o.At
-			}
-			all[o.To] = b
+	backlogs := g.index.Backlogs()
+	for name := range g.settings.Load().Config.Destinations {
+		if _, known := backlogs[name]; !known {
+			backlogs[name] = index.Backlog{}
 		}
 	}
-	return all
+	for name, b := range backlogs {
+		labels := prometheus.Labels{"destination": name}
+		w.set("handoff_pending_cards", "Cards and storms of which a destination has yet to be told.", labels, float64(b.Pending))
+		w.set("handoff_undelivered_cards", "Pending cards and storms for which an attempt has failed.", labels, float64(b.Failed))
+		w.set("handoff_oldest_undelivered_seconds", "Age of the oldest pending card or storm.", labels, age(b.Oldest))
+	}
 }

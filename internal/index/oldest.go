@@ -3,7 +3,11 @@ package index
 import (
 	"context"
 	"database/sql"
+	"maps"
+	"slices"
 	"time"
+
+	"github.com/handoff-pipeline/handoff/internal/journal"
 )
 
 // Cards are stored in the order of their first revision, so none that follows
@@ -21,4 +25,36 @@ func (x *Index) OldestUnclaimed(ctx context.Context) (time.Time, error) {
 		return time.Time{}, err
 	}
 	return time.UnixMilli(at.Int64), nil
+}
+
+// Backlog is what one destination has yet to be told of.
+type Backlog struct {
+	// Failed counts those of Pending for which an attempt has failed.
+	Pending, Failed int
+	Oldest          time.Time
+}
+
+// Backlogs returns that of each destination that has one.
+func (x *Index) Backlogs() map[string]Backlog {
+	// In a long outage there are many, so they are looked into outside the lock.
+	x.mu.Lock()
+	live := slices.AppendSeq(make([]*journal.Case, 0, len(x.live)), maps.Values(x.live))
+	x.mu.Unlock()
+	all := map[string]Backlog{}
+	for _, c := range live {
+		for _, o := range c.Orders {
+			if o.Done {
+				continue
+			}
+			b := all[o.To]
+			if b.Pending++; len(o.Failures) > 0 {
+				b.Failed++
+			}
+			if b.Pending == 1 || o.At.Before(b.Oldest) {
+				b.Oldest = o.At
+			}
+			all[o.To] = b
+		}
+	}
+	return all
 }

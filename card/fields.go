@@ -11,7 +11,9 @@ import (
 // card reads the fields of a card from an object.
 func (r *reader) card(object *loose.Value) *Card {
 	if !isCard(object) {
-		object = r.unwrap(object)
+		if object = r.unwrap(object); object == nil {
+			return nil
+		}
 	}
 	var in struct {
 		handoffID, createdAt, status, goal, doneWhen, constraints, currentState, reason, actions,
@@ -56,16 +58,6 @@ func (r *reader) card(object *loose.Value) *Card {
 	c.Labels = r.labels(in.labels)
 	c.Extra = r.extras(in.extra, rest)
 	return c
-}
-
-// unwrap lifts the members of {"handoff": {...}} to the top, beside the wrapper's others.
-func (r *reader) unwrap(object *loose.Value) *loose.Value {
-	i := wrappedCard(object)
-	if i < 0 {
-		return object
-	}
-	r.repair("wrapper", path{}, "The card was taken out of an object around it.")
-	return &loose.Value{Kind: loose.Map, Items: slices.Concat(object.Items[i].Items, object.Items[:i], object.Items[i+1:])}
 }
 
 func (r *reader) required(v *loose.Value, name, advice string) string {

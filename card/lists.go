@@ -1,6 +1,7 @@
 package card
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -59,7 +60,7 @@ func (r *reader) items(v *loose.Value, at path, want string) (items []loose.Valu
 		r.wrongShape(v, at, want)
 		return nil, false
 	default:
-		if parts := splitList(v.Text); parts != nil {
+		if parts := splitList(v.Text, at.name == "next_steps"); parts != nil {
 			r.repair("as_list", at, "A list written out in one text was split into its items.")
 			for _, part := range parts {
 				items = append(items, loose.Value{Kind: loose.String, Text: part})
@@ -101,20 +102,59 @@ func stepNumber(text string) (int, bool) {
 
 // splitList splits a text that is a numbered or bulleted list from its first
 // character on, and returns nil for any other. One with a preamble stays whole,
-// since the preamble may be "never do these".
-func splitList(text string) []string {
+// since the preamble may be "never do these". "Step 1:" numbers an item only in a
+// list of steps; in a ban it is what the item is about.
+func splitList(text string, ofSteps bool) []string {
 	text = strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n"))
 	for _, bullet := range []string{"- ", "* ", "• ", "– ", "— "} {
 		if strings.HasPrefix(text, bullet) {
 			return splitAt(text, true, func(int) string { return bullet })
 		}
 	}
-	for _, form := range [][2]string{{"", ". "}, {"", ") "}, {"(", ") "}, {"Step ", ": "}, {"Шаг ", ": "}} {
-		if marker := func(n int) string { return form[0] + strconv.Itoa(n) + form[1] }; strings.HasPrefix(text, marker(1)) {
-			return splitAt(text, strings.Contains(text, "\n"), marker)
-		}
+	before, number, after := listMarker(text, ofSteps)
+	switch {
+	case number != "1":
+		return nil
+	case strings.Contains(text, "\n"):
+		return splitLines(text, ofSteps)
+	case !strings.HasSuffix(after, " "):
+		return nil
 	}
-	return nil
+	return splitAt(text, false, func(n int) string { return before + strconv.Itoa(n) + after })
+}
+
+var numbered = regexp.MustCompile(`^(\(|(?i:step|шаг) |)(\d{1,3})(?:([.):] )|([.)])\pL)`)
+
+// listMarker returns the parts of the marker that a text starts with, such as
+// "(2) " or "Step 2: ". The number is empty if there is none.
+func listMarker(text string, ofSteps bool) (before, number, after string) {
+	m := numbered.FindStringSubmatch(text)
+	if m == nil {
+		return "", "", ""
+	}
+	if worded := len(m[1]) > len("("); worded && !ofSteps || !worded && m[3] == ": " {
+		return "", "", ""
+	}
+	return m[1], m[2], m[3] + m[4]
+}
+
+// splitLines cuts a numbered list at each line that starts with a marker. Writers
+// skip and repeat numbers, so any will do at the margin; an indented one must be
+// the next, or it belongs to a list inside the item.
+func splitLines(text string, ofSteps bool) (parts []string) {
+	start, pos := 0, 0
+	for line := range strings.Lines(text) {
+		content := strings.TrimLeft(line, " \t")
+		before, number, after := listMarker(content, ofSteps)
+		if number != "" && (content == line || number == strconv.Itoa(len(parts)+2)) {
+			if pos > 0 {
+				parts = append(parts, strings.TrimRight(strings.TrimSpace(text[start:pos]), ";,"))
+			}
+			start = pos + len(line) - len(content) + len(before+number+after)
+		}
+		pos += len(line)
+	}
+	return append(parts, strings.TrimSpace(text[start:]))
 }
 
 // splitAt cuts text at marker(2), marker(3) and so on: at the start of a line, or

@@ -148,26 +148,6 @@ func (r *reader) soleObject(v *loose.Value, at path) *loose.Value {
 	return nil
 }
 
-// holdsCard tells a card, wrapped or not, or an event from other data near it.
-func holdsCard(v *loose.Value) bool {
-	if v.Kind == loose.List {
-		return len(v.Items) > 0 && v.Items[0].Kind == loose.Map && holdsCard(&v.Items[0])
-	}
-	return isCard(v) || hasKey(v, "specversion") || wrappedCard(v) >= 0
-}
-
-func isCard(v *loose.Value) bool { return hasKey(v, "goal", "current_state", "next_steps") }
-
-// wrappedCard returns the index of the only member of v that is a card, or -1.
-func wrappedCard(v *loose.Value) int {
-	member := func(m loose.Value) bool { return isCard(&m) }
-	i := slices.IndexFunc(v.Items, member)
-	if i < 0 || slices.ContainsFunc(v.Items[i+1:], member) {
-		return -1
-	}
-	return i
-}
-
 func (r *reader) withdrawal(v *loose.Value) *Withdrawal {
 	var handoffID, eventID *loose.Value
 	r.members(v, path{}, []field{{"handoff_id", &handoffID}, {"event_id", &eventID}})

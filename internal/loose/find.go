@@ -6,7 +6,8 @@ import (
 
 // Find reads the one document that text holds, which must be valid UTF-8. The
 // text may be JSON or YAML, alone or amid chat. Where there is a choice, wanted
-// picks the document by its keys; two that are wanted and differ are an error.
+// picks the document by its keys; two that are wanted and differ are an error,
+// unless one only quotes a part of the other.
 // A text that is just one document is returned whether wanted or not.
 func Find(text string, wanted func(*Value) bool) (Document, *Error) {
 	whole := jsonParser{text: text}
@@ -58,9 +59,10 @@ type finder struct {
 	// budget and yamlReads bound the work that all the YAML in the text may take.
 	budget, yamlReads int
 
-	// found is the wanted document, and other the first one that is not.
-	found, other *Document
-	amidChat     bool
+	// found are the wanted documents, and other is the first one that is not.
+	found    []Document
+	other    *Document
+	amidChat bool
 	// err is about what seems to be the wanted document. So is yamlErr, but chat
 	// around JSON is broken YAML too, so it counts only if nothing else is found.
 	err, yamlErr *Error
@@ -75,10 +77,14 @@ func (f *finder) result(whole *jsonParser) (Document, *Error) {
 	case f.err != nil:
 		return Document{}, f.err
 	case f.found != nil:
-		if f.amidChat {
-			f.found.note("surrounding_text", "A code fence or other text around the card was dropped.")
+		doc, ok := fullest(f.found)
+		if !ok {
+			return Document{}, errSeveral()
 		}
-		return *f.found, nil
+		if f.amidChat {
+			doc.note("surrounding_text", "A code fence or other text around the card was dropped.")
+		}
+		return doc, nil
 	case whole.failure != "":
 		return Document{}, whole.err()
 	case f.other != nil:
@@ -93,11 +99,53 @@ func (f *finder) offer(doc Document) {
 		if f.other == nil && doc.Value.Kind == Map {
 			f.other = new(doc)
 		}
-	case f.found == nil:
-		f.found = new(doc)
-	case f.err == nil && !f.found.Value.Equal(&doc.Value):
+	case len(f.found) < maxCandidates:
+		f.found = append(f.found, doc)
+	case f.err == nil:
 		f.err = errSeveral()
 	}
+}
+
+// maxCandidates bounds the comparing of documents.
+const maxCandidates = 16
+
+// fullest returns the document with the most members, if each of the others is
+// the same or a fragment of it. A fragment has under half the members and none of
+// its own. One that comes first may differ, as a draft does; one that comes after
+// and differs may be a correction, which must not be lost.
+func fullest(docs []Document) (doc Document, ok bool) {
+	best := 0
+	for i := range docs {
+		if len(docs[i].Value.Items) > len(docs[best].Value.Items) {
+			best = i
+		}
+	}
+	whole := &docs[best].Value
+	for i := range docs {
+		if part := &docs[i].Value; i != best && !part.Equal(whole) && !isFragment(part, whole, i > best) {
+			return Document{}, false
+		}
+	}
+	return docs[best], true
+}
+
+func isFragment(part, whole *Value, mustAgree bool) bool {
+	if part.Kind != Map || 2*len(part.Items) >= len(whole.Items) {
+		return false
+	}
+	members := make(map[string]*Value, len(whole.Items))
+	for i := range whole.Items {
+		members[whole.Items[i].Key] = &whole.Items[i]
+	}
+	seen := map[string]bool{}
+	for i := range part.Items {
+		member := &part.Items[i]
+		if members[member.Key] == nil || seen[member.Key] || mustAgree && !member.Equal(members[member.Key]) {
+			return false
+		}
+		seen[member.Key] = true
+	}
+	return true
 }
 
 // seemsWanted judges a text that does not parse by the words before its colons.
@@ -266,6 +314,8 @@ func (f *finder) fenced(start, end, line int, closed bool) {
 		} else if f.seemsWanted(body) {
 			f.err = p.err()
 		}
+	case first == '"' && p.document() && p.atEnd():
+		f.offer(p.Document)
 	case !f.seemsWanted(body):
 	case !closed:
 		f.err = errCutOff("YAML")

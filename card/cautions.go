@@ -81,8 +81,11 @@ func (c *Card) changesFirst(words prose.Words) bool {
 	for clause := range words.Clauses() {
 		verb, _ := clause.Deed()
 		switch steps := clause.Steps(); {
-		case clause.Negated:
-		case verb.Is(prose.Read | prose.Ask):
+		case clause.Negated, verb.Is(prose.Ask) && len(clause.Object) == 0:
+		case verb.Is(prose.Read), verb.Is(prose.Ask) && (!verb.Is(prose.Write) || !clause.Again()):
+			return false
+		case len(clause.Object) == 0 && !clause.Again() && words.Has(prose.If):
+			// "Установить, прошёл ли платёж."
 			return false
 		case verb.Is(prose.Write):
 			// Neither "stop and look" nor "send a note to ask" changes data.
@@ -151,6 +154,10 @@ func (f finished) repeatedBy(words prose.Words) string {
 		if clause.Negated || clause.Verb.Class == 0 {
 			continue
 		}
+		if clause.Verb.Is(prose.Undo) {
+			// What has been taken back may be done again.
+			return ""
+		}
 		if clause.WholeRun() {
 			return "This repeats the whole run, though the run has changed something or may have. Name only the steps that failed, and ban the others in do_not_repeat."
 		}
@@ -163,7 +170,7 @@ func (f finished) repeatedBy(words prose.Words) string {
 
 // named returns a finished change that a clause orders, by number or by its words.
 func (f finished) named(clause prose.Clause) (step int, ok bool) {
-	if clause.Verb.Is(prose.Repeat|prose.Run) && !clause.Object.Has(prose.Except) {
+	if (clause.Verb.Is(prose.Repeat|prose.Run) || clause.Verb.Is(prose.Write) && clause.Again()) && !clause.Object.Has(prose.Except) {
 		for _, span := range clause.Steps() {
 			if i, _ := slices.BinarySearch(f.steps, span.First); i < len(f.steps) && f.steps[i] <= span.Last {
 				return f.steps[i], true

@@ -21,6 +21,12 @@ func TestRepeatsSuccess(t *testing.T) {
 		Rerun steps 1 through 4
 		Redo steps 4 and 2
 		Re-run step 2
+		Carefully repeat steps 1..4
+		Don't forget to repeat action 2
+		Start the job again from step 2
+		Try the whole run again
+		Kick off the complete flow again
+		Запустить всё с самого начала
 		Run step 2 again
 		Repeat the second step
 		Fix the card, then retry from step 1
@@ -59,6 +65,10 @@ func TestRepeatsSuccess(t *testing.T) {
 		Retry step 4
 		Retry steps 4-5 only
 		Retry step 24
+		Retry step 4 2 times at most
+		Repeating step 2 would bill twice
+		Undo step 2, then repeat step 2
+		Повторять шаг 2 опасно
 		Resume from step 4
 		Do not repeat step 2
 		Don't rerun steps 2 and 3
@@ -110,6 +120,11 @@ func TestUnsafeFirstStep(t *testing.T) {
 	}, `
 		Send the transfer again
 		Resend it
+		Manually reverse the transfer
+		Try the transfer once more
+		Approve and resend it
+		Email it again
+		Request a balance update
 		Retry
 		Try again
 		Please retry the transfer
@@ -133,6 +148,15 @@ func TestUnsafeFirstStep(t *testing.T) {
 		Ask the bank whether the transfer arrived
 		Send a note to the bank to ask about it
 		Call the bank
+		Send a GET request to /transfers/7
+		Request the transfer history
+		Run a dry run of the transfer
+		Send no new transfer until the statement is read
+		Transfer lookup in the bank should list one entry
+		Notify the customer of the delay
+		Установить, прошёл ли платёж
+		Отправить запрос статуса перевода
+		Запросить список платежей
 		Stop and check the statement
 		Start with the statement: it should show one transfer
 		Email the bank and ask for the status
@@ -171,6 +195,8 @@ func TestUnverifiedNoChange(t *testing.T) {
 		Charge the card|Read timed out
 		Sent the transfer|context deadline exceeded
 		POST /orders|HTTP 504
+		Send the statement|socket closed
+		Charge the card|timed out after 400 ms
 		createInvoice|ECONNRESET
 		Requested the refund|connection reset by peer
 		Ran the migration|unexpected EOF
@@ -180,6 +206,11 @@ func TestUnverifiedNoChange(t *testing.T) {
 		Отправка платежа|соединение разорвано
 		Списать деньги|Превышено время ожидания`, `
 		Charge the card|HTTP 402
+		Charge the card|400: timeout must be positive
+		Charge the card|DNS lookup timed out
+		Waited for the deploy|timeout
+		Previewed the merge|timeout
+		Загрузил список заказов|таймаут
 		Update the timeout setting|HTTP 403
 		Charge the card|order 504 is closed
 		Charge the card|dial tcp: connection refused

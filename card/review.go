@@ -122,18 +122,34 @@ func (c *Card) reviewRetries(warn warn) {
 	}
 	failures := map[call]int{}
 	var buffer [32]prose.Word
+	var previous call
+	var previousText string
 	for i := range c.Actions {
-		switch a := &c.Actions[i]; {
-		case a.ChangedState != nil && *a.ChangedState:
-			if len(failures) > 0 {
-				failures = map[call]int{}
-			}
-		case a.Result == ResultFailed || a.Result != ResultSuccess && a.Error != "":
-			key := call{a.Operation, a.Target, a.Actor, prose.Split(buffer[:], a.Action).Signature()}
-			if failures[key]++; failures[key] == 3 && key != (call{}) {
-				warn("blind_retry", path{name: "actions"}.at(i),
-					fmt.Sprintf("Step %d is the third failure of the same call, with nothing changed in between. Change something before trying again, or hand off sooner.", a.Step))
-			}
+		a := &c.Actions[i]
+		isFailure := a.Result == ResultFailed || a.Result != ResultSuccess && a.Error != ""
+		switch {
+		case a.ChangedState != nil && *a.ChangedState && len(failures) > 0:
+			failures = map[call]int{}
+			continue
+		case a.ChangedState != nil && *a.ChangedState, !isFailure && len(failures) == 0:
+			continue
+		}
+		words := prose.Split(buffer[:], a.Action)
+		key := call{a.Operation, a.Target, a.Actor, words.Signature()}
+		if !isFailure {
+			delete(failures, key)
+			continue
+		}
+		// "Retried it" is the call that failed last, unless it names something new.
+		if key.operation == previous.operation && key.target == previous.target && previousText != "" &&
+			words.Has(prose.Repeat) && !words.Has(prose.Read|prose.Step) && within(words.Topic(), prose.Split(nil, previousText).Topic()) {
+			key = previous
+		} else {
+			previous, previousText = key, a.Action
+		}
+		if failures[key]++; failures[key] == 3 && key != (call{}) {
+			warn("blind_retry", path{name: "actions"}.at(i),
+				fmt.Sprintf("Step %d is the third failure of the same call, with nothing changed in between. Change something before trying again, or hand off sooner.", a.Step))
 		}
 	}
 }
@@ -211,13 +227,14 @@ func isLocal(location string) bool {
 		host := address.Hostname()
 		ip, _ := netip.ParseAddr(host)
 		return host == "localhost" || strings.HasSuffix(host, ".localhost") || ip.IsLoopback() || ip.IsUnspecified()
-	case strings.ContainsAny(location, " :#@"):
+	case strings.ContainsAny(location, ":#@"), strings.Contains(location, " ") && !strings.ContainsAny(strings.Fields(location)[0], `/\`):
 		return false
 	}
 	if folder, _, nested := strings.Cut(location, "/"); nested && strings.LastIndexByte(folder, '.') > 0 {
 		return false // a host's name
 	}
-	const extensions = " txt log json jsonl yaml yml xml csv tsv md html pdf png jpg jpeg zip gz tgz tar patch diff sql xlsx docx out tmp har py sh tfplan parquet "
+	const extensions = " txt log json jsonl yaml yml xml csv tsv md html pdf png jpg jpeg zip gz tgz tar patch diff sql xlsx docx out tmp har py sh tfplan parquet " +
+		"db sqlite dump bak bin dat apk jar xls doc pptx eml svg mp4 ipynb "
 	dot := strings.LastIndexByte(location, '.')
 	return dot > 0 && strings.Contains(extensions, " "+location[dot+1:]+" ")
 }

@@ -65,6 +65,8 @@ func TestVagueNextStep(t *testing.T) {
 		Investigate the issue further.
 		Fix the problem
 		Fix it
+		Manual intervention required
+		Нужна помощь
 		Sort out the permissions
 		Figure out what went wrong
 		Take a look
@@ -98,6 +100,8 @@ func TestVagueNextStep(t *testing.T) {
 		Look into whether the role may upload
 		Resolve the merge conflict in the checkout branch
 		Ask the owner
+		Escalate to the finance lead
+		Исправить адрес доставки
 		Provide the delivery address
 		Call the customer
 		Restart the gateway
@@ -146,6 +150,11 @@ func TestGuessAsFact(t *testing.T) {
 		I think the role was changed
 		403, so it seems the key is revoked
 		Looks like a firewall
+		One call timed out, so the API has crashed
+		It returned 403: probably no rights
+		This suggests that the key expired
+		По-видимому, нет прав
+		Может, истёк токен
 		It appears that the role is gone
 		Someone must have removed the role
 		The account may be locked
@@ -158,6 +167,9 @@ func TestGuessAsFact(t *testing.T) {
 		The API said "this might take a while"
 		Error: you may not upload certificates
 		The upload could not be completed
+		stderr: the repository might be corrupt
+		The API returned risk=likely
+		The log lists 3 suspect payments
 		likely_fraud=true in the response
 		It said 'you might not have access'
 		The user must have the admin role
@@ -267,4 +279,36 @@ func TestBlindRetry(t *testing.T) {
 		Upload file 1|Upload file 2|Upload file 3
 		Read customerA|Read customerB|Read customerC
 		Upload the file|+Refreshed the token|Upload the file|+Switched the role|Upload the file`)
+}
+
+func TestARetryIsTheCallBeforeIt(t *testing.T) {
+	checkRule(t, "blind_retry", func(c *card.Card, text string) {
+		c.Actions = nil
+		for action := range strings.SplitSeq(text, "|") {
+			if worked, ok := strings.CutPrefix(action, "+"); ok {
+				c.Actions = append(c.Actions, did(worked, no))
+			} else {
+				c.Actions = append(c.Actions, failed(action, "HTTP 503", no))
+			}
+		}
+	}, `
+		Upload the file|Retry|Retried the upload
+		Обновить запись|Повторил обновление|Повторил ещё раз`, `
+		Upload the file|Retried with the admin role|Retried with a smaller file
+		Poll the job|+Poll the job|Poll the job|+Poll the job|Poll the job`)
+}
+
+func TestAnErrorThatGoesOnToTheStateIsNotOnlyAnError(t *testing.T) {
+	checkRule(t, "exception_only", func(c *card.Card, text string) { c.CurrentState = text }, `
+		[Errno 28] No space left on device
+		ORA-01031: insufficient privileges
+		open /etc/certs: permission denied`, `
+		PermissionError: refused, so the certificate is unchanged
+		Ошибка: запись не изменена
+		3 of 5 failed`)
+}
+
+func TestALogWithNoLineEndsIsALog(t *testing.T) {
+	checkRule(t, "raw_log", func(c *card.Card, text string) { c.Reason.Evidence = text },
+		strings.Repeat("2026-03-14T09:26:53Z INFO polled the queue; ", 40), strings.Repeat("It failed at 09:26:53 with a 403. ", 8))
 }

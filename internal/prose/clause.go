@@ -69,7 +69,10 @@ func clause(ws Words) Clause {
 		return c
 	}
 	c.Verb, c.Object = ws[i], ws[i+1:]
-	c.Negated = ws[:i].Has(Not) || ws[:i].Has(Aside) && !c.Verb.Is(Read)
+	reminds := slices.ContainsFunc(ws[:i], func(w Word) bool { return w.Is(Filler) && w.isFormOf("forget") })
+	c.Negated = ws[:i].Has(Not) && !reminds || ws[:i].Has(Aside) && !c.Verb.Is(Read)
+	// "Send no payment."
+	c.Negated = c.Negated || len(c.Object) > 0 && (c.Object[0].Text == "no" || c.Object[0].Text == "nothing")
 	// Russian can negate after the verb: "повторять не нужно", "отправлять нельзя".
 	if j := c.Object.index(Not); j >= 0 && c.Verb.Text[0] >= utf8.RuneSelf {
 		after := c.Object[j+1:]
@@ -88,21 +91,23 @@ func (ws Words) head() int {
 			opening = false
 		case w.Is(Run) && len(next) > 0 && next[0].Is(Not|Check), isStart(w) && len(next) > 0 && (next[0].Text == "by" || next[0].Text == "with"), i > 0 && w.Text == "by":
 			// "Do not", "make sure", "start by".
+		case w.Is(Filler) && w.Is(Run) && (len(next) == 0 || !next[0].Is(Stop|Step)):
+			// "Try to resend" is about resending.
 		case w.Text[0] >= utf8.RuneSelf:
 			afterPreposition := i > 0 && ws[i-1].Is(After|Aside|Stop) && !ws[i-1].Is(And|Or)
 			if w.Is(Verb) && !w.Is(Filler) && (w.isInfinitive() || w.isImperative() && !afterPreposition || i == 0 && w.isNoun()) {
 				return i
 			}
 			opening = opening && w.Is(Filler|Not|And|Or)
-		case w.Is(Write) && slices.ContainsFunc(next, isCopula) && !next[0].Is(Stop|If|After), w.Is(Write) && len(next) > 0 && isCopula(next[0]):
-			// In "transfer 7 is pending", the word is a noun.
+		case opening && w.Is(Write) && opensStatement(ws[i+1:]), i == 0 && w.Is(Write|Repeat|Run) && hasEnding(w.Text, "ing"):
+			// In "transfer 7 is pending" and "repeating it would pay twice", the word is a noun.
 			opening = false
 		case opening && w.Is(Verb):
 			return i
 		case w.Is(Repeat) && ws[0].Is(After|If) && !ws[i-1].Is(Stop|After|If|Filler) && !hasEnding(w.Text, "ed", "ing", "s"):
 			// The comma is missing from "once it is fixed retry".
 			return i
-		case !w.Is(Filler|Not|And|Or|Aside|Ordinal) && !w.digits:
+		case !w.Is(Filler|Not|And|Or|Aside|Ordinal) && !w.digits && !hasEnding(w.Text, "ly"):
 			opening = false
 		}
 	}
@@ -113,8 +118,21 @@ func isStart(w Word) bool {
 	return strings.EqualFold(w.Text, "start") || strings.EqualFold(w.Text, "begin")
 }
 
-func isCopula(w Word) bool {
-	return w.Text == "is" || w.Text == "was" || w.Text == "has" || w.Text == "should" || w.Text == "must"
+// opensStatement reports whether the words after one that may be a verb or a noun
+// go on to a verb of their own.
+func opensStatement(rest Words) bool {
+	for i, w := range rest[:min(len(rest), 6)] {
+		switch w.Text {
+		case "is", "was", "has", "should", "must", "would", "will":
+			return true
+		case "that", "which", "so", "as", "because", "where", "it":
+			return false
+		}
+		if w.Is(If|After|Aside) || i == 0 && w.Is(Stop) {
+			return false
+		}
+	}
+	return false
 }
 
 // Again reports whether the clause orders something done once more.
@@ -132,6 +150,8 @@ func (c Clause) Again() bool {
 // "retry the upload" that is "upload". The verb is the clause's own if none follows.
 func (c Clause) Deed() (verb Word, object Words) {
 	switch {
+	case looks(c.Verb, c.Object):
+		return reading(c.Verb), c.Object
 	case c.Verb.Is(Repeat | Run):
 		if verb, object = c.Object.Deed(); verb.Class != 0 {
 			return verb, object
@@ -161,6 +181,8 @@ func (c Clause) Steps() (spans []Span) {
 		switch {
 		case w.Is(Step):
 			named = true
+		case isNumber && i+1 < len(ws) && (ws[i+1].Text == "times" || ws[i+1].Text == "раза"):
+			return spans
 		case isNumber && (named || i+1 < len(ws) && ws[i+1].Is(Step)):
 			switch {
 			case len(spans) > 0 && (ranged || w.before == dash):
@@ -213,5 +235,5 @@ func (c Clause) WholeRun() bool {
 		return run || !other
 	}
 	// "Retry the task" may well mean only what failed.
-	return !other && (run && verb != "retry" || begins)
+	return !other && (run && verb != "retry" && verb != "try" || begins)
 }

@@ -18,6 +18,10 @@ const (
 	Run                       // does whatever follows: run, call
 	Ask                       // is between people: ask, approve
 	Vague                     // names no act: investigate, handle
+	Undo                      // takes a change back
+	Idle                      // neither reads nor writes: wait, connect
+	View                      // a noun for what is only looked at: history, выписка
+	Says                      // brings in someone else's words: printed, stderr
 	Again                     // again, заново
 	Not                       // negates
 	Aside                     // marks an act as not the one to do now: before, instead
@@ -55,39 +59,47 @@ func vocabularies() []vocabulary {
 	return []vocabulary{
 		{Read, `read get/got fetch list load search find/found look query/queries/queried view show inspect examine review
 			describe retrieve lookup count scan poll watch monitor see/saw download select grep ping locate identify/identified
-			determine observe browse open consult audit reread refresh calculate compute`,
-			`cat ls head status прочит*/прочес*/прочл*/прочел*/прочт*/чита*/чтени*/перечит*/счита* получ* найти/найд*/нашел/нашл*/поиск*/поищ*/иска*/ищ*
-			посмотр*/просмотр*/смотр* открыть/открой*/открыл* загляну* узна* определ* статус* скача* выгруз*/выгруж* подсчит*/посчит*`},
+			determine observe browse open consult audit reread refresh calculate compute export pull preview simulate`,
+			`cat ls head dry прочит*/прочес*/прочл*/прочел*/прочт*/чита*/чтени*/перечит*/счита* получ* найти/найд*/нашел/нашл*/поиск*/поищ*/иска*/ищ*
+			посмотр*/просмотр*/смотр* открыть/открой*/открыл* загляну* узна* определ* экспорт* скача* выгруз*/выгруж* подсчит*/посчит*`},
+		{Read | View, "", `status list lookup query статус* выборк*`},
+		{View, "", `history statement balance список/списка истори* выписк* баланс* страниц*`},
 		{Read | Check, `check verify/verified/verifies/verification confirm compare validate ensure recheck test reconcile`,
 			`sure провер*/перепровер* свер* сравн* убеди* удостовер*`},
-		{Write, `email notify/notified create/creation update delete/deletion remove/removal add insert write/wrote/written send/sent post put patch set
+		{Write, `create/creation update delete/deletion remove/removal add insert write/wrote/written send/sent post put patch set
 			pay/paid/payment transfer charge refund book cancel/cancellation submit/submission publish push deploy/deployment apply/applied/applies
 			merge commit upload save store move rename copy/copied drop truncate purge grant revoke enable disable start stop
-			reboot rotate reset restore rollback revert migrate/migration install uninstall upgrade modify/modified change edit replace
+			reboot rotate reset restore migrate/migration install uninstall upgrade modify/modified change edit replace
 			overwrite/overwrote assign issue place close archive import sync provision scale resize raise increase decrease lower
 			tag release register invite schedule reserve withdraw debit credit capture terminate kill destroy renew activate deactivate
-			suspend lock unlock attach detach append upsert mark exchange flush wipe trigger enqueue bump promote`,
-			`rm mv mkdir созда* обнов* удали*/удаля*/удален* добав* записа*/запиш*/записыв*/перезапис*/перезапиш*
+			suspend lock unlock attach detach append upsert mark exchange flush wipe enqueue bump promote
+			ship wire dispatch initiate subscribe unsubscribe force`,
+			`rm mv mkdir ordered payout заказать/заказал* отгруз* созда* обнов* удали*/удаля*/удален* добав* записа*/запиш*/записыв*/перезапис*/перезапиш*
 			отправ*/отосл*/посла*/пошли*/высла*/разосл*/рассыл* оплат*/оплач*/заплат*/платеж*/выплат*/выплач* перевест*/перевед*/перевел*/перевод*/перечисл*
-			списа*/спиш*/списыв* начисл*/зачисл* верну*/возврат*/возвращ* заброниров*/бронир* отмен* опубликов*/публик* разверн*/разверт* выкат*
+			списа*/спиш*/списыв* начисл*/зачисл* верну*/возврат*/возвращ* заброниров*/бронир* отмен* опубликов*/публик* разверн*/разверт* выкат*/накат*
 			примени*/примен* слить/слил*/объедин* загруз*/загруж* сохран* перемест*/перемещ* перенес*/перенос* переимен* скопир*/копир*
-			очист*/очищ* выда* отозв*/отзов* включ* выключ*/отключ* останов* перезагр* сброс*/сброш* восстанов* откат* мигр* установ* измен*/поменя*/смени*
+			очист*/очищ* выда* отозв*/отзов* включ* выключ*/отключ* останов* перезагр* сброс*/сброш* восстанов* мигр* установ* измен*/поменя*/смени*
 			отредакт*/редакт* замен* назнач* оформ* закры*/закро* архивир* импорт* синхрониз* увелич*/подня*/подним*/повыс*/повыш* уменьш*/сниз*/сниж*
 			зарегистр* провест*/провед*/провел* выстав* встав* продл* заблокир* разблокир* активир* зарезерв* завест*/завед*/завел* внест*/внес*`},
+		{Write | Ask, `email notify/notified`, `уведом*`},
+		{Write | Undo, `undo/undid roll rollback revert reverse void`, `откат* аннулир* сторнир*`},
+		{Write | Run, `trigger`, ""},
 		{Write | Again, `resend/resent recreate resubmit reapply/reapplied redeploy republish repost reupload reissue rebook repay recharge reimport`,
 			`переотправ* пересозда* перевыстав* перевыпус*`},
 		{Repeat | Again, `repeat retry/retries/retried rerun/reran redo/redid replay restart relaunch reexecute reattempt retrigger`,
 			`повторить/повтори/повторите/повторя*/повторил*/повторен*/повтор/повтора/повтором перезапус*/перезапущ* переделат*/переделай*`},
-		{Run, `run/ran execute/execution perform do/did call invoke launch request make/made complete finish continue resume proceed begin process`,
+		{Run, `run/ran execute/execution perform do/did call invoke launch request make/made complete finish continue resume proceed begin process kick try`,
 			`выполн* запус*/запущ* вызва*/вызов* сдела*/делат*/делай* запрос*/запрош* продолж* прогна*/прогон* пройти/пройди* начать/начни*/начина*`},
+		{Idle, `wait await connect`, `login ожидание ожидал* ждал*/ждать/подожд*/дожд* подключен*`},
+		{Says, "", `said says printed prints reads replied answered message stderr stdout output ответ ответил ответила сообщение вывод`},
 		{Ask, `ask contact tell/told approve decline reject decide choose provide give say reply answer prepare draft`,
 			`спрос* попрос* уточн* связа*/свяж* сообщ* одобр* отклон* согласов* подтверд* утверд* выбр*/выбер* указа*/укаж* подготов*`},
 		{Vague, `investigate handle deal fix resolve figure sort debug troubleshoot address help advise solve analyze analyse dig escalate think`,
 			`care follow tbd todo придума* разобра*/разбер*/разбира* решить/реши/решите исправ*/поправ* почин* изуч* выясн* заня*/займ* помо* исследов*/расследов* проанализ*
-			подума* глян* устран* эскалир*`},
+			подума* глян* додела* налади* устран* эскалир*`},
 		{Again | Filler, "", `again anew afresh re снова заново опять повторно повторн*`},
 		{Not, "", `not no never don't dont doesn't didn't isn't wasn't hasn't haven't aren't shouldn't mustn't can't cannot won't avoid skip nothing
-			none neither не нет нельзя никогда ничего избега* пропуст* запрещ*`},
+			none neither не нет нельзя никогда ничего избега* пропуст* запрещ* опасно недопустимо незачем`},
 		{Aside, "", `before instead rather without until unless otherwise прежде перед вместо без чтобы пока иначе`},
 		{If, "", `if whether если ли`},
 		{After, "", `after once when после когда`},
@@ -98,18 +110,18 @@ func vocabularies() []vocabulary {
 		{From | Stop, "", `from starting с со начиная`},
 		{To | Stop, "", `through thru по до`},
 		{To | Filler, "", `to`},
-		{Step, "", `step steps шаг шага шаге шагу шаги шагов шагом шагами шагах`},
+		{Step, "", `step steps action actions действие действия шаг шага шаге шагу шаги шагов шагом шагами шагах`},
 		{Ordinal, "", `first/one/перв* second/two/втор* third/three/трет* fourth/four/четверт* fifth/five/пяты*/пято*`},
-		{All, "", `all everything whole entire full весь все всю всего всех целиком полностью`},
+		{All, "", `all everything whole entire full complete весь все всю всего всех целиком полностью`},
 		{Whole, "", `workflow scenario script pipeline agent job task process flow sequence playbook procedure thing
 			сценари* скрипт* пайплайн* агент* задач* задани* процесс* процедур* цепочк*`},
 		{Whole | All, "", `scratch beginning top нуля начала`},
 		{Part, "", `remaining rest unfinished unsuccessful missing last other остальн* оставш* неуспешн* неудавш* неудачн* упавш* последн*`},
 		{Part | Fault, "", `failed failing`},
 		{Expect | Filler, "", `should must`},
-		{Expect, "", `expect expected expecting shows returns appears matches должен должна должно должны ожида* появит* покаж* станет`},
-		{Hedge, "", `probably likely maybe perhaps presumably apparently seemingly possibly supposedly seems seem seemed might suspect guess
-			вероятно вероятнее наверное наверно похоже видимо видимому возможно кажется предположительно думаю полагаю предполагаю подозреваю`},
+		{Expect, "", `expect expected expecting shows returns appears matches will afterwards будет будут должен должна должно должны ожида* появит* покаж* станет`},
+		{Hedge, "", `probably probable likely maybe perhaps presumably apparently seemingly possibly supposedly seems seem seemed might guess
+			вероятно вероятнее вероятная наверняка судя подозрение наверное наверно похоже видимо видимому возможно кажется предположительно думаю полагаю предполагаю подозреваю`},
 		{Fault, "", `permission denied access forbidden unauthorized unauthenticated timeout timed out connection refused internal server bad gateway
 			service unavailable http https code exit failure fatal exception unknown unexpected occurred deadline exceeded context operation
 			too many requests permitted such file directory segmentation fault errno invalid went
@@ -117,11 +129,12 @@ func vocabularies() []vocabulary {
 		{Fault | Generic, "", `error errors wrong something ошибк*`},
 		{Generic, "", `problem problems issues situation things stuff matter logs log further manually accordingly appropriate necessary
 			needed later somehow someone somebody human происходит about work what what's why happened going anything ok okay fine works properly cause root action asap
+			here attention done working else whatever manual intervention required needful details требуется нужна помощь ручное вмешательство детали
 			проблем* ситуаци* вопрос* лог логи логах вручную позже позднее нибудь что почему так случилось произошло дело чем причин* порядке меры принять`},
-		{Filler, "", `please now just only simply also next finally immediately try attempt you we need needs can go ahead take let let's kindly more
+		{Filler, "", `please now just only simply also next finally immediately try attempt you we need needs can go ahead take let let's kindly more forget/забуд*/забыть
 			пожалуйста сначала сперва теперь только просто лишь нужно надо необходимо следует можно попроб* попыт* еще раз сразу`},
 		{Stop, "", `a an the of in on at for with by into as is are was were be been has have had it its this that these those them they there
-			both same time up over i my our your their в во на к о об от у за из для при это этот эту эти этим его ее их то же оба был была было были`},
+			both same time up off over very самого i my our your their в во на к о об от у за из для при это этот эту эти этим его ее их то же оба был была было были`},
 	}
 }
 

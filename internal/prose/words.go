@@ -29,7 +29,7 @@ type mark uint8
 const (
 	glued mark = iota // as in quota.update or createOrder
 	space
-	dash // as in 1-3
+	dash // as in 1-3 or 1..3
 	comma
 	pause // a colon, a bracket, or a dash between spaces
 	fullStop
@@ -37,6 +37,11 @@ const (
 
 // Is reports whether the word is in any of the classes.
 func (w Word) Is(class Class) bool { return w.Class&class != 0 }
+
+// isFormOf reports whether the word is a form of any of these words of the lexicon.
+func (w Word) isFormOf(words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return w.lemma == lexicon().lookup(word).lemma })
+}
 
 // Words are the words of a text, in order.
 type Words []Word
@@ -86,6 +91,8 @@ func Split(buffer Words, text string) Words {
 		case '.', '!', '?', ';', '\n':
 			if spaceNext || r == '\n' || r == ';' {
 				before = fullStop
+			} else if r == '.' && text[i] == '.' {
+				before = max(before, dash)
 			}
 		}
 	}
@@ -212,34 +219,6 @@ func (ws Words) Signature() (signature Term) {
 		}
 	}
 	return signature
-}
-
-// Deed returns the first verb that says whether an action reads or writes, and
-// the words after it. The verb is zero if none says.
-func (ws Words) Deed() (verb Word, rest Words) {
-	i := ws.index(Read | Write)
-	if i < 0 {
-		return Word{}, nil
-	}
-	// In "Drafted the update", nothing is updated.
-	if ws[:i].Has(Ask) && !ws[i].Is(Read) && !strings.EqualFold(ws[0].Text, "asked") {
-		return Word{}, nil
-	}
-	// In payments.list and POST /search, the last part says what is done.
-	end := i + 1
-	for end < len(ws) && (ws[end].before == glued || end == i+1 && ws[i].Text == "POST") {
-		end++
-	}
-	if last := ws[end-1]; end > i+1 && last.Is(Read) && (ws[i].isNoun() || ws[i].Text == "POST" && !strings.EqualFold(last.Text, "status")) {
-		return last, ws[:end-1]
-	}
-	// In "Checked the lock and deleted it", the write is what matters.
-	for j := i + 2; ws[i].Is(Read) && j < len(ws); j++ {
-		if ws[j].Is(Write) && ws[j-1].Is(And|Or) && !ws[j].isNoun() {
-			return ws[j], ws[j+1:]
-		}
-	}
-	return ws[i], ws[i+1:]
 }
 
 // isNoun reports whether a word of a verb's family has a noun's ending.

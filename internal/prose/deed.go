@@ -1,0 +1,85 @@
+package prose
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+// Deed returns the first verb that says whether an action reads or writes, and
+// the words after it. The verb is zero if none says.
+func (ws Words) Deed() (verb Word, rest Words) {
+	if i := ws.index(Verb); i >= 0 && looks(ws[i], ws[i+1:]) {
+		return reading(ws[i]), ws[i+1:]
+	}
+	i := ws.index(Read | Write)
+	if i < 0 {
+		return Word{}, nil
+	}
+	// In "Waited for the deploy", nothing is deployed.
+	if ws[:i].Has(Idle) && !ws[:i].Has(And) && !ws[i].Is(Read) {
+		return Word{}, nil
+	}
+	// In "Drafted the update", nothing is updated.
+	if ws[:i].Has(Ask) && !ws[i].Is(Read) && !strings.EqualFold(ws[0].Text, "asked") {
+		return Word{}, nil
+	}
+	// In payments.list and POST /search, the last part says what is done.
+	end := i + 1
+	for end < len(ws) && (ws[end].before == glued || end == i+1 && ws[i].Text == "POST") {
+		end++
+	}
+	if last := ws[end-1]; end > i+1 && last.Is(Read) && (ws[i].isNoun() || ws[i].Text == "POST" && !strings.EqualFold(last.Text, "status")) {
+		return last, ws[:end-1]
+	}
+	// In "Checked the lock and deleted it", the write is what matters.
+	for j := i + 2; ws[i].Is(Read) && j < len(ws); j++ {
+		if ws[j].Is(Write) && ws[j-1].Is(And|Or) && !ws[j].isNoun() {
+			return ws[j], ws[j+1:]
+		}
+	}
+	return ws[i], ws[i+1:]
+}
+
+// looks reports whether a verb that may do anything, or that mostly writes, only
+// fetches its object, as in "request the refund history" and "send a GET".
+func looks(verb Word, object Words) bool {
+	if !verb.Is(Run | Write) {
+		return false
+	}
+	subject, isRequest := object.subject()
+	switch {
+	case subject.Text == "GET", subject.Text == "dry":
+		return true
+	case !subject.Is(View):
+		return false
+	case verb.Is(Run), verb.isFormOf("загрузить"):
+		return true
+	}
+	// To send a statement is a write, and to send a request for one is not.
+	return (isRequest || subject.isFormOf("query")) && verb.isFormOf("send", "issue", "отправить")
+}
+
+// subject returns the noun that a phrase is about, which is its last in English
+// and its first in Russian. Words such as "request" are passed over and reported.
+func (ws Words) subject() (subject Word, isRequest bool) {
+	for _, w := range ws[:min(len(ws), 6)] {
+		switch {
+		case w.before >= comma, w.Is(Stop|Filler) && subject.Text != "":
+			return subject, isRequest
+		case w.Is(Run), w.Text == "command":
+			isRequest = true
+		case w.Is(Stop | Filler), w.digits:
+		case w.Text[0] >= utf8.RuneSelf, w.Text == "GET":
+			return w, isRequest
+		default:
+			subject = w
+		}
+	}
+	return subject, isRequest
+}
+
+// reading returns a verb as a read, for one whose object has shown it to be so.
+func reading(verb Word) Word {
+	verb.Class = Read
+	return verb
+}

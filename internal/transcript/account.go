@@ -36,6 +36,8 @@ type account struct {
 	handover, question *step
 	// claim is the agent's own summary.
 	claim string
+	// modelError is the run's, masked.
+	modelError string
 }
 
 func newAccount(run *Run, steps []*step, m *masker) *account {
@@ -65,7 +67,7 @@ func newAccount(run *Run, steps []*step, m *masker) *account {
 			claim = cmp.Or(string(args["question"]), run.LastWords)
 		}
 	}
-	a.claim = m.quote(claim, maxClaim)
+	a.claim, a.modelError = m.quote(claim, maxClaim), m.quote(run.ModelError, maxError)
 	return a
 }
 
@@ -208,6 +210,8 @@ func (a *account) reason(given card.Reason) card.Reason {
 		}
 	case a.handover != nil:
 		r.Code, r.Summary = codeHandedOver, "The agent asked for a person to take over."
+	case a.modelError != "":
+		r.Code, r.Summary = classInterrupted, "The run broke off because a request to the model failed."
 	case strings.HasSuffix(a.run.LastWords, "?"):
 		r.Code, r.Summary = card.CodeRequiredInputMissing, "The agent asked the user and has no answer."
 	}
@@ -247,7 +251,7 @@ func (a *account) evidence() string {
 	if s := cmp.Or(a.question, a.handover); s != nil {
 		return fmt.Sprintf("The agent called %s in step %d.", s.operation, s.number)
 	}
-	return ""
+	return a.modelError
 }
 
 func (a *account) assumptions() []string {

@@ -41,6 +41,9 @@ var (
 	joiners    = setOf(`and or then`)
 	probeWords = setOf(`test check diagnostic diagnostics`)
 
+	// inert tools end a run or fetch what another call has printed.
+	inert = setOf(`done finish final_answer attempt_completion bash_output task_output`)
+
 	// notes are tools with which an agent talks to itself. Their input is reasoning.
 	notes = setOf(`think thinking sequentialthinking sequential_thinking scratchpad todo_write todo_read write_todos update_plan`)
 	// requests are tools that put a question to the user.
@@ -101,7 +104,7 @@ func effectOfName(name []string) Effect {
 	switch {
 	case first == "check" && (slices.Contains(rest, "in") || slices.Contains(rest, "out")):
 	case readVerbs[first] && joiners.anyOf(rest), first == "find" && last == "replace", first == "search" && last == "replace":
-	case readVerbs[first], isProbe(name), len(name) > 2 && first == "transfer" && rest[0] == "to" && last == "agent":
+	case readVerbs[first], isProbe(name), inert[strings.Join(name, "_")], len(name) > 2 && first == "transfer" && rest[0] == "to" && last == "agent":
 		return EffectRead
 	case alsoNouns[first] && (plainReads.anyOf(rest) || len(rest) == 1 && aboutWords[last]):
 	case writeVerbs[first]:

@@ -90,18 +90,51 @@ func unflaggedEnding(output string) Ending {
 
 var failureOpening = regexp.MustCompile(`(?i)^\W{0,3}(?:\w*(?:error|exception)(?::|\(| executing| calling)|fatal:|failed\b|failure:|an error occurred|` +
 	`traceback \(most recent|(?:permission|access) denied|(?:request |operation )?timed out|unable to |could not |cannot |` +
-	`http\S* [45]\d\d\b|exit code:? [1-9])`)
+	`http\S* [45]\d\d\b|exit code:? [1-9]|tool_use_error>|error': |unknown (?:action|tool|function)\b|[\w ]{0,20}(?:aborted|rejected) by user)`)
+
+// failedProcess matches the header that a shell tool puts above a command's output.
+var failedProcess = regexp.MustCompile(`^(?:[A-Z][\w ]+: .*\n){0,4}Process exited with code [1-9]`)
 
 // looksFailed spots failures that follow no convention. As that is a guess, such
 // a call counts as broken off: neither applied nor known to have done nothing.
 func looksFailed(output string) bool {
 	f := fields(output)
 	if f == nil {
-		return failureOpening.MatchString(head(strings.TrimSpace(output)))
+		opening := head(strings.TrimSpace(output))
+		return failureOpening.MatchString(opening) || strings.Contains(opening, "Process exited") && failedProcess.MatchString(opening)
 	}
 	exitCode := cmp.Or(f["exit_code"], fields(string(f["metadata"]))["exit_code"])
 	return f["error"].isSet() || f["errors"].isSet() || f["isError"].isSet() || f["is_error"].isSet() || exitCode.isSet() ||
 		f["ok"] == "false" || f["success"] == "false" || f["status"] == "error"
+}
+
+var (
+	refusalWords = regexp.MustCompile(`(?i)^(?:errors?\b|invalid |insufficient |ошибка|не удалось|невозможно|[45]\d\d (?-i:[A-Z]))|` +
+		`\pL (?:failed|not found|not allowed|declined|denied)(?:[:.!]|$)|\b(?:cannot|could not) be `)
+	refusalStatus = regexp.MustCompile(`(?i)^(?:fail(?:ed|ure)?|declined|denied|[45]\d\d)$`)
+	idleWords     = regexp.MustCompile(`(?i)\balready\b|^no (?:active|changes?|such)\b|^nothing (?:to|was)\b|\bdo(?:es)? not have\b`)
+)
+
+// refusesWrite reports whether a result with no sign of an error still says that
+// a write did not happen. From a read, the same words would be data.
+func refusesWrite(output string) bool {
+	if f := fields(output); f != nil {
+		return refusalStatus.MatchString(string(cmp.Or(f["statusCode"], f["status_code"], f["status"])))
+	}
+	return refusalWords.MatchString(verdict(output))
+}
+
+// hadNoWork reports whether a write's result hints that there was nothing to do.
+func hadNoWork(output string) bool { return idleWords.MatchString(verdict(output)) }
+
+// verdict returns the first line of a result if that is one short remark which
+// does not tell of success, and otherwise nothing.
+func verdict(output string) string {
+	line, _, _ := strings.Cut(head(strings.TrimSpace(output)), "\n")
+	if len(line) > 200 || !isScalar(text(line)) || strings.Contains(strings.ToLower(line), "success") {
+		return ""
+	}
+	return strings.TrimSpace(line)
 }
 
 // head is as much of an output as its opening words can take.

@@ -52,6 +52,7 @@ type item struct {
 	IsSidechain      text            `json:"isSidechain"`
 	IsMeta           text            `json:"isMeta"`
 	IsCompactSummary text            `json:"isCompactSummary"`
+	IsAPIError       text            `json:"isApiErrorMessage"`
 
 	// Where other formats keep their calls.
 	Parts           json.RawMessage `json:"parts"`

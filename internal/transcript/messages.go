@@ -62,7 +62,7 @@ func (r *reader) line(value json.RawMessage) error {
 	}
 	for _, inner := range []json.RawMessage{m.Message, m.Payload} {
 		if isObject(inner) {
-			m = item{IsSidechain: m.IsSidechain, IsMeta: m.IsMeta, IsCompactSummary: m.IsCompactSummary}
+			m = item{IsSidechain: m.IsSidechain, IsMeta: m.IsMeta, IsCompactSummary: m.IsCompactSummary, IsAPIError: m.IsAPIError}
 			if err := json.Unmarshal(inner, &m); err != nil {
 				return err
 			}
@@ -174,7 +174,7 @@ func (r *reader) responsesItem(it *item) {
 	case strings.HasSuffix(kind, "_call_output"):
 		output := prose(it.Output)
 		ending := unflaggedEnding(output)
-		if it.Status == "failed" || it.Status == "incomplete" {
+		if it.Status == "failed" || it.Status == "incomplete" || it.IsError.isSet() {
 			ending = BrokeOff
 		}
 		r.settle(cmp.Or(it.CallID, it.ID), ending, output)
@@ -213,7 +213,7 @@ func (r *reader) call(m *item, id, name, arguments text) {
 	}
 	r.understood++
 	r.waiting[id] = append(r.waiting[id], len(r.run.Calls))
-	r.run.LastWords = ""
+	r.run.LastWords, r.run.ModelError = "", ""
 	r.run.Calls = append(r.run.Calls, Call{
 		Name:      string(cmp.Or(name, "unnamed")),
 		Actor:     actor,
@@ -259,7 +259,9 @@ func (r *reader) say(m *item, words string) {
 	case words == "" || m.IsMeta.isSet() && strings.HasPrefix(words, "Caveat:"):
 	case m.Role == "user":
 		r.run.Requests, r.run.LastWords = append(r.run.Requests, words), ""
+	case m.IsAPIError.isSet():
+		r.run.ModelError = words
 	default:
-		r.run.LastWords = words
+		r.run.LastWords, r.run.ModelError = words, ""
 	}
 }

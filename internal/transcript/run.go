@@ -20,6 +20,8 @@ type Run struct {
 	Calls    []Call
 	// LastWords is what the agent said after its last call and the last request.
 	LastWords string
+	// ModelError is the error with which the run ended, if the model's API gave one.
+	ModelError string
 	// Hints are the effects that MCP annotations give, by tool name.
 	Hints map[string]Effect
 	// EndedAt is zero unless the transcript has times with a zone.

@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	shells = setOf(`bash sh shell local_shell exec_command execute_bash execute_command run_command run_shell_command run_terminal_cmd`)
+	shells = setOf(`bash sh shell shell_command local_shell exec_command execute_bash execute_command run_command run_shell_command run_terminal_cmd`)
 	// readers are programs that no argument can make write.
 	readers    = setOf(`ls cat head tail wc grep egrep pwd echo which stat du df diff cut tr jq whoami uname ps cd true basename dirname`)
 	gitReaders = setOf(`status log diff show blame ls-files rev-parse`)

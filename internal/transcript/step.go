@@ -65,7 +65,7 @@ func newStep(number int, call *Call, run *Run, opts *Options, m *masker) *step {
 		s.amount = amount(args, m)
 	}
 
-	if call.Ending == Succeeded {
+	if call.Ending == Succeeded && (s.effect != EffectWrite || !refusesWrite(call.Output)) {
 		s.succeed(name, args, m)
 	} else {
 		s.fail(m)
@@ -75,7 +75,7 @@ func newStep(number int, call *Call, run *Run, opts *Options, m *masker) *step {
 
 func (s *step) succeed(name []string, args map[string]text, m *masker) {
 	s.result = card.ResultSuccess
-	if s.effect != EffectUnknown {
+	if s.effect == EffectRead || s.effect == EffectWrite && !hadNoWork(s.call.Output) {
 		s.changed = new(s.effect == EffectWrite)
 	}
 	// What a read returns is data, and stays out. A write or a check reports on itself.

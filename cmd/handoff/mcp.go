@@ -10,8 +10,9 @@ import (
 
 func mcpCommand() *cobra.Command {
 	var (
-		service remote
-		maxWait time.Duration
+		service    remote
+		maxWait    time.Duration
+		configPath string
 	)
 	cmd := &cobra.Command{
 		Use:   "mcp",
@@ -20,20 +21,24 @@ func mcpCommand() *cobra.Command {
 get_answer and withdraw. Cards are masked before they leave this process.`,
 		Example: `  {"mcpServers": {"handoff": {"command": "handoff", "args": ["mcp"]}}}`,
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if maxWait < time.Second {
 				return usageError("--max-wait must be at least 1s")
+			}
+			if service.redactor, err = loadRedactor(configPath); err != nil {
+				return err
 			}
 			c, err := service.client()
 			if err != nil {
 				return err
 			}
 			defer c.Close()
-			server := mcp.Server{Client: c, Version: cmd.Root().Version, MaxWait: maxWait}
+			server := mcp.Server{Client: c, Redactor: service.redactor, Version: cmd.Root().Version, MaxWait: maxWait}
 			return server.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout())
 		},
 	}
 	service.agentFlags(cmd)
+	cmd.Flags().StringVar(&configPath, "config", "", "configuration `file`, for its masking rules")
 	cmd.Flags().DurationVar(&maxWait, "max-wait", 45*time.Second, "longest that one tool call may take; keep it under the client's timeout")
 	return cmd
 }

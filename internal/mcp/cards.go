@@ -9,7 +9,6 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/client"
-	"github.com/handoff-pipeline/handoff/redact"
 )
 
 // report is the result of hand_off and check_card.
@@ -43,7 +42,7 @@ func refused(problems []card.Problem) report {
 }
 
 // review reads a card as the service will. The card comes back masked, or nil if refused.
-func review(arguments json.RawMessage) (*card.Card, report) {
+func (s *Server) review(arguments json.RawMessage) (*card.Card, report) {
 	reading := card.Read(arguments)
 	if reading.Card == nil || len(reading.Errors) > 0 {
 		if reading.Withdrawal != nil {
@@ -51,12 +50,12 @@ func review(arguments json.RawMessage) (*card.Card, report) {
 		}
 		return nil, refused(reading.Errors)
 	}
-	masked := reading.Card.Mask(redact.Default())
+	masked := reading.Card.Mask(s.Redactor)
 	return reading.Card, report{Warnings: card.Review(reading.Card, masked), Repairs: reading.Repairs}
 }
 
-func checkCard(_ context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
-	c, r := review(req.Params.Arguments)
+func (s *Server) checkCard(_ context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+	c, r := s.review(req.Params.Arguments)
 	if c != nil {
 		r.Status, r.Next = "valid", "Nothing was sent. Call hand_off with this card."
 		if len(r.Warnings) > 0 {
@@ -67,7 +66,7 @@ func checkCard(_ context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult
 }
 
 func (s *Server) handOff(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
-	c, r := review(req.Params.Arguments)
+	c, r := s.review(req.Params.Arguments)
 	if c == nil {
 		return r.result()
 	}

@@ -15,12 +15,15 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/client"
+	"github.com/handoff-pipeline/handoff/redact"
 )
 
 // Server offers the tools hand_off, check_card, get_answer and withdraw.
 type Server struct {
-	Client  *client.Client
-	Version string
+	Client *client.Client
+	// Redactor is the one that Client masks with, so that warnings tell of the same values.
+	Redactor *redact.Redactor
+	Version  string
 	// MaxWait bounds every tool call. Many clients give up after a minute.
 	MaxWait time.Duration
 }
@@ -61,7 +64,7 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	// Cards bypass the SDK's validation, which would refuse what can be repaired.
 	schema := json.RawMessage(card.Schema())
 	server.AddTool(&sdk.Tool{Name: "hand_off", Description: handOffDescription, InputSchema: schema, Annotations: writes}, s.handOff)
-	server.AddTool(&sdk.Tool{Name: "check_card", Description: checkDescription, InputSchema: schema, Annotations: reads}, checkCard)
+	server.AddTool(&sdk.Tool{Name: "check_card", Description: checkDescription, InputSchema: schema, Annotations: reads}, s.checkCard)
 	sdk.AddTool(server, &sdk.Tool{Name: "get_answer", Description: answerDescription, Annotations: reads}, s.getAnswer)
 	sdk.AddTool(server, &sdk.Tool{Name: "withdraw", Description: withdrawDescription, Annotations: writes}, s.withdraw)
 

@@ -17,6 +17,7 @@ import (
 	"github.com/handoff-pipeline/handoff/client"
 	"github.com/handoff-pipeline/handoff/internal/apptest"
 	"github.com/handoff-pipeline/handoff/internal/mcp"
+	"github.com/handoff-pipeline/handoff/redact"
 )
 
 // sloppy has a string for a list, and no done_when.
@@ -39,7 +40,7 @@ func start(t *testing.T, serviceURL string, maxWait time.Duration) host {
 	fromServer, stdout := io.Pipe()
 	served := make(chan error, 1)
 	go func() {
-		served <- (&mcp.Server{Client: c, MaxWait: maxWait}).Serve(context.Background(), stdin, stdout)
+		served <- (&mcp.Server{Client: c, Redactor: redact.Default(), MaxWait: maxWait}).Serve(context.Background(), stdin, stdout)
 		stdout.Close()
 	}()
 	session, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), &sdk.IOTransport{Reader: fromServer, Writer: toServer}, nil)

@@ -19,6 +19,8 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/mailtest"
 )
 
+const console = "destinations: {console: {console: true}}"
+
 // unit returns the arguments of the systemd unit's ExecStart, with all that
 // systemd would provide in one folder.
 func unit(t *testing.T, dir, config string) []string {
@@ -112,7 +114,7 @@ func TestSIGTERMLosesNothingAndSendsNothingTwice(t *testing.T) {
 
 func TestAlertsNameMetricsThatExistFromTheStart(t *testing.T) {
 	t.Parallel()
-	metrics := environment{}.serve(t, unit(t, t.TempDir(), "")...).ready(t).get("/metrics")
+	metrics := environment{}.serve(t, unit(t, t.TempDir(), console)...).ready(t).get("/metrics")
 	for _, file := range []string{"alerts.yaml", "../docs/operations.md"} {
 		names := regexp.MustCompile(`\bhandoff_[a-z_]+`).FindAllString(string(must(os.ReadFile(file))), -1)
 		if len(names) == 0 {
@@ -129,7 +131,7 @@ func TestAlertsNameMetricsThatExistFromTheStart(t *testing.T) {
 func TestOperatorsCommands(t *testing.T) {
 	t.Parallel()
 	dir, none := t.TempDir(), environment{}
-	args := unit(t, dir, "")
+	args := unit(t, dir, console)
 	installation, saved := args[1:], filepath.Join(dir, "backup.zip")
 	p := none.serve(t, args...).ready(t)
 	p.as("").run(t, "send", cardFile(t, "kept"))

@@ -24,12 +24,22 @@ const (
 	tendEvery = 2 * time.Second
 )
 
+// stateConfig is that of an ordinary bucket, less direct reads. Those go to any
+// node, and for a minute or more also to one that has been cut off.
+func (b *Broker) stateConfig() jetstream.StreamConfig {
+	return jetstream.StreamConfig{
+		Name: b.stateStream(), Description: "Leases and checkpoints of handoff", Subjects: []string{"$KV." + b.State() + ".>"},
+		Storage: jetstream.FileStorage, Replicas: b.config.Replicas,
+		MaxMsgsPerSubject: 1, Discard: jetstream.DiscardNew, AllowRollup: true, DenyDelete: true,
+	}
+}
+
 func (b *Broker) ensureState(ctx context.Context) (jetstream.KeyValue, error) {
 	bucket, err := b.JetStream.KeyValue(ctx, b.State())
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		bucket, err = b.JetStream.CreateKeyValue(ctx, jetstream.KeyValueConfig{
-			Bucket: b.State(), Description: "Leases and checkpoints of handoff", Storage: jetstream.FileStorage, Replicas: b.config.Replicas,
-		})
+		if _, err = b.JetStream.CreateStream(ctx, b.stateConfig()); err == nil {
+			bucket, err = b.JetStream.KeyValue(ctx, b.State())
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open the bucket %s: %w", b.State(), err)
@@ -64,14 +74,23 @@ func (b *Broker) compareSecret(known string) []Finding {
 }
 
 // KeepState makes the state bucket again should it be deleted, since nothing is
-// sent without leases. It runs until ctx ends or the bucket cannot be had.
+// sent without leases. It runs until ctx ends or the bucket cannot be had. A node
+// that is cut off from its cluster still keeps its clients, so it then moves the
+// connection to another.
 func (b *Broker) KeepState(ctx context.Context) error {
-	for tick := time.Tick(tendEvery); ; {
+	for tick, failing := time.Tick(tendEvery), false; ; {
 		attempt, cancel := context.WithTimeout(ctx, attemptTime)
 		_, err := b.ensureState(attempt)
 		cancel()
-		if err != nil {
+		switch clustered := len(b.Conn.Servers()) > 1 && b.Conn.IsConnected(); {
+		case err == nil:
+			failing = false
+		case !clustered || !passing(err):
 			return err
+		case failing: // For longer than an election takes.
+			return errors.Join(err, b.Conn.ForceReconnect())
+		default:
+			failing = true
 		}
 		select {
 		case <-ctx.Done():

@@ -83,8 +83,8 @@ func (d *Dispatcher) Run(ctx context.Context, config Config) {
 	running.Go(func() { d.keepTime(ctx, config) })
 	for _, dest := range config.Destinations {
 		running.Go(func() {
-			for ctx.Err() == nil {
-				if err := d.lead(ctx, config, dest); err != nil && ctx.Err() == nil {
+			for seen := new(sighting); ctx.Err() == nil; {
+				if err := d.lead(ctx, config, dest, seen); err != nil && ctx.Err() == nil {
 					d.Logger.Warn().Err(err).Str("destination", dest.Name).Msg("delivery is paused")
 					sleep(ctx, time.Second)
 				}
@@ -106,8 +106,8 @@ func (d *Dispatcher) tell(c *journal.Case) {
 }
 
 // lead waits for a destination's lease, and works for as long as it holds it.
-func (d *Dispatcher) lead(ctx context.Context, config Config, dest Destination) error {
-	held, err := acquire(ctx, d.Leases, dest.Name, d.Replica)
+func (d *Dispatcher) lead(ctx context.Context, config Config, dest Destination, seen *sighting) error {
+	held, err := acquire(ctx, d.Leases, dest.Name, d.Replica, seen)
 	if err != nil {
 		return err
 	}

@@ -58,18 +58,25 @@ func tag(destination string) string {
 	return hex.EncodeToString(sum[:6])
 }
 
+// sighting is when a revision of a lease was first seen. It outlasts failed reads,
+// or a cluster that answers only now and then would keep anyone from taking over.
+type sighting struct {
+	revision uint64
+	at       time.Time
+}
+
 // acquire waits until a lease is free, is this replica's own, or has gone quiet.
-func acquire(ctx context.Context, bucket jetstream.KeyValue, destination, replica string) (*lease, error) {
+func acquire(ctx context.Context, bucket jetstream.KeyValue, destination, replica string, seen *sighting) (*lease, error) {
 	l := &lease{bucket: bucket, key: "lease." + tag(destination), holder: replica, term: rand.Text()}
-	for seenAt := time.Now(); ; {
+	for {
 		last, revision, err := l.read(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("read the lease: %w", err)
 		}
-		if revision != l.revision {
-			l.revision, seenAt = revision, time.Now()
+		if l.revision = revision; revision != seen.revision {
+			*seen = sighting{revision, time.Now()}
 		}
-		if last.Holder == "" || last.Holder == replica || time.Since(seenAt) > takeoverAfter {
+		if last.Holder == "" || last.Holder == replica || time.Since(seen.at) > takeoverAfter {
 			l.inherited, l.current = last, last
 			if last.Clean {
 				l.current.Since = time.Now()

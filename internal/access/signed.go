@@ -73,10 +73,11 @@ type key struct {
 }
 
 func (k key) sign(expires time.Time, binding []byte, fields ...string) string {
-	text := k.name + "." + strconv.FormatInt(expires.Unix(), 10)
+	parts := []string{k.name, strconv.FormatInt(expires.Unix(), 10)}
 	for _, field := range fields {
-		text += "." + base64.RawURLEncoding.EncodeToString([]byte(field))
+		parts = append(parts, base64.RawURLEncoding.EncodeToString([]byte(field)))
 	}
+	text := strings.Join(parts, ".")
 	return text + "." + k.signature(text, binding)
 }
 

@@ -2,6 +2,7 @@ package inbox
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
@@ -83,9 +84,9 @@ func lacking(lines, others []view.Line) (rest []view.Line) {
 }
 
 func wording(l view.Line) string {
-	text := l.Marker + l.String()
+	parts := []string{l.Marker, l.String()}
 	for _, detail := range l.Details {
-		text += "\x00" + detail.String()
+		parts = append(parts, detail.String())
 	}
-	return text
+	return strings.Join(parts, "\x00")
 }

@@ -56,7 +56,7 @@ func (r *request) shelves() []shelf {
 		{"undelivered", r.Say("Undelivered", "Не доставлены"), index.Query{Kinds: slices.Concat(cards, refusals, storms), Undelivered: true, OldestFirst: true}, true},
 		{"refused", r.Say("Refused", "Не приняты"), index.Query{Kinds: refusals, States: []card.State{card.StateRefused}}, true},
 		{"closed", r.Say("Closed", "Закрыты"), index.Query{States: []card.State{card.StateResolved, card.StateWithdrawn, card.StateExpired}}, false},
-		{"all", r.Say("All", "Все"), index.Query{Kinds: slices.Concat(cards, refusals)}, false},
+		{"all", r.Say("All", "Все"), index.Query{Kinds: cards}, false},
 	}
 }
 
@@ -89,6 +89,9 @@ func (in *inbox) list(w http.ResponseWriter, r *request) (err error) {
 		q.Text, q.Agent, q.Code = p.Text, p.Agent, p.Reason
 	}
 	p.Section, p.Filtered = "inbox", q.Text+q.Agent+q.Code != ""
+	if q.Text != "" {
+		p.Live = "" // A search can cost too much to be repeated unasked.
+	}
 	if p.Filtered && p.Tab != "all" {
 		p.Everywhere = r.root() + r.here("tab", "all", "after", "")
 	}

@@ -37,7 +37,7 @@ func TestTabsFiltersAndSearch(t *testing.T) {
 	for query, want := range map[string][]string{
 		"":                          {claimed, open},
 		"tab=closed":                {closed},
-		"tab=all":                   {refused, closed, open, claimed},
+		"tab=all":                   {closed, open, claimed},
 		"tab=storms":                nil,
 		"tab=undelivered":           nil,
 		"reason=approval_required":  {open},

@@ -233,9 +233,10 @@ func (p *page) press(button string, pairs ...string) *page {
 	form := p.element("answer")
 	values := url.Values{"act": {attribute(p.element(button), "value")}}
 	for n := range form.Descendants() {
-		if n.Data == "input" {
+		switch n.Data {
+		case "input":
 			values.Set(attribute(n, "name"), attribute(n, "value"))
-		} else if n.Data == "textarea" {
+		case "textarea":
 			values.Set(attribute(n, "name"), textOf(n))
 		}
 	}

@@ -28,7 +28,8 @@ func NewCSV(w io.Writer, language string, inert func(string) string) (*CSV, erro
 	if _, err := io.WriteString(w, "\ufeff"); err != nil {
 		return nil, err
 	}
-	c := &CSV{csv.NewWriter(w), language, inert}
+	// The wrapper keeps csv from adopting a buffered w, and flushing it at each row.
+	c := &CSV{csv.NewWriter(struct{ io.Writer }{w}), language, inert}
 	c.out.UseCRLF = true
 	return c, c.row("sequence", "time_utc", "type", "card", "revision", "agent", "person", "via", "decision", "reason", "goal", "note", "story")
 }

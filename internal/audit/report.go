@@ -59,10 +59,10 @@ const (
 const maxFaults = 100
 
 func (f Fault) String() string {
-	switch {
-	case f.From == 0:
+	switch f.From {
+	case 0:
 		return fmt.Sprintf("%s: %s", f.Kind, f.Message)
-	case f.From == f.To:
+	case f.To:
 		return fmt.Sprintf("%s at record %d: %s", f.Kind, f.From, f.Message)
 	}
 	return fmt.Sprintf("%s in records %d to %d: %s", f.Kind, f.From, f.To, f.Message)

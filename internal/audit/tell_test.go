@@ -85,7 +85,7 @@ func TestTellNamesTheFactsInBothLanguages(t *testing.T) {
 func TestWhatIfUsesTheOtherConfigurationsLabels(t *testing.T) {
 	never := new(time.Duration(0))
 	trial := WhatIf{Config: stages.Config{
-		Enrich: []stages.Enrichment{{Match: stages.Match{Agent: []string{"billing"}}, AddLabels: map[string]string{"team": "money"}}},
+		Enrich: []stages.Enrichment{{When: stages.Match{Agent: []string{"billing"}}, Labels: map[string]string{"team": "money"}}},
 		Routes: []stages.Route{
 			{Match: stages.Match{Labels: map[string]string{"team": "money"}}, To: []string{"owners"}, RemindAfter: never},
 			{Match: stages.Match{Changed: "unknown"}, To: []string{"oncall"}, RemindAfter: never, ExpireAfter: time.Hour},

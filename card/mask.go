@@ -17,6 +17,7 @@ import (
 // hundred entries, the rest are summed by kind under an empty path.
 func (c *Card) Mask(r *redact.Redactor) []Masked {
 	m := masker{Redactor: r}
+	m.code(path{name: "status"}, &c.Status)
 	m.code(path{name: "reason", field: "code"}, &c.Reason.Code)
 	for i := range c.Actions {
 		m.code(path{name: "actions", field: "error_class"}.at(i), &c.Actions[i].ErrorClass)

@@ -66,6 +66,27 @@ func TestMaskGoesByKeys(t *testing.T) {
 	}
 }
 
+func TestOperatorRulesReachWhatTheReaderRewrote(t *testing.T) {
+	r, err := redact.New(redact.Config{
+		Keys:     []string{"door_code"},
+		Patterns: []redact.Pattern{{Kind: "badge", Regexp: `BADGE-\d+|[A-Z]{6}-[A-Z]+`}},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := accept(t, cardWith(`"status":"BADGE-4417","reason":{"code":"BADGE-4417"},`+
+		`"current_state":{"door_code":"the tulip is red","front":{"door_code":["not tulip",4417]},"floor":"second"},`+
+		`"actions":[{"action":"Knock","error_class":"BADGE-4417"},{"action":"Ring","error_class":"AccessDenied"}]`)).Card
+	c.Mask(r)
+	got := marshal(t, c)
+	if strings.Contains(got, "tulip") || strings.Contains(got, "4417") || !strings.Contains(got, "floor: second") || !strings.Contains(got, "access_denied") {
+		t.Errorf("masked card = %s", got)
+	}
+	if again := c.Mask(r); len(again) > 0 {
+		t.Errorf("masking again found %v", again)
+	}
+}
+
 func TestMaskedIsCappedAndCountsAll(t *testing.T) {
 	c := with(func(c *card.Card) { c.Actions = slices.Repeat([]card.Action{did("Mailed ann@example.com", yes)}, 300) })
 	masked, total := c.Mask(redact.Default()), 0

@@ -62,7 +62,7 @@ func hostile() []string {
 		"a", "1", "1 ", "-", "@", "a@", "a.", "%25", `\\`, "[masked:", "[masked:token]", "пароль ", "\xff",
 		"password=", "password ", "password is ", `password="`, "password:\n", "password: |\n ", "password,", "a,password\n",
 		"key=", "key ", "token:a", "token=[\"", "<password>", "phone 1", "address: 1 ", "name: A ", "cookie: a=b;", "cookie:path=", "Куки:sid=a", "ключ API ", "zip ",
-
+		"password a1b2c3d4 token ", "A  PASSWORD\n", ":*", "401 zz_aB3dE5gH7jK9mN1pQ3sT5vW7 ",
 		"Bearer ", "Bearer a1B2+", "authorization: a ", "://", "://a:", "://a:b@", "mysql -p", "-u ", "login a", "sk-", "eyJ", "ghp_", "AKIA",
 		"-----BEGIN PRIVATE KEY-----\n", "-----END PRIVATE KEY-----", `"kty"`, "$2b$", "QUFB", "DE89 ", "key%25252541 ", "password=[masked:token]",
 	}

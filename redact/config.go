@@ -157,7 +157,7 @@ func (s *scanner) ownValue(l label, start int, b binding) bool {
 		return false
 	case oneOf(text[start], "{[") && !endsLine(text, start+1):
 		end = nestedEnd(text, start)
-	case b == captioned && !quotes[text[start]] && strings.HasPrefix(text[l.end:], ": ") && s.startsEntry(l):
+	case b == captioned && strings.HasPrefix(text[l.end:], ": ") && !s.wholeString(start):
 		for end = start; end < len(text) && text[end] != '\n'; end++ {
 			if prefixIn(text[end:], "; ", ", ") > 0 && s.startsPair(end+2) {
 				break
@@ -169,6 +169,12 @@ func (s *scanner) ownValue(l label, start int, b binding) bool {
 	s.ownEnd = end
 	v := strings.TrimSpace(text[start:end])
 	return blank(v) || placeholder(v) && !strings.Contains(v, ":") || s.add(start, start+len(v), l.kind)
+}
+
+// wholeString reports whether a quoted string opens at i, with no more words after it.
+func (s *scanner) wholeString(i int) bool {
+	_, end, quoted := s.quoted(i)
+	return quoted && (end >= len(s.text) || s.endsClause(end+1))
 }
 
 // nestedEnd returns the end of the JSON object or list that opens at i, or of its line if it is cut short.

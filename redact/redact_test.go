@@ -108,13 +108,17 @@ func TestConfig(t *testing.T) {
 		Keys:     []string{"door code", "κωδικός"},
 		Allow:    []string{"help@example.com", "CASE-0", own},
 		Keep:     []string{"phone"},
-		Secrets:  []string{own, "", "email"},
+		Secrets:  []string{own, "", "email", "t1"},
 	})
 	for in, want := range map[string]string{
 		"badge 77 for CASE-12 and CASE-0":     "badge [masked:badge] for [masked:case] and CASE-0",
 		"badge [masked:token]77":              "badge [masked:badge]",
 		"frontDoorCode=abc κωδικός=abc":       "frontDoorCode=[masked:secret] κωδικός=[masked:secret]",
 		"help@example.com or ann@example.com": "help@example.com or [masked:email]",
+		"door_code: not the one; floor: 2":    "door_code: [masked:secret]; floor: 2",
+		`my door code: "red" tulip`:           "my door code: [masked:secret]",
+		`{"door_code":{"a":["]",1]},"b":2}`:   `{"door_code":[masked:secret],"b":2}`,
+		"host1 t12 t1_a emails (t1)":          "host1 t12 t1_a emails ([masked:credential])",
 		"phone: +1 415 555 0132":              "phone: +1 415 555 0132",
 		"password=+14155550132":               "password=[masked:password]",
 		"x" + own + "x":                       "x[masked:credential]x",

@@ -11,8 +11,8 @@ func (s *scanner) stray(start int) {
 		return
 	}
 	end := skip(text, start, tokenBytes)
-	if end-start < 24 {
-		return
+	if end-start < 24 || end-start == len(text) {
+		return // a field of one word is named by a key that is not in sight
 	}
 	v := strings.TrimRight(text[start:end], ".")
 	body := v[tokenPrefix(v):]

@@ -13,9 +13,9 @@ import (
 // Enrichment adds labels and a runbook to the cards that it matches. All that
 // match apply, and an earlier one wins over a later.
 type Enrichment struct {
-	Match     `yaml:",inline"`
-	AddLabels map[string]string `yaml:"add_labels,omitempty"`
-	Runbook   string            `yaml:"runbook,omitempty"`
+	When    Match             `yaml:"when,omitempty"`
+	Labels  map[string]string `yaml:"labels,omitempty"`
+	Runbook string            `yaml:"runbook,omitempty"`
 }
 
 const (
@@ -52,11 +52,11 @@ func (e enrich) Process(_ context.Context, it *pipeline.Item) error {
 	it.Snapshot = s
 
 	for _, rule := range e.rules {
-		if !rule.matches(it) {
+		if !rule.When.matches(it) {
 			continue
 		}
 		s.Runbook = cmp.Or(s.Runbook, rule.Runbook)
-		if labels := maps.Clone(rule.AddLabels); labels != nil {
+		if labels := maps.Clone(rule.Labels); labels != nil {
 			maps.Copy(labels, s.Labels)
 			s.Labels = labels
 		}

@@ -40,9 +40,9 @@ func (r Route) Default() bool { return r.unconditional() && !r.Refused && !r.Con
 // Label is the route's name in the log, given its place among the routes.
 func (r Route) Label(place int) string { return cmp.Or(r.Name, "routes["+strconv.Itoa(place)+"]") }
 
-// Choose returns where routes send an item, which needs its Agent and, unless
+// choose returns where routes send an item, which needs its Agent and, unless
 // it was refused, its Card and Snapshot.
-func Choose(routes []Route, it *pipeline.Item) *pipeline.Routing {
+func choose(routes []Route, it *pipeline.Item) *pipeline.Routing {
 	var routing pipeline.Routing
 	for i, r := range routes {
 		if !r.Default() && (r.Refused != it.Refused() || !r.matches(it)) {
@@ -97,7 +97,7 @@ func (r route) Process(_ context.Context, it *pipeline.Item) error {
 	it.Routing = nil
 	revision := it.Outcome == card.OutcomeOpened || it.Outcome == card.OutcomeRevised
 	if revision || it.Refused() && it.Message.Position != "" {
-		it.Routing = Choose(r.routes, it)
+		it.Routing = choose(r.routes, it)
 		it.Routing.Version = r.version
 	}
 	return nil

@@ -119,7 +119,7 @@ func TestDedupe(t *testing.T) {
 
 func TestRoute(t *testing.T) {
 	config := Config{
-		Enrich: []Enrichment{{Match: Match{Agent: []string{"pay-*"}}, AddLabels: map[string]string{"team": "money"}}},
+		Enrich: []Enrichment{{When: Match{Agent: []string{"pay-*"}}, Labels: map[string]string{"team": "money"}}},
 		Routes: []Route{
 			{Match: Match{Changed: "true"}, To: []string{"audit"}, Continue: true},
 			{Refused: true, To: []string{"authors"}},

@@ -16,5 +16,5 @@ func WhatIf(config Config, agent string, c *card.Card) *pipeline.Routing {
 		it.Errors = []card.Problem{{}}
 	}
 	_ = enrich{rules: config.Enrich}.Process(context.Background(), it) // It cannot fail.
-	return Choose(config.Routes, it)
+	return choose(config.Routes, it)
 }

@@ -16,7 +16,7 @@ destinations:
   owners: {email: [owners@example.com]}
 
 enrich:
-  - {agent: "billing-*", add_labels: {team: billing}, runbook: "https://wiki.example.com/billing"}
+  - {when: {agent: "billing-*"}, labels: {team: billing}, runbook: "https://wiki.example.com/billing"}
 
 routes:
   - {name: approvals, reason: [approval_required], to: [owners], expire_after: 2d}

@@ -24,7 +24,7 @@ func (c *Config) check(d *decoder) {
 	}
 	c.checkRoutes(d)
 	for i, e := range c.Enrich {
-		checkMatch(d, index("enrich", i), e.Match)
+		checkMatch(d, index("enrich", i)+".when", e.When)
 	}
 	c.checkTokens(d)
 	for path, value := range map[string]float64{

@@ -143,7 +143,7 @@ func (c *Config) complete() {
 		c.Routes[i].Changed = truth(c.Routes[i].Changed)
 	}
 	for i := range c.Enrich {
-		c.Enrich[i].Changed = truth(c.Enrich[i].Changed)
+		c.Enrich[i].When.Changed = truth(c.Enrich[i].When.Changed)
 	}
 	if c.SMTP != nil {
 		c.SMTP.TLS = strings.ToLower(c.SMTP.TLS)

@@ -51,11 +51,18 @@ func (x *Index) List(ctx context.Context, q Query) ([]*journal.Case, error) {
 	states := q.States
 	if len(states) == 0 {
 		states = []card.State{""}
+		if q.Agent != "" || q.Code != "" {
+			states = []card.State{card.StateOpen, card.StateClaimed, card.StateResolved, card.StateWithdrawn, card.StateExpired, card.StateRefused}
+		}
 	}
 	var page []*journal.Case
 	for _, kind := range q.Kinds {
 		for _, state := range states {
-			query, args := q.sql(kind, state, match)
+			scarce, err := x.scarce(ctx, kind, state)
+			if err != nil {
+				return nil, err
+			}
+			query, args := q.sql(kind, state, match, scarce)
 			cases, err := x.cases(ctx, query, args...)
 			if err != nil {
 				return nil, err
@@ -70,10 +77,22 @@ func (x *Index) List(ctx context.Context, q Query) ([]*journal.Case, error) {
 	return page[:min(len(page), q.Limit)], nil
 }
 
+// scarce reports whether a kind and state have so few cases that trying each is
+// quicker than walking all that have a common word, or all of a storm.
+func (x *Index) scarce(ctx context.Context, kind journal.Kind, state card.State) (bool, error) {
+	const most = 500
+	query, args := "SELECT 1 FROM cases INDEXED BY cases_state WHERE kind = ?", []any{string(kind)}
+	if state != "" {
+		query, args = query+" AND state = ?", append(args, string(state))
+	}
+	beyond, err := collect(ctx, x.db, scanOne[int], query+" LIMIT 1 OFFSET ?", append(args, most)...)
+	return len(beyond) == 0, err
+}
+
 const selectUndelivered = `SELECT first FROM cases INDEXED BY cases_owed WHERE owed AND undelivered = 1
 	UNION SELECT members.first FROM cases INDEXED BY cases_owed JOIN members ON storm = id WHERE owed AND undelivered = 1`
 
-func (q Query) sql(kind journal.Kind, state card.State, match string) (string, []any) {
+func (q Query) sql(kind journal.Kind, state card.State, match string, scarce bool) (string, []any) {
 	var (
 		where []string
 		args  []any
@@ -85,18 +104,20 @@ func (q Query) sql(kind journal.Kind, state card.State, match string) (string, [
 	}
 	// The narrowest source that gives rows in order drives the query.
 	from, key := "cases NOT INDEXED", "first"
-	switch few := state != "" && !state.Closed() || kind != journal.KindCard; {
+	switch {
 	case q.Undelivered:
 		from = "(" + selectUndelivered + ") CROSS JOIN cases USING (first)"
+	case scarce:
+		from = "cases INDEXED BY cases_state"
 	case q.Storm != "":
 		from = "members CROSS JOIN cases USING (first)"
 	case match != "":
 		from, key = "words CROSS JOIN cases ON first = words.rowid", "words.rowid"
-	case !few && q.Code != "":
+	case q.Code != "":
 		from = "cases INDEXED BY cases_code"
-	case !few && q.Agent != "":
+	case q.Agent != "":
 		from = "cases INDEXED BY cases_agent"
-	case few || state != "":
+	case state != "" || kind != journal.KindCard:
 		from = "cases INDEXED BY cases_state"
 	}
 	and("kind = ?", string(kind))
@@ -106,7 +127,7 @@ func (q Query) sql(kind journal.Kind, state card.State, match string) (string, [
 	if strings.HasPrefix(from, "members") {
 		and("storm = ?", q.Storm)
 	} else {
-		and("first IN (SELECT first FROM members WHERE storm = ?)", q.Storm)
+		and("EXISTS (SELECT 1 FROM members WHERE storm = ? AND members.first = cases.first)", q.Storm)
 	}
 	if key == "first" {
 		and("EXISTS (SELECT 1 FROM words WHERE words MATCH ? AND rowid = first)", match)

@@ -38,8 +38,8 @@ CREATE TABLE cases (
 	fold        BLOB NOT NULL
 );
 CREATE INDEX cases_state ON cases (kind, state);
-CREATE INDEX cases_agent ON cases (agent, kind);
-CREATE INDEX cases_code ON cases (code, kind);
+CREATE INDEX cases_agent ON cases (agent, kind, state);
+CREATE INDEX cases_code ON cases (code, kind, state);
 CREATE INDEX cases_due ON cases (due) WHERE due IS NOT NULL;
 CREATE INDEX cases_owed ON cases (undelivered) WHERE owed;
 CREATE INDEX cases_target ON cases (target) WHERE target IS NOT NULL;

@@ -51,7 +51,7 @@ func loadSpec(t *testing.T) *openapi3.T {
 
 func TestOpenAPIIsTrue(t *testing.T) {
 	t.Parallel()
-	spec, s := loadSpec(t), apptest.Start(t, "storms: {after: 1}\nenrich: [{add_labels: {a: b}, runbook: r}]")
+	spec, s := loadSpec(t), apptest.Start(t, "storms: {after: 1}\nenrich: [{labels: {a: b}, runbook: r}]")
 	router, err := legacy.NewRouter(spec)
 	if err != nil {
 		t.Fatal(err)

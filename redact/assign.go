@@ -105,6 +105,9 @@ func (s *scanner) afterColon(l label, name, i int, quoted bool) bool {
 		i += 2
 	}
 	at := skip(text, i, blanks)
+	if strings.HasSuffix(text[:name], "${") && oneOf(byteAt(text, i), "?+") {
+		return true // a shell's check that the variable is set
+	}
 	if at == i && !quoted && (byteAt(text, name-1) == ':' && l.rule != rulePassword || l.kind == kindCookie && l.terse) {
 		return true // a segment of an ARN or of a cache key
 	}
@@ -151,6 +154,9 @@ func (s *scanner) nextLines(l label, name, at int) bool {
 			found = s.value(l, start+2, linked) || found
 		case !found && strings.HasPrefix(text[start:], "value:"):
 			return s.value(l, skip(text, start+len("value:"), blanks), captioned)
+		case deeper && listed(text[name:l.end], "secrets passwords tokens credentials") && s.startsPair(start):
+			end = lineEnd(text, start)
+			found = s.entry(l, start) || found
 		default:
 			return found || !s.startsPair(start) && endsLine(text, s.bareEnd(l, start, window)) && s.value(l, start, linked)
 		}
@@ -158,6 +164,23 @@ func (s *scanner) nextLines(l label, name, at int) bool {
 	}
 	return found
 }
+
+// entry masks the value of the pair at i, in a map of secrets by name, if it looks like one.
+func (s *scanner) entry(l label, i int) bool {
+	key := skip(s.text, i, dotted)
+	start := skip(s.text, key+1, keyCloser)
+	end := s.bareEnd(l, start, window)
+	v := s.text[start:end]
+	return s.termOf(s.text[i:key]).rule == ruleNone && (strongPassword(v) || generated(v, 20)) && s.add(start, end, l.kind)
+}
+
+// startsSetting reports whether a setting of a connection string, whose name may be several words, starts at i.
+func (s *scanner) startsSetting(i int) bool {
+	end := skip(s.text, i, settingBytes)
+	return uppers[byteAt(s.text, i)] && end-i < 32 && byteAt(s.text, end) == '=' && letters[s.text[end-1]]
+}
+
+var settingBytes = setOf(lowerChars + upperChars + " ")
 
 // startsPair reports whether a key and its separator stand at i.
 func (s *scanner) startsPair(i int) bool {
@@ -257,7 +280,7 @@ func (s *scanner) arguments(l label, i int) bool {
 		if closed < 0 {
 			return false
 		}
-		if n == 2 && unmistakable(s.text[start:end]) && wordy(s.text[at+1:at+1+closed]) {
+		if n == 2 && (s.masked(s.text[start:end]) || unmistakable(s.text[start:end])) && wordy(s.text[at+1:at+1+closed]) {
 			break // a domain comes last
 		}
 		start, end = at+1, at+1+closed

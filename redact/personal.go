@@ -159,7 +159,7 @@ func (s *scanner) personalProse(l label) {
 
 var proseGap = setOf(" .:#-")
 
-const personalFillers = "at number no nr num code series on file of the customer user client his her their " +
+const personalFillers = "at number no nr num code series on file of the customer user client his her their i we got entered " +
 	"номер номером серия серии рф покупателя заявителя пассажира пациента " +
 	"клиента пользователя получателя сотрудника гражданина физлица организации указан как"
 

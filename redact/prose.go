@@ -39,7 +39,9 @@ func (s *scanner) prose(l label) {
 	if prefixIn(text[i:], ", which ", ", который ") > 0 {
 		i++
 	} else if strings.HasPrefix(text[i:], ", ") { // their password, x, did not work
-		if end := s.spaceAfter(i + 2); text[end-1] == ',' || text[end-1] == '.' {
+		if _, end, ok := s.quoted(i + 2); ok && byteAt(text, end+1) == ',' {
+			s.value(l, i+2, adjacent)
+		} else if end := s.spaceAfter(i + 2); text[end-1] == ',' || text[end-1] == '.' {
 			s.distant(l, i+2, end, 0)
 		}
 		return
@@ -75,7 +77,7 @@ func (s *scanner) prose(l label) {
 				if other, _ := s.labels.endingAt(text, end-1); other.rule != ruleNone && other.rule != ruleLogin && other.kind != kindPhone {
 					return
 				}
-				if (owner || n <= 3 && text[l.start] >= utf8.RuneSelf) && !s.failure(l) || s.words.is(word[:len(word)-1], filler) || n == 0 {
+				if (owner || n <= 3 && text[l.start] >= utf8.RuneSelf) && !s.failure(l) || s.words.is(word[:len(word)-1], filler) || n == 0 || listed(s.nextWord(l.end), "i we they you he she") {
 					b = linked
 				}
 			}
@@ -103,7 +105,8 @@ func (s *scanner) candidate(l label, i int, b binding, n int) bool {
 
 // latinAmongRussian reports whether the word v at i is in Latin letters and ends a clause in Russian.
 func (s *scanner) latinAmongRussian(l label, i int, v string) bool {
-	return s.text[l.start] >= utf8.RuneSelf && only(v, lowers) && s.endsClause(i+len(v))
+	return s.text[l.start] >= utf8.RuneSelf && s.endsClause(i+len(v)) &&
+		(only(v, lowers) || only(v[1:], lowers) && strings.HasSuffix(s.text[:i], "— "))
 }
 
 // distant judges the nth word after a label, when no link ties them. It must be unmistakable.
@@ -186,7 +189,7 @@ func (s *scanner) introduced(l label) bool {
 	if before == "the" {
 		before = s.wordBefore(l.start - len("the "))
 	}
-	return listed(before, "with using and с и") || listed(s.text[l.start:l.end], "requirepass masterauth") || s.afterUserName(l)
+	return listed(before, "with using used tried entered typed and с и") || listed(s.text[l.start:l.end], "requirepass masterauth") || s.afterUserName(l)
 }
 
 // afterUserName reports whether the label follows a user's name, as in "login ann, password x".

@@ -18,14 +18,15 @@ func (s *scanner) stray(start int) {
 	body := v[tokenPrefix(v):]
 	prefixed := len(body) < len(v)
 	switch {
-	case !generated(body, 20), objectID(v), suffixed(v), strings.Contains(strings.TrimRight(v, "="), "="):
-		return
 	case mixedCase(body):
 		if changes(body)*4 < len(body) {
 			return // a name in camel case
 		}
 	case !prefixed, longestRun(body) < 26, only(body, hex) && !strings.Contains(v, "_") && len(body) != 32:
 		return // a hash or a trace, alone or as the tag of a build
+	}
+	if !generated(body, 20) || objectID(v) || suffixed(v) || strings.Contains(strings.TrimRight(v, "="), "=") {
+		return
 	}
 	if s.evidence(start) || s.wrapped(start, end) || encodesText(body) || !s.unnamed(start, prefixed && len(body) >= 28 || len(body) >= 40) {
 		return

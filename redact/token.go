@@ -163,6 +163,10 @@ func (s *scanner) irregular(start, end int) {
 	case len(word) == 40 && prefixIn(word, "api-", "sdk-", "mob-") > 0 && uuid(word[4:]) && s.unnamed(start, false):
 		s.takeToken(start, end, kindToken) // LaunchDarkly
 	case len(word) >= 20 && vendorToken(word):
+		if rest := text[end:skip(text, end, base64Std)]; strings.Contains(rest, "+") || rest != "" && !pathLike(rest) {
+			end = skipAll(text, end, base64Std) // the body is base64, and no path follows
+		}
+		end = skip(text, end, padding)
 		s.takeToken(start, end, kindToken)
 	}
 }
@@ -178,7 +182,7 @@ func vendorToken(word string) bool {
 	}
 	secret := false
 	for part := range strings.FieldsFuncSeq(word[:i], func(r rune) bool { return r == '_' || r == '-' }) {
-		secret = secret || listed(part, "sk ak key apikey api token tok tk pat secret live") || suffixIn(part, "secret", "key")
+		secret = secret || listed(part, "sk ak key apikey apik api token tok tk pat secret live") || suffixIn(strings.TrimRight(part, digitChars), "secret", "key")
 	}
 	switch {
 	case secret:

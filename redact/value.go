@@ -264,7 +264,7 @@ scan:
 			c == '\\' && oneOf(next, "nrt\\\"'"),
 			c == '<' && (next == '/' || !loose && end > start),
 			c >= utf8.RuneSelf && prefixIn(text[end:], "»", "”", "’", "—", "…", "\u00a0", "，", "。", "│") > 0,
-			oneOf(c, "&;,|") && (!loose || quotes[next] || s.startsPair(end+1) || strings.HasPrefix(text[end:], "&amp;")):
+			oneOf(c, "&;,|") && (!loose || quotes[next] || s.startsPair(end+1) || c == ';' && s.startsSetting(end+1) || strings.HasPrefix(text[end:], "&amp;")):
 			break scan
 		case c == '@' && s.authorityEnd == end+1:
 			break scan

@@ -86,8 +86,8 @@ func secretLabels() []entry {
 			смс_код sms_код одноразовый_код код_доступа пин_код_карты код_аутентификации код_двухфакторной_аутентификации`},
 		{term{kind: kindToken, rule: ruleToken, glued: true}, `token`},
 		{term{kind: kindToken, rule: ruleToken}, `jwt access_tokens api_tokens refresh_tokens auth_tokens
-			sonar_login vault_login auth_code authorization_code code_verifier client_assertion saml_response
-			jsessionid phpsessid sessid connect_sid session_key
+			sonar_login vault_login cargo_login auth_code authorization_code code_verifier client_assertion saml_response
+			jsessionid phpsessid sessid connect_sid session_key op_session
 			токен токена токеном токену токене токены`},
 		{term{kind: kindAPIKey, rule: ruleToken, glued: true}, `apikey`},
 		{term{kind: kindAPIKey, rule: ruleToken}, `api_keys access_key app_key application_key account_key
@@ -123,11 +123,11 @@ func personalLabels() []entry {
 			звонить позвонить перезвонить звонок номеру`},
 		{term{kind: kindPassport, rule: ruleNumber, terse: true}, `серия`},
 		{term{kind: kindCard, rule: ruleNumber}, `card_number card_no card_num cc_number cc_num credit_card debit_card pan номер_карты`},
-		{term{kind: kindIBAN, rule: ruleNumber}, `iban`},
+		{term{kind: kindIBAN, rule: ruleNumber}, `iban iban_number`},
 		{term{kind: kindAccount, rule: ruleNumber}, `account_number bank_account bank_account_number расчётный_счёт`},
-		{term{kind: kindSSN, rule: ruleNumber}, `ssn social_security social_security_number social_security_no`},
-		{term{kind: kindSNILS, rule: ruleNumber}, `snils снилс`},
-		{term{kind: kindINN, rule: ruleNumber}, `inn инн инн_кпп инн_фл`},
+		{term{kind: kindSSN, rule: ruleNumber}, `ssn ssn_number ssn_no social_security social_security_number social_security_no`},
+		{term{kind: kindSNILS, rule: ruleNumber}, `snils snils_number снилс`},
+		{term{kind: kindINN, rule: ruleNumber}, `inn inn_number инн инн_кпп инн_фл`},
 		{term{kind: kindPassport, rule: ruleNumber}, `passport passport_number passport_no passport_num passport_id
 			паспорт паспорта паспортом паспорту паспорте загранпаспорт загранпаспорта паспортные_данные`},
 		{term{kind: kindNational, rule: ruleNumber}, `national_id national_insurance_number nino tax_id tax_number

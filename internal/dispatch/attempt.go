@@ -119,7 +119,7 @@ func (a *attempt) edit(ctx context.Context, n notify.Notice) error {
 func (a *attempt) send(ctx context.Context, n notify.Notice) error {
 	d, t := a.delivery(), journal.Noted
 	if a.kind == post {
-		t, d.Recipients, d.Editable, d.Root = journal.Delivered, len(a.lanes), a.editor != nil, n.Thread == notify.Ref{}
+		t, d.Recipients, d.Editable, d.Root = journal.Delivered, a.recipients(), a.editor != nil, n.Thread == notify.Ref{}
 	}
 	var (
 		ref notify.Ref
@@ -144,6 +144,18 @@ func (a *attempt) send(ctx context.Context, n notify.Notice) error {
 	}
 	a.doubt = doubt{}
 	return nil
+}
+
+// recipients is how many receipts complete the order. Those of recipients that
+// have since been removed must not stand in for any of today's.
+func (a *attempt) recipients() int {
+	n := len(a.lanes)
+	for _, told := range a.order.Sent {
+		if !slices.Contains(a.dest.Recipients, told) {
+			n++
+		}
+	}
+	return n
 }
 
 // offer sends a notice, which is then in doubt unless it was plainly not taken.

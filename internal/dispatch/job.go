@@ -69,10 +69,8 @@ type setback struct {
 	notBefore time.Time
 }
 
-func (j *job) setback(k kind) setback { return j.setbacks[k] }
-
 func (j *job) failed(k kind, now time.Time, err *notify.Error) {
-	s, limit := j.setback(k), pauseLimit(err.Class)
+	s, limit := j.setbacks[k], pauseLimit(err.Class)
 	if k == edit && ownFault(k, err) {
 		limit = maxEditPause
 	}
@@ -96,9 +94,9 @@ func ownFault(k kind, err *notify.Error) bool {
 // readyAt is when the job may next try a kind of step.
 func (j *job) readyAt(k kind) time.Time {
 	if k == post || k == note || k == look {
-		return later(j.setback(k).notBefore, j.doubt.settled)
+		return later(j.setbacks[k].notBefore, j.doubt.settled)
 	}
-	return j.setback(k).notBefore
+	return j.setbacks[k].notBefore
 }
 
 // stuck reports whether a kind of step waits because of a failure.

@@ -1,6 +1,7 @@
 package dispatch_test
 
 import (
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -107,4 +108,17 @@ func TestARemovedRecipientIsNoLongerWaitedFor(t *testing.T) {
 	r.settled(id)
 	r.undelivered(0)
 	want(t, "mails", len(r.mail.Mails()), 1)
+}
+
+func TestARecipientWhoWasReplacedStandsInForNobody(t *testing.T) {
+	const clara = "clara@example.com"
+	r := start(t, toTwoMailboxes)
+	r.mail.Fail(mailtest.Refuse(boris, 451))
+	id := r.send("A1")
+	r.recorded(id, journal.Delivered, 1)
+	r.Configure(r.config(strings.Replace(toTwoMailboxes, anna, clara, 1)))
+	r.recorded(id, journal.Delivered, 2)
+	r.mail.Fail(nil)
+	r.settled(id)
+	want(t, "mails to boris", len(r.mail.To(boris)), 1)
 }

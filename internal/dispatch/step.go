@@ -149,7 +149,7 @@ func (w *worker) orderStep(j *job, c *journal.Case, o journal.Order, now time.Ti
 		return s
 	}
 	if s.message != nil && c.Outdated(*s.message) {
-		if err := j.setback(edit).err; err != nil && err.Class.Permanent() || now.Sub(j.orderSeen) > editPatience {
+		if err := j.setbacks[edit].err; err != nil && err.Class.Permanent() || now.Sub(j.orderSeen) > editPatience {
 			s.message = nil
 		}
 	}
@@ -167,7 +167,7 @@ func (w *worker) orderStep(j *job, c *journal.Case, o journal.Order, now time.Ti
 // the time has come for the fallback.
 func (w *worker) reports(s *step, j *job, c *journal.Case, now time.Time) bool {
 	o := s.order
-	if s.failure = j.setback(post).err; s.failure == nil {
+	if s.failure = j.setbacks[post].err; s.failure == nil {
 		s.failure = j.lane.posts.down(o.At, now)
 	}
 	if s.failure == nil {

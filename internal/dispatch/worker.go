@@ -177,7 +177,7 @@ func (w *worker) startQueue(ctx context.Context, l *lane, k kind) (retry time.Ti
 		}
 		j.queued, j.started = kinds, now
 		w.inFlight++
-		a := &attempt{worker: w, c: c, step: s, recipient: l.recipient, doubt: j.doubt, reported: j.setback(k).classes}
+		a := &attempt{worker: w, c: c, step: s, recipient: l.recipient, doubt: j.doubt, reported: j.setbacks[k].classes}
 		go func() { w.results <- result{j, a, a.run(ctx)} }()
 	}
 	return time.Time{}

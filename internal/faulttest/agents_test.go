@@ -157,7 +157,7 @@ func (a *agents) jetStream() (js jetstream.JetStream, err error) {
 		if url == "" { // The client would take that for its default address.
 			return nil, nats.ErrNoServers
 		}
-		if a.conn, err = nats.Connect(url, nats.NoReconnect()); err != nil {
+		if a.conn, err = nats.Connect(url, nats.NoReconnect(), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})); err != nil {
 			return nil, err
 		}
 	}

@@ -43,7 +43,7 @@ func (x *Index) Backlogs() map[string]Backlog {
 	all := map[string]Backlog{}
 	for _, c := range live {
 		for _, o := range c.Orders {
-			if o.Done {
+			if !c.Pending(o) {
 				continue
 			}
 			b := all[o.To]

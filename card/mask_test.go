@@ -75,7 +75,7 @@ func TestOperatorRulesReachWhatTheReaderRewrote(t *testing.T) {
 		t.Fatal(err)
 	}
 	c := accept(t, cardWith(`"status":"BADGE-4417","reason":{"code":"BADGE-4417"},`+
-		`"current_state":{"door_code":"the tulip is red","front":{"door_code":["not tulip",4417]},"floor":"second"},`+
+		`"current_state":{"door_code":"it is red,\nthe tulip","front":{"door_code":["not tulip",4417]},"floor":"second"},`+
 		`"actions":[{"action":"Knock","error_class":"BADGE-4417"},{"action":"Ring","error_class":"AccessDenied"}]`)).Card
 	c.Mask(r)
 	got := marshal(t, c)

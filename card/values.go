@@ -79,7 +79,8 @@ func (r *reader) flatten(v *loose.Value, at path, separator string) string {
 		switch {
 		case item.Kind == loose.Null && v.Kind == loose.List:
 			continue
-		case !item.Scalar():
+		case !item.Scalar(), v.Kind == loose.Map && strings.Contains(text, "\n"):
+			// Quoted, all the lines of a value stay under its key, should that be sensitive.
 			text = string(r.json(&item, at))
 		}
 		if secretByKey(item) {

@@ -65,6 +65,9 @@ func Open(ctx context.Context, conn *nats.Conn, c Config, fingerprint string) (*
 	}
 	ctx, cancel := context.WithTimeout(ctx, attemptTime)
 	defer cancel()
+	if c.URL == "" {
+		b.rewindIntake(ctx)
+	}
 	if err := b.EnsureIntake(ctx); err != nil {
 		b.Warnings = append(b.Warnings, Finding{Problem: err.Error(), Mend: "until that passes, events can come only over HTTP"})
 	}

@@ -75,6 +75,16 @@ func (b *Broker) EnsureIntake(ctx context.Context) error {
 	return nil
 }
 
+// rewindIntake removes the consumer of an embedded server if a crash left events
+// in its hands. Nobody else can be working on them, and a new consumer gets them
+// at once and in order. If this fails, they come again after the ack wait.
+func (b *Broker) rewindIntake(ctx context.Context) {
+	consumer, err := b.JetStream.Consumer(ctx, b.Intake(), Durable)
+	if err == nil && consumer.CachedInfo().NumAckPending > 0 {
+		_ = b.JetStream.DeleteConsumer(ctx, b.Intake(), Durable)
+	}
+}
+
 // IntakeStream returns a handle by which to read the intake's messages.
 func (b *Broker) IntakeStream(ctx context.Context) (jetstream.Stream, error) {
 	if known := b.intake.Load(); known != nil {

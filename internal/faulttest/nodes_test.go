@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
@@ -22,6 +23,8 @@ import (
 
 const (
 	size = 3
+	// catchUpTime is long, as NATS can take most of a minute over a node that was cut off.
+	catchUpTime = 3 * time.Minute
 	// nodeVariable makes the test binary a NATS server, and holds its [nodeConfig].
 	nodeVariable = "FAULTTEST_NODE"
 )
@@ -108,10 +111,8 @@ func (n *nodes) doors() (doors [size]*proxy, urls string) {
 // ask puts a question to one node after another, until one has the answer.
 func (n *nodes) ask(what string, question func(context.Context, jetstream.JetStream) error) {
 	n.t.Helper()
-	try := 0
-	apptest.Until(n.t, what, func() bool {
-		try++
-		address := n.processes[try%size].addresses().NATS
+	answers := func(node *process) bool {
+		address := node.addresses().NATS
 		if address == "" {
 			return false
 		}
@@ -124,7 +125,13 @@ func (n *nodes) ask(what string, question func(context.Context, jetstream.JetStr
 		defer cancel()
 		js, err := jetstream.New(conn)
 		return err == nil && question(ctx, js) == nil
-	})
+	}
+	for try, began := 0, time.Now(); !answers(n.processes[try%size]); try++ {
+		if time.Since(began) > catchUpTime {
+			n.t.Fatalf("gave up waiting until %s", what)
+		}
+		<-time.After(retryEvery)
+	}
 }
 
 // leader waits until every node has the whole log, and returns the one that leads it.

@@ -226,3 +226,15 @@ func TestAFolderThatFailsStopsNoSigning(t *testing.T) {
 		t.Errorf("the copy was not made up for: %+v", report)
 	}
 }
+
+// BenchmarkNotary is what signing adds to each record that the index follows.
+func BenchmarkNotary(b *testing.B) {
+	r := newRig(b)
+	record := r.open("card")
+	var signed tree
+	for record.Seq = 1; b.Loop(); record.Seq++ {
+		r.notary.See(record)
+		leaves, _ := r.notary.recentAfter(signed.Size)
+		signed.add(leaves[0])
+	}
+}

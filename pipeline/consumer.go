@@ -66,7 +66,7 @@ func (c *Consumer) Run(ctx context.Context, js jetstream.JetStream) error {
 		time.AfterFunc(drainTime, func() { abandon(); messages.Stop() })
 	})()
 
-	var running sync.WaitGroup
+	var running, inLanes sync.WaitGroup
 	defer running.Wait()
 	var queues [lanes]chan job
 	for i := range queues {
@@ -76,6 +76,7 @@ func (c *Consumer) Run(ctx context.Context, js jetstream.JetStream) error {
 		running.Go(func() {
 			for j := range queue {
 				c.settle(j.msg, j.pipeline.commit(work, j.item))
+				inLanes.Done()
 			}
 		})
 	}
@@ -94,11 +95,18 @@ func (c *Consumer) Run(ctx context.Context, js jetstream.JetStream) error {
 		if err == nil {
 			j.item, err = j.pipeline.Try(work, m)
 		}
-		if err != nil {
+		switch {
+		case err != nil:
 			c.settle(msg, err)
-			continue
+		case j.item.Keys.Target != "":
+			// Only the log can tell which card a withdrawal by event id is about, so it
+			// has no lane. It keeps its order by going alone.
+			inLanes.Wait()
+			c.settle(msg, j.pipeline.commit(work, j.item))
+		default:
+			inLanes.Add(1)
+			queues[maphash.String(seed, j.item.ID)%lanes] <- j
 		}
-		queues[maphash.String(seed, j.item.ID)%lanes] <- j
 	}
 }
 

@@ -78,13 +78,14 @@ func (p *Pipeline) commit(ctx context.Context, it *Item) error {
 	if it.Withdrawal == nil {
 		err = p.Log.Append(ctx, it)
 	}
-	for {
+	for bare := false; ; {
 		switch {
 		case errors.Is(err, ErrConflict):
 			if it.History, err = p.Log.Recall(ctx, it); err != nil || it.History.Recorded {
 				return err
 			}
-		case errors.Is(err, ErrTooLarge) && !it.Refused():
+		case errors.Is(err, ErrTooLarge) && !bare: // A refusal with all its causes may not fit either.
+			bare = true
 			it.refuse(RuleTooLarge, "even with its long texts shortened, the card is too large to store; send fewer actions, and link to logs as artifacts")
 		default:
 			return err

@@ -67,6 +67,17 @@ func TestAFailingLogIsAnErrorAndNoRefusal(t *testing.T) {
 	}
 }
 
+func TestARefusalThatDoesNotFitIsCutDownOnce(t *testing.T) {
+	refuse := func(it *Item) { it.Errors, it.Excerpt = []card.Problem{{Rule: "required"}}, "long" }
+	log := &script{failures: []error{ErrTooLarge}}
+	if err := process(t, log, refuse); err != nil || len(log.kept) != 1 || log.kept[0].Excerpt != "" {
+		t.Errorf("error %v, kept %+v", err, log.kept)
+	}
+	if err := process(t, &script{failures: []error{ErrTooLarge, ErrTooLarge}}, refuse); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("a log that takes nothing gave %v", err)
+	}
+}
+
 func TestWhatCanNeverBeStoredIsRefused(t *testing.T) {
 	for rule, tt := range map[string]struct {
 		log     *script

@@ -61,9 +61,12 @@ func (x *Index) Event(ctx context.Context, key string) (*Sighting, error) {
 }
 
 // Overtaken returns the sightings of waiting cards whose withdrawal, by event
-// id, came before they did.
+// id, came before they did. A card that another event has asked for since is
+// left out, as that may be a new plea.
 func (x *Index) Overtaken(ctx context.Context) ([]Sighting, error) {
 	return collect(ctx, x.db, scanSighting, selectSightings+`
 		WHERE event_key IN (SELECT target FROM cases WHERE target IS NOT NULL)
-		AND +state IN ('open', 'claimed') AND events.revision = cases.revision`)
+		AND +state IN ('open', 'claimed') AND events.revision = cases.revision
+		AND NOT EXISTS (SELECT 1 FROM events AS later WHERE later.first = events.first
+			AND later.content_key = events.content_key AND later.seq > events.seq AND later.event_key IS NOT events.event_key)`)
 }

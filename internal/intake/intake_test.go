@@ -162,6 +162,32 @@ func TestWithdrawals(t *testing.T) {
 	}
 }
 
+func TestAPleaAfterAWithdrawalReopensItsCard(t *testing.T) {
+	t.Parallel()
+	s := apptest.Start(t, "")
+	const cards = 30
+	agent := s.Agent("shop")
+	for i := range cards {
+		id, c := fmt.Sprint("e", i), apptest.JSON(t, apptest.Card(fmt.Sprint(i)))
+		for _, event := range [][]byte{
+			apptest.Event(card.TypeRequested, id, c),
+			apptest.Event(card.TypeWithdrawn, id+"-off", apptest.JSON(t, map[string]string{"event_id": id})),
+			apptest.Event(card.TypeRequested, id+"-again", c),
+		} {
+			// With no wait for acks, the three reach the pipeline together.
+			if err := agent.PublishRequest("handoff.events.shop", nats.NewInbox(), event); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	for i := range cards {
+		reply := agent.Ask(card.Inquiry{EventID: fmt.Sprint("e", i, "-again"), Wait: "1m", Until: "verdict"})
+		if reply.Verdict == nil || reply.Verdict.Outcome != card.OutcomeRevised || reply.State != card.StateOpen {
+			t.Errorf("card %d is %s after the verdict %+v", i, reply.State, reply.Verdict)
+		}
+	}
+}
+
 func TestTheLargestEventsFitTheLog(t *testing.T) {
 	w := newWorld(t, "")
 	long, many, escaped := apptest.Card("Long"), apptest.Card("Many"), apptest.Card("Masks")

@@ -123,20 +123,23 @@ func (s *Service) answer(ctx context.Context, m *nats.Msg) card.Reply {
 }
 
 func parse(data []byte) (q card.Inquiry, wait time.Duration, problem *card.Problem) {
-	var err error
+	loose := struct {
+		*card.Inquiry
+		Wait json.RawMessage `json:"wait"`
+	}{Inquiry: &q}
 	switch {
-	case json.Unmarshal(data, &q) != nil:
+	case json.Unmarshal(data, &loose) != nil:
 		return q, 0, &card.Problem{Rule: "bad_request", Message: `send JSON such as {"source": "/agents/billing", "event_id": "e1", "wait": "30s"}`}
 	case q.EventID == "":
 		return q, 0, &card.Problem{Rule: "required", Path: "event_id", Message: "give the id of the event that you published"}
 	case q.Until != "" && q.Until != "verdict":
 		return q, 0, &card.Problem{Rule: "bad_request", Path: "until", Message: `leave it out, or give "verdict"`}
-	case q.Wait != "":
-		if wait, err = time.ParseDuration(q.Wait); err != nil || wait < 0 {
-			return q, 0, &card.Problem{Rule: "bad_request", Path: "wait", Message: `give a time such as "30s"`}
-		}
 	}
-	return q, min(wait, maxWait), nil
+	wait, ok := desk.ParseWait(strings.Trim(string(loose.Wait), `"`), maxWait)
+	if !ok {
+		return q, 0, &card.Problem{Rule: "bad_request", Path: "wait", Message: `give a time such as "30s"`}
+	}
+	return q, wait, nil
 }
 
 // caughtUp waits until all that the agent has published is in the index. Else

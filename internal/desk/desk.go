@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/handoff-pipeline/handoff/internal/index"
 	"github.com/handoff-pipeline/handoff/internal/journal"
@@ -98,6 +99,21 @@ func (d *Desk) Find(ctx context.Context, id, agent string) (*journal.Case, error
 	default:
 		return found[0], nil
 	}
+}
+
+// ParseWait reads how long an agent asks to wait, up to a limit: a time such as
+// 30s, a number of seconds, true for as long as it may, or nothing.
+func ParseWait(text string, limit time.Duration) (wait time.Duration, ok bool) {
+	switch {
+	case text == "true":
+		return limit, true
+	case text == "false" || text == "null":
+		return 0, true
+	case strings.Trim(text, "0123456789.") == "":
+		text = "0" + text + "s"
+	}
+	wait, err := time.ParseDuration(text)
+	return min(wait, limit), err == nil && wait >= 0
 }
 
 // Wait returns a card once it is closed, or has moved past a revision other than

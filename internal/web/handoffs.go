@@ -113,9 +113,9 @@ func (a *API) show(w http.ResponseWriter, r *Request) error {
 	if err != nil {
 		return err
 	}
-	wait, err := waitTime(r.URL.Query().Get("wait"))
-	if err != nil {
-		return err
+	wait, ok := desk.ParseWait(r.URL.Query().Get("wait"), maxWait)
+	if !ok {
+		return badRequest("wait", "wait must be a time such as 30s")
 	}
 	c, err := a.findCard(r)
 	if err != nil {
@@ -137,17 +137,6 @@ func (a *API) show(w http.ResponseWriter, r *Request) error {
 		h.Answer, h.Earlier = c.AnswerTo(int(revision)), nil
 	}
 	return reply(w, http.StatusOK, h)
-}
-
-func waitTime(text string) (time.Duration, error) {
-	if strings.Trim(text, "0123456789") == "" { // Seconds, or nothing.
-		text = "0" + text + "s"
-	}
-	wait, err := time.ParseDuration(text)
-	if err != nil || wait < 0 {
-		return 0, badRequest("wait", "wait must be a time such as 30s")
-	}
-	return min(wait, maxWait), nil
 }
 
 func (a *API) findCard(r *Request) (*journal.Case, error) {

@@ -80,14 +80,28 @@ func (a *API) Routes() []Route {
 
 // Handler serves routes, each to those who have its right.
 func (a *API) Handler(routes []Route) http.Handler {
-	mux := http.NewServeMux()
+	mux, methods := http.NewServeMux(), map[string][]string{}
 	for _, route := range routes {
+		method, path, _ := strings.Cut(route.Pattern, " ")
+		methods[path] = append(methods[path], method)
 		mux.HandleFunc(route.Pattern, func(w http.ResponseWriter, r *http.Request) {
 			if err := a.serve(w, r, route); err != nil {
 				a.fail(w, r, err)
 			}
 		})
 	}
+	// Left to the mux, these would be the only failures that are not JSON.
+	strays := http.NewServeMux()
+	for path, allowed := range methods {
+		strays.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Allow", strings.Join(allowed, ", "))
+			a.fail(w, r, failure(http.StatusMethodNotAllowed, "bad_method", "", "this path takes "+strings.Join(allowed, " or ")))
+		})
+	}
+	strays.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		a.fail(w, r, failure(http.StatusNotFound, "no_route", "", "the API has no such path; cards are at /v1/handoffs"))
+	})
+	mux.Handle("/", strays)
 	return mux
 }
 

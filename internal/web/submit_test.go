@@ -10,6 +10,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/apptest"
+	"github.com/handoff-pipeline/handoff/internal/web"
 )
 
 func request(t *testing.T, s *apptest.Service, method, path string, header map[string]string, body []byte) (*http.Response, []byte) {
@@ -83,6 +84,22 @@ func TestOneAgentsFloodHoldsUpNoOther(t *testing.T) {
 		reply, _ := request(t, s, http.MethodPost, "/v1/handoffs", map[string]string{"Authorization": "Bearer " + tt.token}, apptest.JSON(t, apptest.Card(fmt.Sprint(i))))
 		if reply.StatusCode != tt.want || (reply.Header.Get("Retry-After") != "") != (tt.want == 429) {
 			t.Errorf("request %d: %s, Retry-After %q", i, reply.Status, reply.Header.Get("Retry-After"))
+		}
+	}
+}
+
+func TestAWrongPathOrMethodFailsInJSON(t *testing.T) {
+	t.Parallel()
+	s := apptest.Start(t, "")
+	for _, tt := range [][3]string{
+		{http.MethodPost, "/v1/handoff", "404 no_route "},
+		{http.MethodPut, "/v1/handoffs", "405 bad_method POST, GET"},
+		{http.MethodGet, "/v1/handoffs/abcd/claim", "405 bad_method POST"},
+	} {
+		reply, text := request(t, s, tt[0], tt[1], nil, nil)
+		var f web.Failure
+		if err := json.Unmarshal(text, &f); err != nil || fmt.Sprint(reply.StatusCode, " ", f.Errors[0].Rule, " ", reply.Header.Get("Allow")) != tt[2] {
+			t.Errorf("%s %s: %s %s, want %s", tt[0], tt[1], reply.Status, text, tt[2])
 		}
 	}
 }

@@ -65,18 +65,32 @@ func (l *Log) recall(ctx context.Context, it *pipeline.Item, id string) (pipelin
 	if err != nil {
 		return pipeline.History{}, err
 	}
-	h := pipeline.History{ID: id, Last: c.Seq, Revision: c.Revision, Closed: c.State.Closed(), Content: c.ContentKey, Position: c.Position}
+	h := pipeline.History{ID: id, Last: c.Seq, Revision: c.Revision, Closed: c.State.Closed(), Content: c.ContentKey, Position: c.LatestIn(it.Message.Position)}
 	if c.Early != nil {
 		h.WithdrawnAt, h.WithdrawalTime = c.Early.ReceivedAt, c.Early.EventTime
 	}
-	sightings, err := l.Index.Sightings(ctx, c, it.Keys.Content)
-	for _, s := range sightings {
-		seen, erased := it.Keys.Event != "" && s.EventKey == it.Keys.Event, s.Seq < c.ErasedSeq && it.Withdrawal == nil
-		if seen || erased && !h.Seen {
-			h.SeenRevision = s.Revision
+	content, position := it.Keys.Content, it.Message.Position
+	if position != "" && position <= c.Position {
+		s, err := l.Index.Last(ctx, c, index.Like{ContentKey: content, Position: position})
+		if h.Recorded = s != nil; h.Recorded || err != nil {
+			return h, err
 		}
-		h.Seen, h.Erased = h.Seen || seen, h.Erased || erased
-		h.Recorded = h.Recorded || s.Position != "" && s.Position == it.Message.Position
 	}
-	return h, err
+	if c.ErasedSeq != 0 && it.Withdrawal == nil {
+		s, err := l.Index.Last(ctx, c, index.Like{ContentKey: content, Before: c.ErasedSeq})
+		if err != nil {
+			return h, err
+		} else if s != nil {
+			h.Erased, h.SeenRevision = true, s.Revision
+		}
+	}
+	if it.Keys.Event != "" {
+		s, err := l.Index.Last(ctx, c, index.Like{ContentKey: content, EventKey: it.Keys.Event})
+		if err != nil {
+			return h, err
+		} else if s != nil {
+			h.Seen, h.SeenRevision = true, s.Revision
+		}
+	}
+	return h, nil
 }

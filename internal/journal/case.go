@@ -2,6 +2,7 @@ package journal
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
@@ -98,6 +99,16 @@ func (c *Case) AnswerTo(revision int) *card.Answer {
 		return &c.Earlier[i]
 	}
 	return nil
+}
+
+// LatestIn returns the case's Position if that is in the same intake stream as
+// another, as only then do the two sort as text. A log may be restored beside an
+// intake that is older than the one which fed it.
+func (c *Case) LatestIn(position string) string {
+	if stream, _, ok := strings.Cut(position, "-"); ok && strings.HasPrefix(c.Position, stream+"-") {
+		return c.Position
+	}
+	return ""
 }
 
 // Waiting reports whether the case is a card that a person has yet to answer.

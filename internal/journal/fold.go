@@ -22,7 +22,9 @@ func (c *Case) Fold(r *Record) *Case {
 	if r.Stray(c) {
 		return &n
 	}
-	n.Position = max(n.Position, r.Position) // Positions sort as text.
+	if r.Position != "" {
+		n.Position = max(n.LatestIn(r.Position), r.Position)
+	}
 	switch r.Type {
 	case Opened, Revised:
 		n.revise(r)

@@ -35,6 +35,17 @@ func TestARevisionClearsTheClaimAndKeepsTheAnswerApart(t *testing.T) {
 	}
 }
 
+func TestPositionsCompareOnlyWithinOneIntake(t *testing.T) {
+	at := func(position string) *Record { return &Record{Head: Head{Type: Duplicate, Position: position}} }
+	c := foldAll(at("20-7"), at("20-5"), at(""))
+	if c.LatestIn("20-6") != "20-7" || c.LatestIn("10-1") != "" {
+		t.Errorf("the position is %s", c.Position)
+	}
+	if c = foldAll(at("20-7"), at("10-2")); c.LatestIn("10-1") != "10-2" {
+		t.Errorf("beside an older intake, the position is %s", c.Position)
+	}
+}
+
 func TestACopyOfAnAnswerAnswersNothing(t *testing.T) {
 	answer := actRecord(Resolved, 1)
 	c := foldAll(revisionRecord(Opened, 1), answer, revisionRecord(Revised, 2))

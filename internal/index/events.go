@@ -1,8 +1,11 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"math"
+	"slices"
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/journal"
@@ -24,22 +27,45 @@ func scanSighting(rows *sql.Rows) (s Sighting, err error) {
 	return s, err
 }
 
-// Sightings returns the events of a case that had one content, oldest first.
-// One may appear twice.
-func (x *Index) Sightings(ctx context.Context, c *journal.Case, contentKey string) ([]Sighting, error) {
+// Like selects among the sightings of one content. Its other fields count if set.
+type Like struct {
+	ContentKey, EventKey, Position string
+	// Before keeps those with a lower sequence.
+	Before uint64
+}
+
+func (l Like) matches(s Sighting) bool {
+	return s.ContentKey == l.ContentKey && cmp.Or(l.EventKey, s.EventKey) == s.EventKey &&
+		cmp.Or(l.Position, s.Position) == s.Position && (l.Before == 0 || s.Seq < l.Before)
+}
+
+// Last returns a case's last sighting of a kind, or nil. It does not read the
+// others, which an agent in a loop makes by the thousand.
+func (x *Index) Last(ctx context.Context, c *journal.Case, like Like) (*Sighting, error) {
 	// The batches are read before the file, as sightings move in that direction.
-	var recent []Sighting
 	x.mu.Lock()
-	for _, b := range []*batch{x.writing, x.next} {
-		for _, s := range b.sightings[c.First] {
-			if s.ContentKey == contentKey {
-				recent = append(recent, s)
+	for _, b := range []*batch{x.next, x.writing} {
+		for _, s := range slices.Backward(b.sightings[c.First]) {
+			if like.matches(s) {
+				x.mu.Unlock()
+				return &s, nil
 			}
 		}
 	}
 	x.mu.Unlock()
-	stored, err := collect(ctx, x.db, scanSighting, selectSightings+"WHERE first = ? AND content_key = ? ORDER BY seq", c.First, contentKey)
-	return append(stored, recent...), err
+	where := "WHERE first = ?1 AND content_key = ?2"
+	if like.EventKey != "" {
+		where = "WHERE +first = ?1 AND +content_key = ?2 AND event_key = ?3"
+	}
+	return x.lastStored(ctx, where+" AND ?4 IN ('', position) AND seq < ?5", c.First, like.ContentKey, like.EventKey, like.Position, cmp.Or(like.Before, math.MaxInt64))
+}
+
+func (x *Index) lastStored(ctx context.Context, where string, args ...any) (*Sighting, error) {
+	stored, err := collect(ctx, x.db, scanSighting, selectSightings+where+" ORDER BY seq DESC LIMIT 1", args...)
+	if len(stored) == 0 {
+		return nil, err
+	}
+	return &stored[0], err
 }
 
 // Event returns the last sighting of an event key, or nil.
@@ -53,11 +79,7 @@ func (x *Index) Event(ctx context.Context, key string) (*Sighting, error) {
 	if ok {
 		return &s, nil
 	}
-	stored, err := collect(ctx, x.db, scanSighting, selectSightings+"WHERE event_key = ? ORDER BY seq DESC LIMIT 1", key)
-	if len(stored) == 0 {
-		return nil, err
-	}
-	return &stored[0], err
+	return x.lastStored(ctx, "WHERE event_key = ?", key)
 }
 
 // Overtaken returns the sightings of waiting cards whose withdrawal, by event

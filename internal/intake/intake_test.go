@@ -114,6 +114,25 @@ func TestDuplicatesAreKnownAfterTheIndexIsDeleted(t *testing.T) {
 	}
 }
 
+func TestEachEventOfALoopKeepsItsRevision(t *testing.T) {
+	t.Parallel()
+	s := apptest.Start(t, "")
+	c := apptest.Card("A")
+	send := func(id string) string {
+		v := apptest.Must[card.Verdict](s, "", http.MethodPost, "/v1/handoffs", apptest.Event(card.TypeRequested, id, apptest.JSON(t, c)))
+		return fmt.Sprint(v.Outcome, " ", v.Revision)
+	}
+	got := []string{send("e1"), send("e2")}
+	apptest.Must[card.Handoff](s, "", http.MethodPost, "/v1/handoffs/"+s.Records(journal.Opened)[0].Subject+"/withdraw", nil)
+	got = append(got, send("e3"), send("e2"), send("e4"))
+	s.Restart() // Now the sightings are read from the file.
+	got = append(got, send("e1"), send("e2"), send("e3"), send("e5"))
+	want := []string{"opened 1", "duplicate 1", "revised 2", "duplicate 1", "duplicate 2", "duplicate 1", "duplicate 1", "duplicate 2", "duplicate 2"}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestRacingCopiesOpenOneCard(t *testing.T) {
 	t.Parallel()
 	s := apptest.Start(t, "")

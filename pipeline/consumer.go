@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"strings"
@@ -90,12 +91,16 @@ func (c *Consumer) Run(ctx context.Context, js jetstream.JetStream) error {
 			}
 			return fmt.Errorf("read the intake: %w", err)
 		}
-		j := job{msg: msg, pipeline: c.Pipeline()}
-		m, err := message(msg, created)
-		if err == nil {
-			j.item, err = j.pipeline.Try(work, m)
+		meta, err := msg.Metadata()
+		if err != nil {
+			c.settle(msg, err)
+			continue
 		}
-		switch {
+		if meta.NumDelivered > 1 && gone(work, stream, meta.Sequence.Stream) {
+			continue // With no ack, so that being wrong costs only another delivery.
+		}
+		j := job{msg: msg, pipeline: c.Pipeline()}
+		switch j.item, err = j.pipeline.Try(work, message(msg, meta, created)); {
 		case err != nil:
 			c.settle(msg, err)
 		case j.item.Keys.Target != "":
@@ -110,17 +115,23 @@ func (c *Consumer) Run(ctx context.Context, js jetstream.JetStream) error {
 	}
 }
 
-func message(msg jetstream.Msg, streamCreated time.Time) (Message, error) {
-	meta, err := msg.Metadata()
-	if err != nil {
-		return Message{}, err
-	}
+// gone reports whether a message has been acknowledged since this copy of it was
+// sent. When heavy events outlast their ack wait, copies pile up, and working
+// through each would keep new events waiting.
+func gone(ctx context.Context, queue jetstream.Stream, seq uint64) bool {
+	ctx, cancel := context.WithTimeout(ctx, heartbeat)
+	defer cancel()
+	_, err := queue.GetMsg(ctx, seq)
+	return errors.Is(err, jetstream.ErrMsgNotFound)
+}
+
+func message(msg jetstream.Msg, meta *jetstream.MsgMetadata, streamCreated time.Time) Message {
 	subject := msg.Subject()
 	return Message{
 		Header: msg.Headers(), Body: msg.Data(), ReceivedAt: meta.Timestamp,
 		Agent:    subject[strings.LastIndexByte(subject, '.')+1:],
 		Position: fmt.Sprintf("%013d-%012d", streamCreated.UnixMilli(), meta.Sequence.Stream),
-	}, nil
+	}
 }
 
 // settle acknowledges a message or hands it back. If that fails too, the

@@ -33,6 +33,13 @@ type report struct {
 	Routes       []matchedRoute `json:"routes"`
 }
 
+// configReport is what check says of a configuration alone.
+type configReport struct {
+	File    string `json:"file"`
+	OK      bool   `json:"ok"`
+	Version string `json:"version"`
+}
+
 type matchedRoute struct {
 	Name string   `json:"name"`
 	Why  string   `json:"why"`
@@ -57,7 +64,9 @@ Nothing of a card is printed without --show or --json. With --config and no file
 			if err != nil {
 				return err
 			}
-			if len(files) == 0 {
+			if len(files) == 0 && asJSON {
+				return printJSON(cmd, configReport{configPath, true, c.Version})
+			} else if len(files) == 0 {
 				return printText(cmd, configPath+": ok, version "+c.Version)
 			}
 			var failure error
@@ -129,8 +138,8 @@ func (r report) text(it *pipeline.Item, routes, show bool) string {
 		verdict = "ok, a withdrawal"
 	}
 	lines := []string{oneLine(r.File) + ": " + verdict + findings(r.Errors, r.Warnings, r.Repairs)}
-	for _, route := range r.Routes {
-		if routes {
+	if routes {
+		for _, route := range r.Routes {
 			lines = append(lines, fmt.Sprintf("  %-8s to %s by %s, as %s", "routed", strings.Join(route.To, ", "), route.Name, route.Why))
 		}
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"strconv"
@@ -40,7 +41,9 @@ func listCommand() *cobra.Command {
 				query.Set(f.parameter, f.value)
 			}
 			page, err := get[web.Page](cmd.Context(), &service, "/v1/handoffs?"+query.Encode())
-			if err != nil {
+			if f, ok := errors.AsType[*web.Failure](err); ok && f.Errors[0].Rule == "bad_request" {
+				return usageError("--%w", err) // The message begins with the parameter's name.
+			} else if err != nil {
 				return err
 			}
 			if asJSON {

@@ -12,7 +12,10 @@ import (
 )
 
 func previewCommand() *cobra.Command {
-	var configPath, agent, format, language string
+	var (
+		configPath, agent, format, language string
+		asJSON                              bool
+	)
 	renderers := map[string]func(notify.Notice) (string, error){
 		"slack": func(n notify.Notice) (string, error) {
 			message, err := slack.Preview(n)
@@ -50,9 +53,13 @@ func previewCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if asJSON && format != "slack" { // That one is JSON already.
+				return printJSON(cmd, map[string]string{format: text})
+			}
 			return printText(cmd, text)
 		},
 	}
+	jsonFlag(cmd, &asJSON)
 	cmd.Flags().StringVar(&format, "format", "slack", "slack, email or text")
 	cmd.Flags().StringVar(&language, "language", "en", "the language of the headings: en or ru")
 	cmd.Flags().StringVar(&configPath, "config", "", "use this configuration's masking, labels and runbooks")

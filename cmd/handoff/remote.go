@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -80,6 +81,9 @@ func (r *remote) do(ctx context.Context, method, path string, header http.Header
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	reply, err := http.DefaultClient.Do(request)
+	if cause, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return nil, fmt.Errorf("the certificate of %s is not trusted (%w)", request.URL.Host, cause.Err)
+	}
 	if cause, ok := errors.AsType[*url.Error](err); ok && ctx.Err() == nil {
 		return nil, fmt.Errorf("cannot reach the service at %s; is `handoff serve` running? (%w)", request.URL.Host, cause.Err)
 	}

@@ -102,7 +102,10 @@ func (r *remote) submit(ctx context.Context, body []byte, eventID string) (clien
 
 func (r *remote) publish(ctx context.Context, body []byte, eventID string) (ticket client.Ticket, err error) {
 	c := broker.Config{URL: r.natsURL, Prefix: r.prefix, Token: r.bearer()}
-	conn, err := broker.Connect(c)
+	// The server says "no" out of band, and would leave the publish to time out.
+	ctx, refused := context.WithCancel(ctx)
+	defer refused()
+	conn, err := broker.Connect(c, nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) { refused() }))
 	if err != nil {
 		return ticket, err
 	}
@@ -116,7 +119,7 @@ func (r *remote) publish(ctx context.Context, body []byte, eventID string) (tick
 	event := card.ReadMessage(msg.Header, body).Event
 	ticket = client.Ticket{Source: event.Source, EventID: event.ID}
 	if _, err := js.PublishMsg(ctx, msg); errors.Is(conn.LastError(), nats.ErrPermissionViolation) {
-		return ticket, fmt.Errorf("this token may not publish on %s; give its agent's name with --agent", msg.Subject)
+		return ticket, fmt.Errorf("publishing on %s is not allowed; with a token, give its agent's name with --agent, and check --prefix", msg.Subject)
 	} else if err != nil {
 		return ticket, fmt.Errorf("publish on %s: %w", msg.Subject, err)
 	}

@@ -19,7 +19,12 @@ func tokenCommand() *cobra.Command {
 		Use:     "token",
 		Short:   "Make a token, and show its line for the configuration",
 		Example: "  export HANDOFF_BILLING_BOT=$(handoff token --name billing-bot --role agent)",
-		Args:    cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return usageError("give the holder's name with --name, and the role with --role")
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !slices.Contains(access.Roles(), role) {
 				return usageError("--role must be one of %s", strings.Join(access.Roles(), ", "))

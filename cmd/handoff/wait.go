@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -58,7 +59,8 @@ func await(cmd *cobra.Command, service *remote, ticket client.Ticket, timeout ti
 	case errors.Is(err, client.ErrClosed):
 		return &exit{exitStop, err}
 	case err != nil && ctx.Err() != nil:
-		return &exit{exitNoAnswer, fmt.Errorf("no answer yet, which is not approval (%w)", err)}
+		// Of the cause, only a failure to reach the service is news.
+		return &exit{exitNoAnswer, errors.New("no answer yet, which is not approval" + strings.TrimPrefix(err.Error(), ctx.Err().Error()))}
 	case err != nil:
 		return err
 	case asJSON:

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"github.com/handoff-pipeline/handoff/internal/config"
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
@@ -58,8 +60,9 @@ func (a *App) listen(context.Context) (err error) {
 }
 
 func (a *App) serve(context.Context) error {
+	warnings := a.logger.With().Str(zerolog.LevelFieldName, zerolog.LevelWarnValue).Logger()
 	server := &http.Server{
-		Handler: a.handler(), TLSConfig: a.tls.Clone(), ErrorLog: log.New(a.logger, "", 0),
+		Handler: a.handler(), TLSConfig: a.tls.Clone(), ErrorLog: log.New(warnings, "", 0),
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 	}
 	done := make(chan error, 1)

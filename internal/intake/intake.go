@@ -70,7 +70,7 @@ func (l *Log) recall(ctx context.Context, it *pipeline.Item, id string) (pipelin
 		h.WithdrawnAt, h.WithdrawalTime = c.Early.ReceivedAt, c.Early.EventTime
 	}
 	content, position := it.Keys.Content, it.Message.Position
-	if position != "" && position <= c.Position {
+	if newest := h.Position != "" && position > h.Position; position != "" && !newest {
 		s, err := l.Index.Last(ctx, c, index.Like{ContentKey: content, Position: position})
 		if h.Recorded = s != nil; h.Recorded || err != nil {
 			return h, err

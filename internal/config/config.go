@@ -66,7 +66,7 @@ type TLS struct {
 	KeyFile  string `yaml:"key_file,omitempty"`
 }
 
-// Limits bound what one agent may send over HTTP. A zero rate is no limit.
+// Limits bound what one token's holder may send over HTTP. A zero rate is no limit.
 type Limits struct {
 	EventsPerSecond float64 `yaml:"events_per_second"`
 	Burst           int     `yaml:"burst"`

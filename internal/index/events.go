@@ -86,9 +86,17 @@ func (x *Index) Event(ctx context.Context, key string) (*Sighting, error) {
 // id, came before they did. A card that another event has asked for since is
 // left out, as that may be a new plea.
 func (x *Index) Overtaken(ctx context.Context) ([]Sighting, error) {
-	return collect(ctx, x.db, scanSighting, selectSightings+`
+	const query = selectSightings + `
 		WHERE event_key IN (SELECT target FROM cases WHERE target IS NOT NULL)
 		AND +state IN ('open', 'claimed') AND events.revision = cases.revision
 		AND NOT EXISTS (SELECT 1 FROM events AS later WHERE later.first = events.first
-			AND later.content_key = events.content_key AND later.seq > events.seq AND later.event_key IS NOT events.event_key)`)
+			AND later.content_key = events.content_key AND later.seq > events.seq AND later.event_key IS NOT events.event_key)`
+	// Mostly there are none, and the batch can be left to grow.
+	if found, err := collect(ctx, x.db, scanSighting, query); len(found) == 0 {
+		return nil, err
+	}
+	if err := x.Flush(ctx); err != nil {
+		return nil, err
+	}
+	return collect(ctx, x.db, scanSighting, query)
 }

@@ -37,7 +37,7 @@ func (a *API) submit(w http.ResponseWriter, r *Request) error {
 		return badRequest("", err.Error())
 	}
 	agent := cmp.Or(r.Principal.Name, "anonymous")
-	if wait := a.limits.take(agent, max(len(events), 1), r.Settings.Config.Limits); wait > 0 {
+	if wait := a.limits.take(r.Principal.Name, max(len(events), 1), r.Settings.Config.Limits); wait > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(wait.Seconds()))))
 		return failure(http.StatusTooManyRequests, "rate_limited", "", "this agent sends too many events; send the same request again later")
 	}
@@ -88,7 +88,7 @@ type limits struct {
 
 // take returns how long the agent must wait before it may send n events.
 func (l *limits) take(agent string, n int, c config.Limits) time.Duration {
-	if c.EventsPerSecond == 0 {
+	if c.EventsPerSecond == 0 || agent == "" { // With no tokens, one agent's flood would shut out all.
 		return 0
 	}
 	l.mu.Lock()

@@ -150,7 +150,7 @@ func passing(err error) bool {
 			context.DeadlineExceeded, errNoLeader, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrDisconnected, nats.ErrReconnectBufExceeded,
 			jetstream.ErrNoStreamResponse, jetstream.ErrJetStreamNotEnabled,
 			// Another replica is making the same thing at this moment.
-			jetstream.ErrStreamNameAlreadyInUse, jetstream.ErrBucketExists, jetstream.ErrStreamNotFound, jetstream.ErrKeyNotFound,
+			jetstream.ErrStreamNameAlreadyInUse, jetstream.ErrBucketNotFound, jetstream.ErrStreamNotFound, jetstream.ErrKeyNotFound,
 		}, func(target error) bool { return errors.Is(err, target) })
 }
 

@@ -170,10 +170,14 @@ func (c *cluster) noteWinners(id string, statuses []int) {
 func (c *cluster) checkWhole() {
 	c.t.Helper()
 	for i := range size {
-		apptest.Until(c.t, fmt.Sprint("replica ", i, " is ready"), func() bool {
-			status, _ := call(c.t.Context(), http.MethodGet, c.url(i)+"/readyz", nil)
-			return status == http.StatusOK
-		})
+		for began := time.Now(); ; <-time.After(retryEvery) {
+			status, why := call(c.t.Context(), http.MethodGet, c.url(i)+"/readyz", nil)
+			if status == http.StatusOK {
+				break
+			} else if time.Since(began) > catchUpTime {
+				c.t.Fatalf("replica %d stays %s", i, why)
+			}
+		}
 	}
 	c.nodes.leader()
 	for i := range size {

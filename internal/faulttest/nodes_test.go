@@ -42,7 +42,7 @@ func runNode(text string) error {
 	s, err := server.NewServer(&server.Options{
 		ServerName: c.Name, Host: "127.0.0.1", Port: server.RANDOM_PORT, NoSigs: true,
 		JetStream: true, StoreDir: c.Store, SyncAlways: true, Routes: server.RoutesFromStr(c.Routes),
-		Cluster: server.ClusterOpts{Name: "faulttest", Host: "127.0.0.1", Port: server.RANDOM_PORT, Advertise: c.Advertise, NoAdvertise: true},
+		Cluster: server.ClusterOpts{Name: "faulttest", Host: "127.0.0.1", Port: server.RANDOM_PORT, Advertise: c.Advertise, NoAdvertise: true, PoolSize: -1},
 	})
 	if err != nil {
 		return err
@@ -62,7 +62,8 @@ func runNode(text string) error {
 type nodes struct {
 	t         *testing.T
 	processes [size]*process
-	routes    [size][size]*proxy // from, to
+	// routes lead from each node to the next, which in a ring of three joins them all.
+	routes [size]*proxy
 }
 
 func startNodes(t *testing.T) *nodes {
@@ -74,14 +75,8 @@ func startNodes(t *testing.T) *nodes {
 	}
 	t.Cleanup(func() { nowhere.Close() })
 	for from := range size {
-		var routes []string
-		for to := range size {
-			if to != from {
-				n.routes[from][to] = newProxy(t, func() string { return n.processes[to].addresses().Route })
-				routes = append(routes, "nats://"+n.routes[from][to].address())
-			}
-		}
-		config := apptest.JSON(t, nodeConfig{strconv.Itoa(from), t.TempDir(), strings.Join(routes, ","), nowhere.Addr().String()})
+		n.routes[from] = newProxy(t, func() string { return n.processes[(from+1)%size].addresses().Route })
+		config := apptest.JSON(t, nodeConfig{strconv.Itoa(from), t.TempDir(), "nats://" + n.routes[from].address(), nowhere.Addr().String()})
 		n.processes[from] = newProcess(t, fmt.Sprint("node ", from), func() *exec.Cmd {
 			cmd := exec.Command(os.Args[0])
 			cmd.Env = append(os.Environ(), nodeVariable+"="+string(config))
@@ -156,10 +151,6 @@ func (n *nodes) leader() (leader int) {
 
 // eachRoute visits the proxies between one node and the others.
 func (n *nodes) eachRoute(node int, visit func(*proxy)) {
-	for other := range size {
-		if other != node {
-			visit(n.routes[node][other])
-			visit(n.routes[other][node])
-		}
-	}
+	visit(n.routes[node])
+	visit(n.routes[(node+size-1)%size])
 }

@@ -81,8 +81,12 @@ func (b *Broker) KeepState(ctx context.Context) error {
 	for tick, failing := time.Tick(tendEvery), false; ; {
 		attempt, cancel := context.WithTimeout(ctx, attemptTime)
 		_, err := b.ensureState(attempt)
+		clustered := len(b.Conn.Servers()) > 1 && b.Conn.IsConnected()
+		if err == nil && clustered { // The node may reach one leader and not the other.
+			_, err = b.stream(attempt, b.Log())
+		}
 		cancel()
-		switch clustered := len(b.Conn.Servers()) > 1 && b.Conn.IsConnected(); {
+		switch {
 		case err == nil:
 			failing = false
 		case !clustered || !passing(err):

@@ -15,9 +15,8 @@ type batch struct {
 	seq    uint64
 	record string
 
-	cases map[uint64]*journal.Case
-	// bodies holds each case's new revision, which is nil if it was erased.
-	bodies    map[uint64]revision
+	cases     map[uint64]*journal.Case
+	revisions map[uint64]revision
 	sightings map[uint64][]Sighting
 	// events has the last sighting of each event key, and objects the cases that name a ref.
 	events  map[string]Sighting
@@ -28,8 +27,10 @@ type batch struct {
 	erased  bool
 }
 
+// revision is what the file keeps of a case's new revision: nothing, if it was erased.
 type revision struct {
-	body *journal.Body
+	words   string
+	objects []card.Object
 	// replaces is set if the file may hold words and objects of an earlier one.
 	replaces bool
 }
@@ -41,7 +42,7 @@ type membership struct {
 
 func newBatch() *batch {
 	return &batch{
-		cases: map[uint64]*journal.Case{}, bodies: map[uint64]revision{}, sightings: map[uint64][]Sighting{},
+		cases: map[uint64]*journal.Case{}, revisions: map[uint64]revision{}, sightings: map[uint64][]Sighting{},
 		events: map[string]Sighting{}, objects: map[string][]uint64{}, members: map[membership]bool{},
 	}
 }
@@ -64,8 +65,8 @@ func (b *batch) add(r *journal.Record, before *journal.Case, changed []*journal.
 		b.events[s.EventKey] = s
 	}
 	if c.BodySeq == r.Seq || r.Type == journal.Erased {
-		b.bodies[c.First] = revision{c.Body, before.BodySeq != 0}
-		for _, o := range objects(c.Body) {
+		b.revisions[c.First] = revision{words(c.Body), objects(c.Body), before.BodySeq != 0}
+		for _, o := range b.revisions[c.First].objects {
 			b.objects[o.Ref] = append(b.objects[o.Ref], c.First)
 		}
 	}
@@ -84,7 +85,7 @@ func (b *batch) absorb(later *batch) {
 	}
 	b.tally.absorb(&later.tally)
 	maps.Copy(b.cases, later.cases)
-	maps.Copy(b.bodies, later.bodies)
+	maps.Copy(b.revisions, later.revisions)
 	maps.Copy(b.events, later.events)
 	maps.Copy(b.members, later.members)
 	for first, sightings := range later.sightings {
@@ -117,12 +118,14 @@ func objects(b *journal.Body) []card.Object {
 
 // words is the text by which a revision is found.
 func words(b *journal.Body) string {
-	var text strings.Builder
-	add := func(parts ...string) {
-		for _, part := range parts {
-			if part != "" && text.Len() < maxWords {
-				text.WriteString(part)
-				text.WriteByte('\n')
+	if b == nil {
+		return ""
+	}
+	parts, size := make([]string, 0, 64), 0
+	add := func(texts ...string) {
+		for _, text := range texts {
+			if text != "" && size < maxWords {
+				parts, size = append(parts, text), size+len(text)
 			}
 		}
 	}
@@ -144,5 +147,5 @@ func words(b *journal.Body) string {
 			add(a.Action, a.Operation, a.Target, a.Error)
 		}
 	}
-	return text.String()
+	return strings.Join(parts, "\n")
 }

@@ -79,8 +79,8 @@ func (x *Index) write(ctx context.Context, b *batch) error {
 				first, s.ContentKey, s.Seq, s.EventKey, s.Position, string(s.Outcome), s.Revision)
 		}
 	}
-	for _, first := range slices.Sorted(maps.Keys(b.bodies)) {
-		w.putRevision(first, b.bodies[first])
+	for _, first := range slices.Sorted(maps.Keys(b.revisions)) {
+		w.putRevision(first, b.revisions[first])
 	}
 	for m, is := range b.members {
 		if is {
@@ -136,11 +136,11 @@ func (w *writer) putRevision(first uint64, r revision) {
 		w.exec("DELETE FROM words WHERE rowid = ?", first)
 		w.exec("DELETE FROM objects WHERE first = ?", first)
 	}
-	if r.body == nil {
+	if r.words == "" {
 		return
 	}
-	w.exec("INSERT OR REPLACE INTO words (rowid, text) VALUES (?, ?)", first, words(r.body))
-	for _, o := range objects(r.body) {
+	w.exec("INSERT OR REPLACE INTO words (rowid, text) VALUES (?, ?)", first, r.words)
+	for _, o := range r.objects {
 		w.exec("INSERT OR REPLACE INTO objects VALUES (?, ?, ?, ?)", o.Ref, first, o.Version, o.ObservedAt.UnixMilli())
 	}
 }

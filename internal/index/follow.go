@@ -90,8 +90,8 @@ func (x *Index) publish(r *journal.Record, before *journal.Case, changed []*jour
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.next.add(r, before, changed)
-	if len(x.live) > maxBodies {
-		changed[0].Body = nil
+	if c := changed[0]; len(x.live) > maxBodies || c.Body != nil && len(c.Owed()) == 0 {
+		c.Body = nil
 	}
 	for _, c := range changed {
 		x.live[c.ID] = c

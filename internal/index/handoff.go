@@ -108,7 +108,7 @@ func (x *Index) rivals(ctx context.Context, ref string) ([]rival, error) {
 		cases := b.objects[ref]
 		for _, first := range slices.Backward(cases[max(0, len(cases)-maxRivals):]) {
 			c := x.live[b.cases[first].ID]
-			for _, o := range objects(b.bodies[first].body) {
+			for _, o := range b.revisions[first].objects {
 				if o.Ref == ref && !c.Erased {
 					recent = append(recent, rival{c.ID, c.Waiting(), o.Version, o.ObservedAt})
 				}

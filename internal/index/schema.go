@@ -107,8 +107,9 @@ func connect(path string) (*sql.DB, error) {
 		return nil, err
 	}
 	pragmas := url.Values{"_pragma": {
-		"busy_timeout(10000)", "journal_mode(wal)", "synchronous(normal)", "cache_size(-16000)", "temp_store(memory)",
-		"secure_delete(on)", // Erased text must not linger in free pages.
+		"busy_timeout(10000)", "journal_mode(wal)", "synchronous(normal)", "cache_size(-8000)", "temp_store(memory)",
+		"wal_autocheckpoint(8000)", // Its fsyncs compete with the log's.
+		"secure_delete(on)",        // Erased text must not linger in free pages.
 	}}
 	db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()+"?"+pragmas.Encode())
 	if err != nil {

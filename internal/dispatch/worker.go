@@ -31,6 +31,7 @@ type worker struct {
 
 	inbox    inbox
 	lanes    []*lane
+	crew     crew
 	results  chan result
 	inFlight int
 }
@@ -59,6 +60,8 @@ func newWorker(d *Dispatcher, config Config, dest Destination, held *lease) *wor
 
 // run works until stop is closed or ctx ends, and the steps in flight have returned.
 func (w *worker) run(ctx context.Context, stop <-chan struct{}) {
+	w.crew = make(crew)
+	defer close(w.crew)
 	w.storms = watchStorms(ctx, w.Index, w.dest.Name, w.config.Storms)
 	w.inherit(ctx)
 	sweep, turn := time.NewTicker(sweepEvery), time.NewTimer(0)
@@ -178,7 +181,7 @@ func (w *worker) startQueue(ctx context.Context, l *lane, k kind) (retry time.Ti
 		j.queued, j.started = kinds, now
 		w.inFlight++
 		a := &attempt{worker: w, c: c, step: s, recipient: l.recipient, doubt: j.doubt, reported: j.setbacks[k].classes}
-		go func() { w.results <- result{j, a, a.run(ctx)} }()
+		w.crew.run(func() { w.results <- result{j, a, a.run(ctx)} })
 	}
 	return time.Time{}
 }

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"strings"
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
@@ -61,7 +62,7 @@ func (t *tally) add(r *journal.Record, before *journal.Case) {
 	case outcome != "":
 		a := arrival{at: r.Time, seq: r.Seq, outcome: outcome, agent: r.Agent}
 		if b := r.Body; b != nil && b.Card != nil && outcome != card.OutcomeDuplicate {
-			a.code, a.repairs, a.warnings = b.Card.Reason.Code, len(b.Repairs), len(b.Warnings)
+			a.code, a.repairs, a.warnings = strings.Clone(b.Card.Reason.Code), len(b.Repairs), len(b.Warnings)
 		}
 		t.arrivals = append(t.arrivals, a)
 	case (r.Type == journal.Claimed || r.Type == journal.Resolved) && before.Kind == journal.KindCard:

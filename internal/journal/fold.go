@@ -80,7 +80,8 @@ func (c *Case) revise(r *Record) {
 		c.State = card.StateWithdrawn
 	}
 	if b := r.body(); b.Card != nil && b.Snapshot != nil {
-		c.Summary = Summary{title(b.Card.Goal), b.Card.Reason.Code, b.Snapshot.Fingerprint}
+		// Copies, since a card's texts share the memory of its whole event.
+		c.Summary = Summary{strings.Clone(title(b.Card.Goal)), strings.Clone(b.Card.Reason.Code), b.Snapshot.Fingerprint}
 	}
 }
 

@@ -72,7 +72,7 @@ func jsonSize(s string) int {
 
 // richText sets a section as one block. Its text elements are wholly literal.
 func richText(s view.Section) slackgo.Block {
-	var r runs
+	r := runs{elements: make([]slackgo.RichTextSectionElement, 0, 8), text: make([]byte, 0, 256)}
 	if s.Heading != "" {
 		r.write(style{Bold: true}, s.Heading)
 	}

@@ -282,7 +282,7 @@ func (n *Notary) checkStored(ctx context.Context, s state) error {
 func (n *Notary) extend(ctx context.Context, size uint64, promises []*checkpoint) (state, error) {
 	c := newChain(n.known.Tree.clone(), promises)
 	leaves, after := n.recentAfter(c.Size)
-	if len(leaves) == 0 || after > size {
+	if after > size || after+uint64(len(leaves)) < size { // The hashes at hand do not end the stretch.
 		leaves, after = nil, size
 	}
 	fill := func(upTo uint64) {

@@ -47,6 +47,18 @@ func TestAnIdleLogIsNotSignedAgain(t *testing.T) {
 	}
 }
 
+func TestASealTakesInWhatHasNotBeenSeenYet(t *testing.T) {
+	r := newRig(t)
+	r.notary.See(r.open("seen"))
+	r.fill(2)
+	if report := r.verify(r.live()); len(report.Faults) > 0 {
+		t.Errorf("got %+v", report)
+	}
+	if s, _ := r.storedState(); s.Tree.Size != 5 {
+		t.Errorf("signed %d records of 5", s.Tree.Size)
+	}
+}
+
 // Had the second notary read the first records, it would have missed one.
 func TestARestartReadsOnlyTheTail(t *testing.T) {
 	r := newRig(t)

@@ -74,8 +74,12 @@ func startNodes(t *testing.T) *nodes {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { nowhere.Close() })
+	made := make(chan struct{})
 	for from := range size {
-		n.routes[from] = newProxy(t, func() string { return n.processes[(from+1)%size].addresses().Route })
+		n.routes[from] = newProxy(t, func() string {
+			<-made
+			return n.processes[(from+1)%size].addresses().Route
+		})
 		config := apptest.JSON(t, nodeConfig{strconv.Itoa(from), t.TempDir(), "nats://" + n.routes[from].address(), nowhere.Addr().String()})
 		n.processes[from] = newProcess(t, fmt.Sprint("node ", from), func() *exec.Cmd {
 			cmd := exec.Command(os.Args[0])
@@ -83,6 +87,7 @@ func startNodes(t *testing.T) *nodes {
 			return cmd
 		})
 	}
+	close(made)
 	for _, p := range n.processes {
 		p.start()
 	}

@@ -145,7 +145,10 @@ func (l *Log) Tail(ctx context.Context) (uint64, error) {
 	if err != nil {
 		return 0, fmt.Errorf("read the log: %w", err)
 	}
-	state := stream.CachedInfo().State
+	state, cluster := stream.CachedInfo().State, stream.CachedInfo().Cluster
+	if cluster != nil && cluster.Leader == "" { // Any node answers then, however far behind.
+		return 0, errors.New("read the log: it has no leader")
+	}
 	if state.Msgs == 0 {
 		return 0, nil
 	}

@@ -144,20 +144,18 @@ type deed struct {
 
 // deed goes by the operation if that tells, else by the description, else by the
 // HTTP method in the target.
-func (a *Action) deed() (d deed) {
-	described := prose.Split(nil, a.Action)
-	if d.verb, d.object = prose.Split(nil, a.Operation).Deed(); d.verb.Class != 0 {
-		if verb, object := described.Deed(); verb.Class != 0 {
-			described = object
-		}
-		d.object = slices.Concat(d.object, described)
-	} else {
-		d.verb, d.object = described.Deed()
+func (a *Action) deed() deed {
+	var buffers [3][16]prose.Word
+	described, target := prose.Split(buffers[0][:], a.Action), prose.Split(buffers[1][:], a.Target)
+	verb, object := prose.Split(buffers[2][:], a.Operation).Deed()
+	if verb.Class == 0 {
+		verb, object = described.Deed()
+		described = nil
+	} else if own, rest := described.Deed(); own.Class != 0 {
+		described = rest
 	}
-	target := prose.Split(nil, a.Target)
-	if d.verb.Class == 0 && strings.Contains(a.Target, " /") {
-		d.verb, target = target.Deed()
+	if verb.Class == 0 && strings.Contains(a.Target, " /") {
+		verb, target = target.Deed()
 	}
-	d.object = append(d.object, target...)
-	return d
+	return deed{verb, slices.Concat(object, described, target)}
 }

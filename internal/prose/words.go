@@ -189,7 +189,8 @@ const maxTerms = 12
 
 // Topic returns what the words are about: their distinct terms, without those
 // that only glue a sentence together.
-func (ws Words) Topic() (topic []Term) {
+func (ws Words) Topic() []Term {
+	topic := make([]Term, 0, min(len(ws), maxTerms))
 	for _, w := range ws {
 		if w.Is(Stop|Filler|Again|Step|Run|Read) && !w.digits {
 			continue

@@ -44,6 +44,11 @@ Nothing is changed, and the service may be running. The exit status is 1 if ther
 				names = known
 			}
 			report := doctor.Examine(cmd.Context(), doctor.Installation{Config: c, Data: in.data, Secret: secret})
+			if in.configPath == "" {
+				report = slices.Insert(report, 0, doctor.Check{
+					Part: "config", Status: doctor.Warning, Message: "no file was read, so these are the defaults; name yours with --config",
+				})
+			}
 			if sendTest {
 				report = append(report, doctor.SendTest(cmd.Context(), c, names, cmd.ErrOrStderr())...)
 			}

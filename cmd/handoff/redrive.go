@@ -30,6 +30,7 @@ func redriveCommand() *cobra.Command {
 				cmd.PrintErrln("Nothing is undelivered.")
 				return nil
 			}
+			cmd.PrintErrln("Queued for delivery:")
 			return printText(cmd, strings.Join(done.IDs, "\n"))
 		},
 	}

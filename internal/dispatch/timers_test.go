@@ -40,6 +40,7 @@ func TestEscalationsFireOnceEachAcrossRestarts(t *testing.T) {
 func TestAClaimStopsEscalationAndGetsOneReminder(t *testing.T) {
 	r := start(t, timed("escalate: [{after: 4s, to: [backup]}], remind_after: 1s"))
 	id := r.send("A1")
+	r.settled(id)
 	r.act(id, "claim", web.Act{})
 	fired := len(r.records(id, journal.Escalated)) // None, unless the machine stalled.
 	r.recorded(id, journal.Reminded, 1)
@@ -49,10 +50,27 @@ func TestAClaimStopsEscalationAndGetsOneReminder(t *testing.T) {
 	want(t, "escalations", len(r.records(id, journal.Escalated)), fired)
 	want(t, "reminders", len(r.records(id, journal.Reminded)), 1)
 	replies := r.replies(r.shown("A1 ", 1)[0])
+	if len(replies) == 0 {
+		t.Fatal("the card's thread is empty")
+	}
 	wantText(t, replies[len(replies)-1].Words, "Reminder", "anna")
 
 	r.act(id, "release", web.Act{})
 	r.recorded(id, journal.Escalated, 1)
+}
+
+func TestACardThatArrivesAfterItsReminderStandsInForIt(t *testing.T) {
+	r := start(t, timed("remind_after: 1s"))
+	r.slack.SetChannel(oncall, slacktest.NotJoined)
+	id := r.send("A1")
+	r.act(id, "claim", web.Act{})
+	r.recorded(id, journal.Reminded, 1)
+	r.undelivered(1)
+	r.slack.SetChannel(oncall, slacktest.Joined)
+	r.redrive(web.Redrive{})
+	r.settled(id)
+	want(t, "messages", len(r.slack.Posts()), 1)
+	wantText(t, r.shown("A1 ", 1)[0].Words, "Claimed by anna")
 }
 
 func TestAnEscalationIsDroppedIfTheCardIsAnsweredFirst(t *testing.T) {

@@ -39,8 +39,8 @@ type Service struct {
 	Key []byte
 }
 
-// Start subscribes. The function that it returns tells all who wait "not yet",
-// and unsubscribes.
+// Start subscribes, and returns once the server would pass an inquiry on. The
+// function that it returns tells all who wait "not yet", and unsubscribes.
 func (s *Service) Start() (stop func(), err error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var (
@@ -65,6 +65,9 @@ func (s *Service) Start() (stop func(), err error) {
 			respond(m, card.Reply{Status: card.ReplyNotYet})
 		}
 	})
+	if err == nil {
+		err = s.Broker.Conn.Flush()
+	}
 	return func() {
 		_ = sub.Unsubscribe() // The connection is about to close in any case.
 		mu.Lock()

@@ -33,7 +33,10 @@ func TestAWaitEndsWithTheAnswer(t *testing.T) {
 	t.Parallel()
 	s := apptest.Start(t, "")
 	agent, replies := s.Agent("shop"), make(chan card.Reply)
-	go func() { replies <- agent.Ask(card.Inquiry{EventID: "e1", Wait: "1m"}) }() // Even before the event.
+	go func() {
+		defer close(replies)
+		replies <- agent.Ask(card.Inquiry{EventID: "e1", Wait: "1m"}) // Even before the event.
+	}()
 	resolve(s, agent.Verdict(card.TypeRequested, "e1", apptest.JSON(t, apptest.Card("A"))).ID)
 	if reply := <-replies; reply.Status != card.ReplyAnswered {
 		t.Errorf("got %+v", reply)

@@ -99,6 +99,7 @@ storms: {enabled: false}`, slack.Token, slack.SigningSecret, slack.APIURL()))
 		return n
 	}
 	s.Submit(soaked("neighbourly"))
+	apptest.Until(t, "Slack shows the neighbour", func() bool { return inSlack("neighbourly") > 0 })
 	for _, c := range []struct {
 		word string
 		send func(word string) string
@@ -140,8 +141,14 @@ storms: {enabled: false}`, slack.Token, slack.SigningSecret, slack.APIURL()))
 		apptest.Until(t, "the resend is recorded", func() bool { return len(s.Records(journal.Duplicate))+len(s.Records(journal.Refused)) > events })
 		apptest.Until(t, "the resend has left no text", func() bool { return holders(t, s.Data, c.word) == nil })
 	}
-	if holders(t, s.Data, "neighbourly") == nil || inSlack("neighbourly") == 0 || holders(t, s.Data, "pat@example.com") != nil {
-		t.Error("the neighbour was erased too, or the reason was not masked")
+	if holders(t, s.Data, "neighbourly") == nil {
+		t.Error("the neighbour is in no file")
+	}
+	if inSlack("neighbourly") == 0 {
+		t.Error("the neighbour is not in Slack")
+	}
+	if left := holders(t, s.Data, "pat@example.com"); left != nil {
+		t.Errorf("the reason is unmasked in %v", left)
 	}
 	s.Restart()
 	if report := verifies(t, s, audit.Trust{}); report.Erased != 5 {

@@ -7,27 +7,28 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/web"
+	"github.com/handoff-pipeline/handoff/notify"
 )
 
 func claimCommand() *cobra.Command {
-	cmd, act := actCommand("claim", "Take a card, so that others know it is in hand")
+	cmd, act := cardActCommand("claim", "Take a card, so that others know it is in hand")
 	takeoverFlag(cmd, act)
 	return cmd
 }
 
 func releaseCommand() *cobra.Command {
-	cmd, act := actCommand("release", "Let go of a card, so that another can take it")
+	cmd, act := cardActCommand("release", "Let go of a card, so that another can take it")
 	takeoverFlag(cmd, act)
 	return cmd
 }
 
 func withdrawCommand() *cobra.Command {
-	cmd, _ := actCommand("withdraw", "Close a card that needs no answer any more")
+	cmd, _ := cardActCommand("withdraw", "Close a card that needs no answer any more")
 	return cmd
 }
 
 func resolveCommand() *cobra.Command {
-	cmd, act := actCommand("resolve", "Answer a card")
+	cmd, act := cardActCommand("resolve", "Answer a card")
 	cmd.Example = `  handoff resolve 7k2m --decision continue --note "The role has the right now"`
 	cmd.Flags().StringVar((*string)(&act.Decision), "decision", "", "continue (the agent may go on), done (you finished the job) or reject (do not go on)")
 	cmd.Flags().StringVar(&act.Note, "note", "", "a note for the agent, such as the input that it lacks")
@@ -43,8 +44,24 @@ func resolveCommand() *cobra.Command {
 	return cmd
 }
 
-// actCommand is a command that posts an act, which its flags fill in, to a card.
-func actCommand(verb, short string) (*cobra.Command, *web.Act) {
+func cardActCommand(verb, short string) (*cobra.Command, *web.Act) {
+	return actCommand(verb, short, cardPath, func(cmd *cobra.Command, h card.Handoff) error {
+		text := h.ID + " " + string(h.State)
+		switch {
+		case h.Answer != nil:
+			text += ": " + answerText(*h.Answer)
+		case h.State == card.StateClaimed:
+			text += " by " + oneLine(h.Owner)
+		}
+		return printText(cmd, text)
+	})
+}
+
+// actCommand is a command that posts an act, which its flags fill in, to a card
+// or a storm, and shows that as it then stands.
+func actCommand[Subject card.Handoff | *notify.Storm](
+	verb, short string, path func(id string) string, show func(*cobra.Command, Subject) error,
+) (*cobra.Command, *web.Act) {
 	var (
 		service remote
 		act     web.Act
@@ -55,20 +72,14 @@ func actCommand(verb, short string) (*cobra.Command, *web.Act) {
 		Short: short,
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			h, err := post[card.Handoff](cmd.Context(), &service, cardPath(args[0])+"/"+verb, act)
+			subject, err := post[Subject](cmd.Context(), &service, path(args[0])+"/"+verb, act)
 			if err != nil {
 				return err
 			}
-			text := h.ID + " " + string(h.State)
-			switch {
-			case asJSON:
-				return printJSON(cmd, h)
-			case h.Answer != nil:
-				text += ": " + answerText(*h.Answer)
-			case h.State == card.StateClaimed:
-				text += " by " + oneLine(h.Owner)
+			if asJSON {
+				return printJSON(cmd, subject)
 			}
-			return printText(cmd, text)
+			return show(cmd, subject)
 		},
 	}
 	service.flags(cmd)

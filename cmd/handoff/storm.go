@@ -59,31 +59,12 @@ func stormListCommand() *cobra.Command {
 }
 
 func stormActCommand(verb, short string) (*cobra.Command, *web.Act) {
-	var (
-		service remote
-		act     web.Act
-		asJSON  bool
-	)
-	cmd := &cobra.Command{
-		Use:   verb + " ID",
-		Short: short,
-		Args:  cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			s, err := post[*notify.Storm](cmd.Context(), &service, "/v1/storms/"+url.PathEscape(args[0])+"/"+verb, act)
-			if err != nil {
-				return err
-			}
-			if asJSON {
-				return printJSON(cmd, s)
-			}
-			return printTable(cmd, []string{stormHeader, stormRow(s)}, "")
-		},
-	}
-	service.flags(cmd)
-	jsonFlag(cmd, &asJSON)
-	byFlag(cmd, &act.By)
-	return cmd, &act
+	return actCommand(verb, short, stormPath, func(cmd *cobra.Command, s *notify.Storm) error {
+		return printTable(cmd, []string{stormHeader, stormRow(s)}, "")
+	})
 }
+
+func stormPath(id string) string { return "/v1/storms/" + url.PathEscape(id) }
 
 func stormRow(s *notify.Storm) string {
 	t := s.Tally

@@ -14,20 +14,21 @@ const module = "github.com/handoff-pipeline/handoff/"
 // those below. A folder stands for all that is in it.
 var layers = [][]string{
 	{"cmd", "bench", "examples", "deploy"},
-	{"internal/demo", "internal/doctor", "internal/apptest", "internal/faulttest"},
+	{"internal/demo", "internal/doctor", "internal/testing"},
 	{"internal/app"},
 	{"internal/web", "internal/inbox", "internal/answers", "internal/mcp", "internal/backup"},
 	{"internal/config"},
 	{"client"},
 	{"internal/desk", "internal/dispatch", "internal/audit", "internal/intake", "internal/access"},
-	{"notify", "internal/view", "internal/slacktest", "internal/mailtest"},
+	{"notify", "internal/view"},
 	{"stages"},
 	{"pipeline"},
 	{"internal/index", "internal/journal", "internal/broker", "internal/datadir", "internal/keys"},
 	{"internal/transcript"},
 	{"card"},
-	{"internal/loose", "internal/prose", "internal/charset"},
+	{"internal/lenient", "internal/prose", "internal/charset"},
 	{"redact"},
+	{"internal/i18n", "internal/truncate"},
 }
 
 func within(pkg string, folders ...string) bool {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/handoff-pipeline/handoff/internal/loose"
+	"github.com/handoff-pipeline/handoff/internal/lenient"
 )
 
 const (
@@ -13,12 +13,12 @@ const (
 	maxStep    = 1_000_000_000
 )
 
-func (r *reader) actions(v *loose.Value) []Action {
+func (r *reader) actions(v *lenient.Value) []Action {
 	at := path{name: "actions"}
 	switch {
 	case v == nil:
 		r.refuse("required", at, "actions is missing. List what was done and tried, in order, or give [] if nothing was.")
-	case v.Kind == loose.Null:
+	case v.Kind == lenient.Null:
 		r.repair("as_list", at, "This was null, and was read as an empty list.")
 	}
 	items, _ := r.items(v, at, "a list with an object for each step: step, action, result and changed_state")
@@ -29,7 +29,7 @@ func (r *reader) actions(v *loose.Value) []Action {
 	}
 	actions := make([]Action, 0, len(items))
 	previous := 0
-	r.records(items, "actions", "action", func(object *loose.Value, at path) {
+	r.records(items, "actions", "action", func(object *lenient.Value, at path) {
 		a := r.action(object, at, previous)
 		actions, previous = append(actions, a), a.Step
 	})
@@ -37,13 +37,13 @@ func (r *reader) actions(v *loose.Value) []Action {
 }
 
 // action reads one step. One without a number follows the previous.
-func (r *reader) action(object *loose.Value, at path, previous int) Action {
+func (r *reader) action(object *lenient.Value, at path, previous int) Action {
 	listedAs := object.Key
-	if len(object.Items) == 1 && object.Items[0].Kind == loose.Map && hasKey(object, "action") {
+	if len(object.Items) == 1 && object.Items[0].Kind == lenient.Map && hasKey(object, "action") {
 		r.repair("wrapper", at, "The step was taken out of an object around it.")
 		object = &object.Items[0]
 	}
-	var in struct{ step, action, operation, target, actor, result, changed, err, errClass *loose.Value }
+	var in struct{ step, action, operation, target, actor, result, changed, err, errClass *lenient.Value }
 	rest := r.members(object, at, []field{
 		{"step", &in.step}, {"action", &in.action}, {"result", &in.result}, {"changed_state", &in.changed},
 		{"error", &in.err}, {"operation", &in.operation}, {"target", &in.target}, {"error_class", &in.errClass}, {"actor", &in.actor},
@@ -60,7 +60,7 @@ func (r *reader) action(object *loose.Value, at path, previous int) Action {
 	if !isAbsent(in.step) {
 		switch a.Step, understood = stepNumber(in.step.Text); {
 		case understood:
-			if in.step.Kind != loose.Number || strings.ContainsAny(in.step.Text, ".eE-") {
+			if in.step.Kind != lenient.Number || strings.ContainsAny(in.step.Text, ".eE-") {
 				r.repair("as_number", at.dot("step"), "This was read as a whole number.")
 			}
 		case isAbsent(in.action) && strings.Contains(in.step.Text, " ") && strings.ContainsFunc(in.step.Text, unicode.IsLetter):
@@ -93,8 +93,8 @@ func (r *reader) action(object *loose.Value, at path, previous int) Action {
 
 // result reads how a step ended. Where the word says more than the result can,
 // as "timeout" does, whole is false and the caller keeps the word too.
-func (r *reader) result(v *loose.Value, at path) (result Result, whole bool) {
-	if isAbsent(v) || v.Kind == loose.String && isBlank(v.Text) {
+func (r *reader) result(v *lenient.Value, at path) (result Result, whole bool) {
+	if isAbsent(v) || v.Kind == lenient.String && isBlank(v.Text) {
 		return "", true
 	}
 	switch word := foldKey(v.Text); word {
@@ -118,18 +118,18 @@ func (r *reader) result(v *loose.Value, at path) (result Result, whole bool) {
 
 // changedState reads whether a step changed anything. Whatever is not plainly a
 // yes or a no is unknown, and if it is more than that, whole is false.
-func (r *reader) changedState(v *loose.Value, at path) (changed *bool, whole bool) {
+func (r *reader) changedState(v *lenient.Value, at path) (changed *bool, whole bool) {
 	switch {
 	case isAbsent(v):
 		return nil, true
-	case v.Kind == loose.Bool:
+	case v.Kind == lenient.Bool:
 		return new(v.Text[0] == 't' || v.Text[0] == 'T'), true
 	case !v.Scalar():
 		r.wrongShape(v, at, "true, false, or null if nobody knows")
 		return nil, true
 	}
 	word := foldKey(v.Text)
-	if v.Kind == loose.Number || strings.HasPrefix(v.Text, "-") {
+	if v.Kind == lenient.Number || strings.HasPrefix(v.Text, "-") {
 		word = strings.TrimSuffix(v.Text, ".0")
 	}
 	switch word {

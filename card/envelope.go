@@ -10,11 +10,11 @@ import (
 	"github.com/cloudevents/sdk-go/v2/event"
 	"github.com/cloudevents/sdk-go/v2/types"
 
-	"github.com/handoff-pipeline/handoff/internal/loose"
+	"github.com/handoff-pipeline/handoff/internal/lenient"
 )
 
 // isEnvelope reports whether an object is meant as a CloudEvent, valid or not.
-func isEnvelope(v *loose.Value) bool {
+func isEnvelope(v *lenient.Value) bool {
 	if !hasKey(v, "data", "data_base64") {
 		return !isCard(v) && hasKey(v, "specversion")
 	}
@@ -23,7 +23,7 @@ func isEnvelope(v *loose.Value) bool {
 
 // payload is an event's data, as its envelope gave it.
 type payload struct {
-	data, base64 *loose.Value
+	data, base64 *lenient.Value
 	contentType  string
 }
 
@@ -31,9 +31,9 @@ type payload struct {
 //
 // The SDK judges the attributes but does not decode them: its decoder takes the
 // last of two ids, rewrites a source, and rejects an event over one odd extension.
-func (r *reader) envelope(object *loose.Value) (p payload) {
+func (r *reader) envelope(object *lenient.Value) (p payload) {
 	at := path{name: "event"}
-	var version, id, source, kind, subject, when, contentType, traceParent, traceState, sendKey *loose.Value
+	var version, id, source, kind, subject, when, contentType, traceParent, traceState, sendKey *lenient.Value
 	rest := r.members(object, at, []field{
 		{"specversion", &version}, {"id", &id}, {"source", &source}, {"type", &kind}, {"data", &p.data},
 		{"time", &when}, {"datacontenttype", &contentType}, {"subject", &subject}, {"data_base64", &p.base64},
@@ -62,7 +62,7 @@ func (r *reader) envelope(object *loose.Value) (p payload) {
 	return p
 }
 
-func (r *reader) attribute(v *loose.Value, at path) string {
+func (r *reader) attribute(v *lenient.Value, at path) string {
 	switch {
 	case isAbsent(v):
 		return ""
@@ -70,7 +70,7 @@ func (r *reader) attribute(v *loose.Value, at path) string {
 		r.wrongShape(v, at, "text")
 	case strings.ContainsFunc(v.Text, unicode.IsControl):
 		r.refuse("envelope", at, at.String()+" holds a control character, which CloudEvents forbids in attributes.")
-	case v.Kind != loose.String && at.field != "specversion":
+	case v.Kind != lenient.String && at.field != "specversion":
 		r.repair("as_text", at, "This was "+v.Kind.String()+", and was read as text.")
 	}
 	return v.Text
@@ -78,12 +78,12 @@ func (r *reader) attribute(v *loose.Value, at path) string {
 
 // extensions keeps the other attributes. One that breaks the rules of CloudEvents
 // is no reason to lose a card.
-func (r *reader) extensions(members []loose.Value, at path) (extensions map[string]string) {
+func (r *reader) extensions(members []lenient.Value, at path) (extensions map[string]string) {
 	for i := range members {
 		members[i].Key = strings.ToLower(members[i].Key)
 	}
 	for _, member := range r.distinct(members, at) {
-		if member.Kind == loose.Null {
+		if member.Kind == lenient.Null {
 			continue
 		}
 		text := member.Text
@@ -121,7 +121,7 @@ func (r *reader) validateEvent(at path) {
 
 // eventData returns the object that a structured event carries, or nil after
 // reporting why there is none.
-func (r *reader) eventData(p payload) *loose.Value {
+func (r *reader) eventData(p payload) *lenient.Value {
 	at := path{name: "event", field: "data"}
 	switch {
 	case !isAbsent(p.data) && !isAbsent(p.base64):
@@ -134,7 +134,7 @@ func (r *reader) eventData(p payload) *loose.Value {
 		r.refuse("envelope", at, "data_base64 is not Base64. Put the card in data, as an object.")
 	case isAbsent(p.data):
 		r.refuse("required", at, "The event has no data. Put the card in data, as an object.")
-	case p.data.Kind != loose.String:
+	case p.data.Kind != lenient.String:
 		return r.soleObject(p.data, at)
 	default:
 		object := r.parse(p.data.Text, at, 1)
@@ -146,9 +146,9 @@ func (r *reader) eventData(p payload) *loose.Value {
 	return nil
 }
 
-func decodeBase64(v *loose.Value) ([]byte, bool) {
+func decodeBase64(v *lenient.Value) ([]byte, bool) {
 	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.RawStdEncoding, base64.URLEncoding, base64.RawURLEncoding} {
-		if data, err := encoding.DecodeString(v.Text); err == nil && v.Kind == loose.String {
+		if data, err := encoding.DecodeString(v.Text); err == nil && v.Kind == lenient.String {
 			return data, true
 		}
 	}

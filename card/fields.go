@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/handoff-pipeline/handoff/internal/loose"
+	"github.com/handoff-pipeline/handoff/internal/lenient"
 )
 
 // card reads the fields of a card from an object.
-func (r *reader) card(object *loose.Value) *Card {
+func (r *reader) card(object *lenient.Value) *Card {
 	if !isCard(object) {
 		if object = r.unwrap(object); object == nil {
 			return nil
@@ -17,7 +17,7 @@ func (r *reader) card(object *loose.Value) *Card {
 	}
 	var in struct {
 		handoffID, createdAt, status, goal, doneWhen, constraints, currentState, reason, actions,
-		artifacts, assumptions, nextSteps, verification, doNotRepeat, objects, labels, extra *loose.Value
+		artifacts, assumptions, nextSteps, verification, doNotRepeat, objects, labels, extra *lenient.Value
 	}
 	top := path{}
 	rest := r.members(object, top, []field{
@@ -60,7 +60,7 @@ func (r *reader) card(object *loose.Value) *Card {
 	return c
 }
 
-func (r *reader) required(v *loose.Value, name, advice string) string {
+func (r *reader) required(v *lenient.Value, name, advice string) string {
 	text := r.sentence(v, path{name: name})
 	if strings.Trim(text, " .…-–—_?") == "" {
 		r.refuse("required", path{name: name}, name+" is missing or blank. "+advice)
@@ -70,26 +70,26 @@ func (r *reader) required(v *loose.Value, name, advice string) string {
 
 // reason reads the reason, and takes from the card's unknown members those that
 // the method's fragments show at the top level. It returns the others.
-func (r *reader) reason(v *loose.Value, top []loose.Value) (Reason, []loose.Value) {
+func (r *reader) reason(v *lenient.Value, top []lenient.Value) (Reason, []lenient.Value) {
 	at := path{name: "reason"}
-	var code, summary, evidence, hypothesis, confidence *loose.Value
-	var rest []loose.Value
-	if v = r.structured(v, at); v != nil && v.Kind == loose.List && len(v.Items) == 1 {
+	var code, summary, evidence, hypothesis, confidence *lenient.Value
+	var rest []lenient.Value
+	if v = r.structured(v, at); v != nil && v.Kind == lenient.List && len(v.Items) == 1 {
 		r.repair("wrapper", at, "The reason was taken out of a list of one.")
 		v = &v.Items[0]
 	}
 	switch {
 	case isAbsent(v):
-	case v.Kind == loose.Map:
+	case v.Kind == lenient.Map:
 		rest = r.members(v, at, []field{
 			{"code", &code}, {"summary", &summary}, {"evidence", &evidence}, {"hypothesis", &hypothesis}, {"confidence", &confidence},
 		})
 		rest = r.standIn(rest, at, field{"code", &code}, "reason_code", "error_class")
 		rest = r.standIn(rest, at, field{"summary", &summary}, "message", "description")
-	case v.Kind == loose.String && isCode(v.Text):
+	case v.Kind == lenient.String && isCode(v.Text):
 		r.repair("as_object", at, "The reason was one word, and was read as reason.code.")
 		code = v
-	case v.Kind == loose.String, v.Kind == loose.List && !slices.ContainsFunc(v.Items, func(item loose.Value) bool { return item.Kind != loose.String }):
+	case v.Kind == lenient.String, v.Kind == lenient.List && !slices.ContainsFunc(v.Items, func(item lenient.Value) bool { return item.Kind != lenient.String }):
 		r.repair("as_object", at, "The reason was text, and was read as reason.summary.")
 		summary = v
 	default:
@@ -145,12 +145,12 @@ func confidenceNamed(word string) string {
 }
 
 // texts reads a list of texts. Blank items are dropped.
-func (r *reader) texts(v *loose.Value, name string) (texts []string, readable bool) {
+func (r *reader) texts(v *lenient.Value, name string) (texts []string, readable bool) {
 	items, readable := r.items(v, path{name: name}, "a list of sentences")
 	for i := range items {
 		item, at := &items[i], path{name: name}.at(i)
 		var text string
-		if item.Kind == loose.Map {
+		if item.Kind == lenient.Map {
 			text = r.instruction(item, at)
 		} else {
 			text = r.sentence(item, at)
@@ -166,9 +166,9 @@ func (r *reader) texts(v *loose.Value, name string) (texts []string, readable bo
 
 // instruction reads {action, expected} into one text. The arrow that joins them
 // belongs to no language.
-func (r *reader) instruction(object *loose.Value, at path) string {
+func (r *reader) instruction(object *lenient.Value, at path) string {
 	r.repair("as_text", at, "This was an object, and was read as one text.")
-	var action, expected, step *loose.Value
+	var action, expected, step *lenient.Value
 	rest := r.members(object, at, []field{{"action", &action}, {"expected", &expected}, {"step", &step}})
 	rest = r.standIn(rest, at, field{"action", &action}, "description", "text", "instruction")
 	rest = r.standIn(rest, at, field{"expected", &expected}, "expected_result", "expected_outcome", "expect")
@@ -183,7 +183,7 @@ func (r *reader) instruction(object *loose.Value, at path) string {
 	if outcome := r.text(expected, at.dot("expected")); outcome != "" {
 		text = strings.TrimSpace(text + " → " + outcome)
 	}
-	others := r.flatten(&loose.Value{Kind: loose.Map, Items: rest}, at, "; ")
+	others := r.flatten(&lenient.Value{Kind: lenient.Map, Items: rest}, at, "; ")
 	if text != "" && others != "" {
 		return text + " (" + others + ")"
 	}
@@ -192,32 +192,32 @@ func (r *reader) instruction(object *loose.Value, at path) string {
 
 // records reads a list of objects. A text in it stands for an object whose only
 // member is named main.
-func (r *reader) records(items []loose.Value, name, main string, read func(object *loose.Value, at path)) {
+func (r *reader) records(items []lenient.Value, name, main string, read func(object *lenient.Value, at path)) {
 	kept := 0
 	for i := range items {
 		at := path{name: name}.at(i)
 		item := r.structured(&items[i], at)
 		switch {
-		case item.Kind == loose.Map:
+		case item.Kind == lenient.Map:
 		case saysNothing(item):
 			r.repair("blank_item", at, "A blank item was dropped.")
 			continue
-		case item.Kind == loose.String:
+		case item.Kind == lenient.String:
 			r.repair("as_object", at, "This was text, and was read as "+at.dot(main).String()+".")
-			item = &loose.Value{Kind: loose.Map, Key: item.Key, Items: []loose.Value{{Kind: loose.String, Key: main, Text: item.Text}}}
+			item = &lenient.Value{Kind: lenient.Map, Key: item.Key, Items: []lenient.Value{{Kind: lenient.String, Key: main, Text: item.Text}}}
 		default:
 			r.wrongShape(item, at, "an object with "+main)
-			item = &loose.Value{Kind: loose.Map}
+			item = &lenient.Value{Kind: lenient.Map}
 		}
 		read(item, path{name: name}.at(kept))
 		kept++
 	}
 }
 
-func (r *reader) artifacts(v *loose.Value) (artifacts []Artifact) {
+func (r *reader) artifacts(v *lenient.Value) (artifacts []Artifact) {
 	items, _ := r.items(v, path{name: "artifacts"}, "a list of objects with type and location")
-	r.records(items, "artifacts", "location", func(object *loose.Value, at path) {
-		var kind, location *loose.Value
+	r.records(items, "artifacts", "location", func(object *lenient.Value, at path) {
+		var kind, location *lenient.Value
 		rest := r.members(object, at, []field{{"type", &kind}, {"location", &location}})
 		r.keep(at, r.standIn(rest, at, field{"location", &location}, "url", "uri", "link", "path"))
 		artifacts = append(artifacts, Artifact{Type: r.text(kind, at.dot("type")), Location: r.text(location, at.dot("location"))})
@@ -225,10 +225,10 @@ func (r *reader) artifacts(v *loose.Value) (artifacts []Artifact) {
 	return artifacts
 }
 
-func (r *reader) objects(v *loose.Value) (objects []Object) {
+func (r *reader) objects(v *lenient.Value) (objects []Object) {
 	items, _ := r.items(v, path{name: "objects"}, "a list of objects with ref, version and observed_at")
-	r.records(items, "objects", "ref", func(object *loose.Value, at path) {
-		var ref, version, observedAt *loose.Value
+	r.records(items, "objects", "ref", func(object *lenient.Value, at path) {
+		var ref, version, observedAt *lenient.Value
 		rest := r.members(object, at, []field{{"ref", &ref}, {"version", &version}, {"observed_at", &observedAt}})
 		r.keep(at, r.standIn(rest, at, field{"ref", &ref}, "id"))
 		objects = append(objects, Object{
@@ -240,31 +240,31 @@ func (r *reader) objects(v *loose.Value) (objects []Object) {
 	return objects
 }
 
-func (r *reader) labels(v *loose.Value) map[string]string {
+func (r *reader) labels(v *lenient.Value) map[string]string {
 	at := path{name: "labels"}
 	if v = r.structured(v, at); isAbsent(v) || saysNothing(v) {
 		return nil
 	}
 	members := v.Items
-	if v.Kind != loose.Map {
+	if v.Kind != lenient.Map {
 		var ok bool
 		if members, ok = labelPairs(v); !ok {
 			r.repair("unknown_field", at, "Labels must be an object of texts, so these were kept under extra and take no part in routing.")
-			r.extra = append(r.extra, loose.Value{Kind: v.Kind, Key: "labels", Text: v.Text, Items: v.Items})
+			r.extra = append(r.extra, lenient.Value{Kind: v.Kind, Key: "labels", Text: v.Text, Items: v.Items})
 			return nil
 		}
 		r.repair("as_object", at, "Labels written as key=value were read as an object.")
 	}
 	var labels map[string]string
-	var nested []loose.Value
+	var nested []lenient.Value
 	for _, member := range r.distinct(members, at) {
 		switch {
-		case member.Kind == loose.Null:
+		case member.Kind == lenient.Null:
 			continue
-		case member.Kind == loose.Map || depthOf(&member) > 1:
+		case member.Kind == lenient.Map || depthOf(&member) > 1:
 			nested = append(nested, member)
 			continue
-		case member.Kind != loose.String:
+		case member.Kind != lenient.String:
 			r.repairs.addKey("as_text", at, member.Key, "This was "+member.Kind.String()+", and was read as text.")
 		}
 		if labels == nil {
@@ -277,11 +277,11 @@ func (r *reader) labels(v *loose.Value) map[string]string {
 }
 
 // labelPairs reads a list of "key=value" or "key: value", or one such text.
-func labelPairs(v *loose.Value) (members []loose.Value, ok bool) {
+func labelPairs(v *lenient.Value) (members []lenient.Value, ok bool) {
 	items := v.Items
 	if v.Scalar() {
 		for part := range strings.SplitSeq(v.Text, ",") {
-			items = append(items, loose.Value{Text: part})
+			items = append(items, lenient.Value{Text: part})
 		}
 	}
 	seen := map[string]bool{}
@@ -295,7 +295,7 @@ func labelPairs(v *loose.Value) (members []loose.Value, ok bool) {
 			return nil, false
 		}
 		seen[key] = true
-		members = append(members, loose.Value{Kind: loose.String, Key: key, Text: strings.TrimSpace(item.Text[i+1:])})
+		members = append(members, lenient.Value{Kind: lenient.String, Key: key, Text: strings.TrimSpace(item.Text[i+1:])})
 	}
 	return members, true
 }
@@ -303,21 +303,21 @@ func labelPairs(v *loose.Value) (members []loose.Value, ok bool) {
 const keptUnderExtra = "The card format has no such field, or no such value for it, so it was kept under extra."
 
 // keep saves what a part of the card has no place for, in extra under that part's path.
-func (r *reader) keep(at path, members []loose.Value) {
+func (r *reader) keep(at path, members []lenient.Value) {
 	if len(members) == 0 {
 		return
 	}
 	for _, member := range members {
 		r.repairs.addKey("unknown_field", at, member.Key, keptUnderExtra)
 	}
-	r.extra = append(r.extra, loose.Value{Kind: loose.Map, Key: at.String(), Items: members})
+	r.extra = append(r.extra, lenient.Value{Kind: lenient.Map, Key: at.String(), Items: members})
 }
 
 // extras joins the card's own extra, its unknown members and what its parts kept.
-func (r *reader) extras(given *loose.Value, unknown []loose.Value) map[string]json.RawMessage {
+func (r *reader) extras(given *lenient.Value, unknown []lenient.Value) map[string]json.RawMessage {
 	switch {
 	case isAbsent(given):
-	case given.Kind == loose.Map:
+	case given.Kind == lenient.Map:
 		r.extra = append(r.extra, given.Items...)
 	default:
 		unknown = append(unknown, *given)

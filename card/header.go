@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/handoff-pipeline/handoff/internal/charset"
-	"github.com/handoff-pipeline/handoff/internal/loose"
+	"github.com/handoff-pipeline/handoff/internal/lenient"
 )
 
 // SplitBatch splits a request of type application/cloudevents-batch+json into
@@ -68,17 +68,17 @@ func charsetOf(contentType string) string {
 }
 
 // headerAttributes gathers the ce- headers of binary mode into an object.
-func (r *reader) headerAttributes(header map[string][]string) *loose.Value {
-	attributes := &loose.Value{Kind: loose.Map, Items: make([]loose.Value, 0, len(header))}
+func (r *reader) headerAttributes(header map[string][]string) *lenient.Value {
+	attributes := &lenient.Value{Kind: lenient.Map, Items: make([]lenient.Value, 0, len(header))}
 	for key, values := range header {
 		if !hasPrefixFold(key, "ce-") {
 			continue
 		}
 		for _, value := range values {
-			attributes.Items = append(attributes.Items, loose.Value{Kind: loose.String, Key: strings.ToLower(key[len("ce-"):]), Text: decodeHeader(value)})
+			attributes.Items = append(attributes.Items, lenient.Value{Kind: lenient.String, Key: strings.ToLower(key[len("ce-"):]), Text: decodeHeader(value)})
 		}
 	}
-	slices.SortFunc(attributes.Items, func(a, b loose.Value) int { return strings.Compare(a.Key, b.Key) })
+	slices.SortFunc(attributes.Items, func(a, b lenient.Value) int { return strings.Compare(a.Key, b.Key) })
 	for i := range attributes.Items {
 		if a := &attributes.Items[i]; !utf8.ValidString(a.Key) || !utf8.ValidString(a.Text) {
 			a.Key, a.Text = strings.ToValidUTF8(a.Key, "\uFFFD"), strings.ToValidUTF8(a.Text, "\uFFFD")

@@ -8,19 +8,19 @@ import (
 
 	"golang.org/x/text/width"
 
-	"github.com/handoff-pipeline/handoff/internal/loose"
+	"github.com/handoff-pipeline/handoff/internal/lenient"
 	"github.com/handoff-pipeline/handoff/redact"
 )
 
 // field names a member that an object may have, and where to put it.
 type field struct {
 	name  string
-	value **loose.Value
+	value **lenient.Value
 }
 
 // members hands the members of an object to their fields, in whatever case style
 // their keys are written, and returns those that no field takes.
-func (r *reader) members(object *loose.Value, at path, fields []field) (rest []loose.Value) {
+func (r *reader) members(object *lenient.Value, at path, fields []field) (rest []lenient.Value) {
 	for i := range object.Items {
 		member := &object.Items[i]
 		n := slices.IndexFunc(fields, func(f field) bool { return f.name == member.Key })
@@ -39,7 +39,7 @@ func (r *reader) members(object *loose.Value, at path, fields []field) (rest []l
 
 const givenTwice = "The key is given twice, perhaps in two spellings, with different values. Give it once, with the true value."
 
-func (r *reader) assign(f field, member *loose.Value, at path) {
+func (r *reader) assign(f field, member *lenient.Value, at path) {
 	earlier := *f.value
 	// Null stands for an absent field, except where it stands for "unknown".
 	nullYields := f.name != "changed_state"
@@ -47,9 +47,9 @@ func (r *reader) assign(f field, member *loose.Value, at path) {
 	case earlier == nil:
 		*f.value = member
 		return
-	case earlier.Kind == loose.Null && nullYields:
+	case earlier.Kind == lenient.Null && nullYields:
 		*f.value = member
-	case member.Kind == loose.Null && nullYields, earlier.Equal(member):
+	case member.Kind == lenient.Null && nullYields, earlier.Equal(member):
 	default:
 		r.refuse("conflicting_key", at.dot(f.name), at.dot(f.name).String()+": "+givenTwice)
 		return
@@ -59,14 +59,14 @@ func (r *reader) assign(f field, member *loose.Value, at path) {
 
 // standIn fills a field that is absent from the member of rest that has one of
 // its other names, and returns rest without that member.
-func (r *reader) standIn(rest []loose.Value, at path, f field, names ...string) []loose.Value {
+func (r *reader) standIn(rest []lenient.Value, at path, f field, names ...string) []lenient.Value {
 	if len(rest) == 0 || !isAbsent(*f.value) {
 		return rest
 	}
 	for _, name := range names {
-		var found *loose.Value
-		rest = slices.DeleteFunc(rest, func(member loose.Value) bool {
-			if member.Kind == loose.Null || !sameKey(foldKey(member.Key), name) {
+		var found *lenient.Value
+		rest = slices.DeleteFunc(rest, func(member lenient.Value) bool {
+			if member.Kind == lenient.Null || !sameKey(foldKey(member.Key), name) {
 				return false
 			}
 			r.assign(field{f.name, &found}, &member, at)
@@ -81,11 +81,11 @@ func (r *reader) standIn(rest []loose.Value, at path, f field, names ...string) 
 	return rest
 }
 
-func isAbsent(v *loose.Value) bool { return v == nil || v.Kind == loose.Null }
+func isAbsent(v *lenient.Value) bool { return v == nil || v.Kind == lenient.Null }
 
 // hasKey reports whether v is an object with one of the named keys, in any style.
-func hasKey(v *loose.Value, names ...string) bool {
-	if v.Kind != loose.Map {
+func hasKey(v *lenient.Value, names ...string) bool {
+	if v.Kind != lenient.Map {
 		return false
 	}
 	for i := range v.Items {

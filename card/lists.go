@@ -7,13 +7,13 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/handoff-pipeline/handoff/internal/loose"
+	"github.com/handoff-pipeline/handoff/internal/lenient"
 )
 
 // structured returns the list or object that v holds as JSON in a string, as
 // tool calls often deliver them, or else v.
-func (r *reader) structured(v *loose.Value, at path) *loose.Value {
-	if v == nil || v.Kind != loose.String {
+func (r *reader) structured(v *lenient.Value, at path) *lenient.Value {
+	if v == nil || v.Kind != lenient.String {
 		return v
 	}
 	text := strings.TrimSpace(v.Text)
@@ -21,19 +21,19 @@ func (r *reader) structured(v *loose.Value, at path) *loose.Value {
 	if inside == text || inside != "" && !strings.ContainsAny(inside[:1], `"']}`) {
 		return v
 	}
-	doc, err := loose.JSON(text)
+	doc, err := lenient.JSON(text)
 	switch {
-	case err == nil && depthOf(&doc.Value) < loose.MaxDepth-4:
+	case err == nil && depthOf(&doc.Value) < lenient.MaxDepth-4:
 		r.noted(doc.Notes, at)
 		r.repair("serialised_twice", at, "This was JSON inside a string, and was read out of it.")
 		return &doc.Value
-	case err != nil && err.Rule != loose.Syntax:
+	case err != nil && err.Rule != lenient.Syntax:
 		r.refuse(err.Rule, at, err.Message)
 	}
 	return v
 }
 
-func depthOf(v *loose.Value) (depth int) {
+func depthOf(v *lenient.Value) (depth int) {
 	for i := range v.Items {
 		depth = max(depth, 1+depthOf(&v.Items[i]))
 	}
@@ -42,48 +42,48 @@ func depthOf(v *loose.Value) (depth int) {
 
 // items reads a field that should be a list. Of the ways to get one wrong, only a
 // number or a boolean has no honest reading; ok is false then.
-func (r *reader) items(v *loose.Value, at path, want string) (items []loose.Value, ok bool) {
+func (r *reader) items(v *lenient.Value, at path, want string) (items []lenient.Value, ok bool) {
 	switch v = r.structured(v, at); {
 	case isAbsent(v):
 		return nil, true
-	case v.Kind == loose.List:
+	case v.Kind == lenient.List:
 		return v.Items, true
-	case saysNothing(v), v.Kind == loose.Map && len(v.Items) == 0:
+	case saysNothing(v), v.Kind == lenient.Map && len(v.Items) == 0:
 		r.repair("as_list", at, "This was read as an empty list.")
 		return nil, true
-	case v.Kind == loose.Map:
+	case v.Kind == lenient.Map:
 		if items := numberedMembers(v); items != nil {
 			r.repair("as_list", at, "An object with numbered keys was read as a list.")
 			return items, true
 		}
-	case v.Kind != loose.String || !strings.ContainsFunc(v.Text, unicode.IsLetter):
+	case v.Kind != lenient.String || !strings.ContainsFunc(v.Text, unicode.IsLetter):
 		r.wrongShape(v, at, want)
 		return nil, false
 	default:
 		if parts := splitList(v.Text, at.name == "next_steps"); parts != nil {
 			r.repair("as_list", at, "A list written out in one text was split into its items.")
 			for _, part := range parts {
-				items = append(items, loose.Value{Kind: loose.String, Text: part})
+				items = append(items, lenient.Value{Kind: lenient.String, Text: part})
 			}
 			return items, true
 		}
 	}
 	r.repair("as_list", at, "One item stood where a list belongs, and was read as a list of one.")
-	return []loose.Value{*v}, true
+	return []lenient.Value{*v}, true
 }
 
 // numberedMembers returns in order the members of an object whose keys are
 // distinct numbers, such as "1" or "step_2", and nil for any other object.
-func numberedMembers(v *loose.Value) []loose.Value {
-	number := func(member loose.Value) int {
+func numberedMembers(v *lenient.Value) []lenient.Value {
+	number := func(member lenient.Value) int {
 		n, _ := stepNumber(member.Key)
 		return n
 	}
-	if slices.ContainsFunc(v.Items, func(member loose.Value) bool { _, ok := stepNumber(member.Key); return !ok }) {
+	if slices.ContainsFunc(v.Items, func(member lenient.Value) bool { _, ok := stepNumber(member.Key); return !ok }) {
 		return nil
 	}
 	items := slices.Clone(v.Items)
-	slices.SortStableFunc(items, func(a, b loose.Value) int { return number(a) - number(b) })
+	slices.SortStableFunc(items, func(a, b lenient.Value) int { return number(a) - number(b) })
 	return items
 }
 

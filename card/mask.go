@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/handoff-pipeline/handoff/internal/loose"
+	"github.com/handoff-pipeline/handoff/internal/lenient"
 	"github.com/handoff-pipeline/handoff/redact"
 )
 
@@ -182,7 +182,7 @@ func (m *masker) record(at path, found []redact.Finding) {
 // member masks a value of extra. It goes to the redactor under its key, since
 // the key may be what shows it to be a secret.
 func (m *masker) member(key string, value json.RawMessage) (json.RawMessage, []redact.Finding) {
-	name, _ := (&loose.Value{Kind: loose.String, Text: key}).AppendJSON(nil)
+	name, _ := (&lenient.Value{Kind: lenient.String, Text: key}).AppendJSON(nil)
 	masked, found := m.JSON(slices.Concat([]byte("{"), name, []byte(":"), value, []byte("}")))
 	if len(found) == 0 {
 		return value, nil

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/handoff-pipeline/handoff/internal/loose"
+	"github.com/handoff-pipeline/handoff/internal/lenient"
 	"github.com/handoff-pipeline/handoff/redact"
 )
 
@@ -103,13 +103,13 @@ func (r *reader) repair(rule string, at path, message string) { r.repairs.add(ru
 
 func (r *reader) refuse(rule string, at path, message string) { r.errors.add(rule, at, message) }
 
-func (r *reader) noted(notes []loose.Note, at path) {
+func (r *reader) noted(notes []lenient.Note, at path) {
 	for _, n := range notes {
 		r.repair(n.Rule, at, n.Message)
 	}
 }
 
 // wrongShape refuses v, which should have been what want describes.
-func (r *reader) wrongShape(v *loose.Value, at path, want string) {
+func (r *reader) wrongShape(v *lenient.Value, at path, want string) {
 	r.refuse("wrong_shape", at, at.String()+" is "+v.Kind.String()+"; it must be "+want+".")
 }

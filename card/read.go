@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/handoff-pipeline/handoff/internal/charset"
-	"github.com/handoff-pipeline/handoff/internal/loose"
+	"github.com/handoff-pipeline/handoff/internal/lenient"
 )
 
 // Reading is what came of reading one event: a card, a withdrawal or a refusal.
@@ -60,13 +60,13 @@ type reader struct {
 	Reading
 	repairs, errors problems
 	// extra gathers the members of [Card.Extra].
-	extra []loose.Value
+	extra []lenient.Value
 }
 
 func (r *reader) message(header map[string][]string, body []byte) {
 	contentType := headerValue(header, "content-type")
 	binary := !hasPrefixFold(contentType, "application/cloudevents") && headerValue(header, "ce-specversion") != ""
-	var attributes *loose.Value
+	var attributes *lenient.Value
 	if binary {
 		attributes = r.headerAttributes(header)
 		if contentType == "" {
@@ -92,7 +92,7 @@ func (r *reader) message(header map[string][]string, body []byte) {
 }
 
 // document decodes data down to an object, or reports why not and returns nil.
-func (r *reader) document(data []byte, contentType string, at path) *loose.Value {
+func (r *reader) document(data []byte, contentType string, at path) *lenient.Value {
 	if len(data) > MaxEventSize {
 		r.refuse("too_large", at, "The event is larger than the limit of 1 MiB. Move logs and bulk data to an artifact, and give its location.")
 		return nil
@@ -111,19 +111,19 @@ func (r *reader) document(data []byte, contentType string, at path) *loose.Value
 // maxLayers bounds how often a card may be serialised into a string.
 const maxLayers = 4
 
-func (r *reader) parse(text string, at path, layer int) *loose.Value {
+func (r *reader) parse(text string, at path, layer int) *lenient.Value {
 	if isBlank(text) {
 		r.refuse("empty", at, "There is no card: the text is empty. "+sendACard)
 		return nil
 	}
-	doc, err := loose.Find(text, holdsCard)
+	doc, err := lenient.Find(text, holdsCard)
 	if err != nil {
 		r.refuse(err.Rule, at, err.Message)
 		return nil
 	}
 	r.noted(doc.Notes, at)
 	v := &doc.Value
-	if v.Kind == loose.String && v.Text != text && layer < maxLayers {
+	if v.Kind == lenient.String && v.Text != text && layer < maxLayers {
 		r.repair("serialised_twice", at, "The card was serialised twice, and was read out of its string.")
 		return r.parse(v.Text, at, layer+1)
 	}
@@ -133,23 +133,23 @@ func (r *reader) parse(text string, at path, layer int) *loose.Value {
 const sendACard = "Send one object, in JSON or YAML, with goal, current_state, reason, actions and next_steps."
 
 // soleObject returns v if it is an object, or the only one that it lists.
-func (r *reader) soleObject(v *loose.Value, at path) *loose.Value {
+func (r *reader) soleObject(v *lenient.Value, at path) *lenient.Value {
 	switch {
-	case v.Kind == loose.Map:
+	case v.Kind == lenient.Map:
 		return v
-	case v.Kind == loose.List && len(v.Items) == 1 && v.Items[0].Kind == loose.Map:
+	case v.Kind == lenient.List && len(v.Items) == 1 && v.Items[0].Kind == lenient.Map:
 		r.repair("wrapper", at, "The card was taken out of a list of one.")
 		return &v.Items[0]
-	case v.Kind == loose.List && len(v.Items) > 1 && holdsCard(&v.Items[0]):
-		r.refuse(loose.Several, at, "This is a list of several cards or events. Send one at a time, or over HTTP as application/cloudevents-batch+json.")
+	case v.Kind == lenient.List && len(v.Items) > 1 && holdsCard(&v.Items[0]):
+		r.refuse(lenient.Several, at, "This is a list of several cards or events. Send one at a time, or over HTTP as application/cloudevents-batch+json.")
 	default:
 		r.refuse("not_a_card", at, "This is "+v.Kind.String()+", not a card. "+sendACard)
 	}
 	return nil
 }
 
-func (r *reader) withdrawal(v *loose.Value) *Withdrawal {
-	var handoffID, eventID *loose.Value
+func (r *reader) withdrawal(v *lenient.Value) *Withdrawal {
+	var handoffID, eventID *lenient.Value
 	r.members(v, path{}, []field{{"handoff_id", &handoffID}, {"event_id", &eventID}})
 	w := &Withdrawal{
 		HandoffID: r.identifier(handoffID, path{name: "handoff_id"}),

@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/handoff-pipeline/handoff/internal/loose"
+	"github.com/handoff-pipeline/handoff/internal/lenient"
 	"github.com/handoff-pipeline/handoff/redact"
 )
 
@@ -20,9 +20,9 @@ func isBlank(s string) bool {
 }
 
 // saysNothing reports whether v is a writer's way to leave a field empty.
-func saysNothing(v *loose.Value) bool {
-	if v.Kind != loose.String {
-		return v.Kind == loose.Null
+func saysNothing(v *lenient.Value) bool {
+	if v.Kind != lenient.String {
+		return v.Kind == lenient.Null
 	}
 	if len(v.Text) > 16 {
 		return isBlank(v.Text)
@@ -35,12 +35,12 @@ func saysNothing(v *loose.Value) bool {
 }
 
 // text reads a field of text. A blank one is empty; any other is kept as written.
-func (r *reader) text(v *loose.Value, at path) string {
+func (r *reader) text(v *lenient.Value, at path) string {
 	if isAbsent(v) {
 		return ""
 	}
 	text := v.Text
-	if v.Kind != loose.String {
+	if v.Kind != lenient.String {
 		r.repair("as_text", at, "This was "+v.Kind.String()+", and was read as text.")
 		text = r.flatten(v, at, "\n")
 	}
@@ -51,8 +51,8 @@ func (r *reader) text(v *loose.Value, at path) string {
 }
 
 // sentence is text for a field where a number or a boolean would say nothing.
-func (r *reader) sentence(v *loose.Value, at path) string {
-	if v != nil && (v.Kind == loose.Number || v.Kind == loose.Bool) {
+func (r *reader) sentence(v *lenient.Value, at path) string {
+	if v != nil && (v.Kind == lenient.Number || v.Kind == lenient.Bool) {
 		r.wrongShape(v, at, "a sentence")
 		return v.Text
 	}
@@ -61,25 +61,25 @@ func (r *reader) sentence(v *loose.Value, at path) string {
 
 // flatten writes a value as text, an item or a "key: value" at a time, with deeper
 // levels as JSON. An item that masking could miss in running text goes under extra.
-func (r *reader) flatten(v *loose.Value, at path, separator string) string {
+func (r *reader) flatten(v *lenient.Value, at path, separator string) string {
 	if v.Scalar() {
 		return v.Text
 	}
 	items := v.Items
-	if v.Kind == loose.Map {
+	if v.Kind == lenient.Map {
 		items = r.distinct(items, at)
 	}
 	var parts []string
-	var secrets []loose.Value
+	var secrets []lenient.Value
 	for i, item := range items {
 		text, label := item.Text, item.Key+": "
-		if v.Kind == loose.List {
+		if v.Kind == lenient.List {
 			item.Key, label = strconv.Itoa(i), ""
 		}
 		switch {
-		case item.Kind == loose.Null && v.Kind == loose.List:
+		case item.Kind == lenient.Null && v.Kind == lenient.List:
 			continue
-		case !item.Scalar(), v.Kind == loose.Map && strings.Contains(text, "\n"):
+		case !item.Scalar(), v.Kind == lenient.Map && strings.Contains(text, "\n"):
 			// Quoted, all the lines of a value stay under its key, should that be sensitive.
 			text = string(r.json(&item, at))
 		}
@@ -93,18 +93,18 @@ func (r *reader) flatten(v *loose.Value, at path, separator string) string {
 }
 
 // secretByKey reports whether a member may hold a secret that only a key gives away.
-func secretByKey(member loose.Value) bool {
+func secretByKey(member lenient.Value) bool {
 	if member.Scalar() {
 		byKey, _ := redact.Default().Field(member.Key, member.Text)
 		byItself, _ := redact.Default().Text(member.Text)
 		return byKey != byItself
 	}
-	object, _ := (&loose.Value{Kind: loose.Map, Items: []loose.Value{member}}).AppendJSON(nil)
+	object, _ := (&lenient.Value{Kind: lenient.Map, Items: []lenient.Value{member}}).AppendJSON(nil)
 	_, found := redact.Default().JSON(object)
 	return len(found) > 0
 }
 
-func (r *reader) json(v *loose.Value, at path) []byte {
+func (r *reader) json(v *lenient.Value, at path) []byte {
 	data, consistent := v.AppendJSON(nil)
 	if !consistent {
 		r.errors.addKey("conflicting_key", at, v.Key, "Inside this value, a key is given twice with different values. Give it once.")
@@ -113,10 +113,10 @@ func (r *reader) json(v *loose.Value, at path) []byte {
 }
 
 // distinct returns members sorted by key, each key once.
-func (r *reader) distinct(members []loose.Value, at path) []loose.Value {
+func (r *reader) distinct(members []lenient.Value, at path) []lenient.Value {
 	members = slices.Clone(members)
-	slices.SortStableFunc(members, func(a, b loose.Value) int { return strings.Compare(a.Key, b.Key) })
-	return slices.CompactFunc(members, func(a, b loose.Value) bool {
+	slices.SortStableFunc(members, func(a, b lenient.Value) int { return strings.Compare(a.Key, b.Key) })
+	return slices.CompactFunc(members, func(a, b lenient.Value) bool {
 		if a.Key == b.Key && !a.Equal(&b) {
 			r.errors.addKey("conflicting_key", at, a.Key, givenTwice)
 		}
@@ -125,7 +125,7 @@ func (r *reader) distinct(members []loose.Value, at path) []loose.Value {
 }
 
 // identifier reads an id, which keeps its digits and its leading zeros.
-func (r *reader) identifier(v *loose.Value, at path) string {
+func (r *reader) identifier(v *lenient.Value, at path) string {
 	if !isAbsent(v) && !v.Scalar() {
 		r.wrongShape(v, at, "text")
 		return ""
@@ -139,7 +139,7 @@ func (r *reader) identifier(v *loose.Value, at path) string {
 }
 
 // code reads a word of an open set, such as a reason code.
-func (r *reader) code(v *loose.Value, at path) string {
+func (r *reader) code(v *lenient.Value, at path) string {
 	text := r.identifier(v, at)
 	code := snakeCase(text)
 	if code != text {
@@ -148,9 +148,9 @@ func (r *reader) code(v *loose.Value, at path) string {
 	return code
 }
 
-func (r *reader) time(v *loose.Value, at path) time.Time {
+func (r *reader) time(v *lenient.Value, at path) time.Time {
 	const advice = " Write it as in 2026-01-31T09:30:00Z, or leave it out."
-	if v == nil || v.Kind == loose.Null {
+	if v == nil || v.Kind == lenient.Null {
 		return time.Time{}
 	}
 	if t, err := time.Parse(time.RFC3339, v.Text); err == nil && t.Year() > 1 && t.Year() < 9999 {
@@ -160,9 +160,9 @@ func (r *reader) time(v *loose.Value, at path) time.Time {
 		r.repair("time", at, "No time was given here, so the field was dropped.")
 		return time.Time{}
 	}
-	t, err := loose.Time(v.Text)
+	t, err := lenient.Time(v.Text)
 	switch {
-	case errors.Is(err, loose.ErrNotATime):
+	case errors.Is(err, lenient.ErrNotATime):
 		r.refuse("unreadable_time", at, at.String()+": "+err.Error()+"."+advice)
 	case err != nil:
 		r.refuse("ambiguous_date", at, at.String()+": "+err.Error()+"."+advice)

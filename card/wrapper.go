@@ -4,22 +4,22 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/handoff-pipeline/handoff/internal/loose"
+	"github.com/handoff-pipeline/handoff/internal/lenient"
 )
 
 // holdsCard tells a card, wrapped or not, or an event from other data near it.
-func holdsCard(v *loose.Value) bool {
-	if v.Kind == loose.List {
-		return len(v.Items) > 0 && v.Items[0].Kind == loose.Map && holdsCard(&v.Items[0])
+func holdsCard(v *lenient.Value) bool {
+	if v.Kind == lenient.List {
+		return len(v.Items) > 0 && v.Items[0].Kind == lenient.Map && holdsCard(&v.Items[0])
 	}
 	return isCard(v) || isSerialisedCard(v) || hasKey(v, "specversion") || wrappedCard(v) >= 0
 }
 
-func isCard(v *loose.Value) bool { return hasKey(v, "goal", "current_state", "next_steps") }
+func isCard(v *lenient.Value) bool { return hasKey(v, "goal", "current_state", "next_steps") }
 
 // wrappedCard returns the index of the only member of v that is a card, or -1.
-func wrappedCard(v *loose.Value) int {
-	member := func(m loose.Value) bool { return isCard(&m) }
+func wrappedCard(v *lenient.Value) int {
+	member := func(m lenient.Value) bool { return isCard(&m) }
 	i := slices.IndexFunc(v.Items, member)
 	if i < 0 || slices.ContainsFunc(v.Items[i+1:], member) {
 		return -1
@@ -28,8 +28,8 @@ func wrappedCard(v *loose.Value) int {
 }
 
 // isSerialisedCard reports whether v is a text that seems to hold a card in JSON.
-func isSerialisedCard(v *loose.Value) bool {
-	if v.Kind != loose.String || !strings.Contains(v.Text, "{") {
+func isSerialisedCard(v *lenient.Value) bool {
+	if v.Kind != lenient.String || !strings.Contains(v.Text, "{") {
 		return false
 	}
 	text := strings.ToLower(v.Text)
@@ -42,19 +42,19 @@ func isSerialisedCard(v *loose.Value) bool {
 // The members of {"handoff": {...}} are lifted to the top, beside the wrapper's
 // others. What is around a card that lies deeper, as in a tool call, is dropped:
 // its ids and its status are not the card's.
-func (r *reader) unwrap(object *loose.Value) *loose.Value {
+func (r *reader) unwrap(object *lenient.Value) *lenient.Value {
 	const unwrapped = "The card was taken out of an object around it."
 	if i := wrappedCard(object); i >= 0 {
 		r.repair("wrapper", path{}, unwrapped)
-		return &loose.Value{Kind: loose.Map, Items: slices.Concat(object.Items[i].Items, object.Items[:i], object.Items[i+1:])}
+		return &lenient.Value{Kind: lenient.Map, Items: slices.Concat(object.Items[i].Items, object.Items[:i], object.Items[i+1:])}
 	}
 	switch found := cardsIn(object, nil); {
 	case len(found) == 0:
 		return object
 	case len(found) > 1:
-		r.refuse(loose.Several, path{}, "The object holds more than one card. Send one card at a time.")
+		r.refuse(lenient.Several, path{}, "The object holds more than one card. Send one card at a time.")
 		return nil
-	case found[0].Kind == loose.String:
+	case found[0].Kind == lenient.String:
 		r.repair("wrapper", path{}, unwrapped)
 		r.repair("serialised_twice", path{}, "The card was serialised twice, and was read out of its string.")
 		return r.parse(found[0].Text, path{}, 1)
@@ -65,7 +65,7 @@ func (r *reader) unwrap(object *loose.Value) *loose.Value {
 }
 
 // cardsIn appends the cards at any depth of v to found.
-func cardsIn(v *loose.Value, found []*loose.Value) []*loose.Value {
+func cardsIn(v *lenient.Value, found []*lenient.Value) []*lenient.Value {
 	if isCard(v) || isSerialisedCard(v) {
 		return append(found, v)
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/client"
-	"github.com/handoff-pipeline/handoff/internal/apptest"
+	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 )
 
 func refund(handoffID, state string) *card.Card {

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/handoff-pipeline/handoff/internal/apptest"
+	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 )
 
 // binaryVariable names the binary that TestMain has built.

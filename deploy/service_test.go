@@ -13,10 +13,10 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/handoff-pipeline/handoff/internal/apptest"
-	"github.com/handoff-pipeline/handoff/internal/broker/brokertest"
 	"github.com/handoff-pipeline/handoff/internal/keys"
-	"github.com/handoff-pipeline/handoff/internal/mailtest"
+	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
+	"github.com/handoff-pipeline/handoff/internal/testing/brokertest"
+	"github.com/handoff-pipeline/handoff/internal/testing/mailtest"
 )
 
 const console = "destinations: {console: {console: true}}"

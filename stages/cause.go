@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 )
 
 const (
@@ -55,7 +56,7 @@ func host(target string) string {
 
 // generalise replaces each run of ids, numbers and times with one blank.
 func generalise(text string) string {
-	text = strings.Join(strings.Fields(clip(text, 4*maxCause)), " ")
+	text = strings.Join(strings.Fields(truncate.Bytes(text, 4*maxCause)), " ")
 	var out strings.Builder
 	previous, blanked := "", false
 	for text != "" && out.Len() < maxCause {

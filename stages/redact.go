@@ -8,6 +8,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/charset"
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 	"github.com/handoff-pipeline/handoff/pipeline"
 	"github.com/handoff-pipeline/handoff/redact"
 )
@@ -24,7 +25,7 @@ type mask struct{ redactor *redact.Redactor }
 func (mask) Name() string { return "redact" }
 
 func (m mask) Process(_ context.Context, it *pipeline.Item) error {
-	it.Agent = clip(m.text(it.Message.Agent), maxAgent)
+	it.Agent = truncate.Bytes(m.text(it.Message.Agent), maxAgent)
 	it.Masked = it.Event.Mask(m.redactor)
 	m.problems(it.Errors)
 	m.problems(it.Repairs)
@@ -62,12 +63,5 @@ func (m mask) excerpt(body []byte) string {
 	if json.Valid(text) {
 		text, _ = m.redactor.JSON(text)
 	}
-	return clip(m.text(string(text)), maxExcerpt)
-}
-
-func clip(s string, limit int) string {
-	if len(s) <= limit {
-		return s
-	}
-	return strings.ToValidUTF8(s[:limit], "") + "…"
+	return truncate.Bytes(m.text(string(text)), maxExcerpt)
 }

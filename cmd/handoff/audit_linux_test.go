@@ -14,11 +14,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/apptest"
 	"github.com/handoff-pipeline/handoff/internal/broker"
 	"github.com/handoff-pipeline/handoff/internal/datadir"
 	"github.com/handoff-pipeline/handoff/internal/journal"
 	"github.com/handoff-pipeline/handoff/internal/keys"
+	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 )
 
 var auditRecords = flag.Int("records", 20_000, "the length of BenchmarkAudit's log")

@@ -12,7 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/view"
+	"github.com/handoff-pipeline/handoff/internal/i18n"
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
 
@@ -78,12 +79,12 @@ func listRow(h *card.Handoff) string {
 	return row(h.ID, state, age(h.OpenedAt), h.Agent, reason, impact, goal)
 }
 
-func age(since time.Time) string { return view.LanguageOf("en").Age(time.Since(since)) }
+func age(since time.Time) string { return i18n.Parse("en").Age(time.Since(since)) }
 
 // row joins untrusted cells for printTable.
 func row(cells ...string) string {
 	for i, cell := range cells {
-		cells[i] = view.Clip(oneLine(cell), 70)
+		cells[i] = truncate.Runes(oneLine(cell), 70)
 	}
 	return strings.Join(cells, "\t")
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/internal/audit"
 	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 	"github.com/handoff-pipeline/handoff/internal/view"
 )
 
@@ -51,7 +52,7 @@ func (p *replayer) whatIf(cmd *cobra.Command, args []string, q audit.Query) erro
 }
 
 func changeText(c *audit.Change) string {
-	what := fmt.Sprintf("%s, %s: %s", c.Agent, c.Reason, view.Clip(c.Goal, 70))
+	what := fmt.Sprintf("%s, %s: %s", c.Agent, c.Reason, truncate.Runes(c.Goal, 70))
 	if c.Revision == 0 {
 		what = c.Agent + ", a refused event"
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/handoff-pipeline/handoff/internal/apptest"
+	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 )
 
 // scriptCommands are those that the scripts in testdata/script may use.

@@ -13,8 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/handoff-pipeline/handoff/internal/audit"
+	"github.com/handoff-pipeline/handoff/internal/i18n"
 	"github.com/handoff-pipeline/handoff/internal/index"
-	"github.com/handoff-pipeline/handoff/internal/view"
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 )
 
 func statsCommand() *cobra.Command {
@@ -96,7 +97,7 @@ func waitsText(w index.Waits) string {
 	if w.Count == 0 {
 		return "none yet"
 	}
-	length := func(seconds float64) string { return view.English.Age(time.Duration(seconds * float64(time.Second))) }
+	length := func(seconds float64) string { return i18n.English.Age(time.Duration(seconds * float64(time.Second))) }
 	return fmt.Sprintf("median %s, 90th percentile %s, of %d", length(w.MedianSeconds), length(w.P90Seconds), w.Count)
 }
 
@@ -110,7 +111,7 @@ func leaders(counts map[string]int) string {
 	others := 0
 	for i, name := range commonestFirst(counts) {
 		if i < 2 {
-			parts = append(parts, fmt.Sprintf("%s %d", view.Clip(name, 22), counts[name]))
+			parts = append(parts, fmt.Sprintf("%s %d", truncate.Runes(name, 22), counts[name]))
 		} else {
 			others += counts[name]
 		}

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/apptest"
+	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 )
 
 func resolve(s *apptest.Service, id string) {

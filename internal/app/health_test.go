@@ -9,8 +9,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/handoff-pipeline/handoff/internal/apptest"
-	"github.com/handoff-pipeline/handoff/internal/broker/brokertest"
+	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
+	"github.com/handoff-pipeline/handoff/internal/testing/brokertest"
 )
 
 // probed is a service on an existing NATS, whose streams the test can break.

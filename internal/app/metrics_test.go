@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/handoff-pipeline/handoff/internal/apptest"
-	"github.com/handoff-pipeline/handoff/internal/slacktest"
+	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
+	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
 )
 
 // scrape is each series with its value.

@@ -11,10 +11,10 @@ import (
 	"testing"
 
 	"github.com/handoff-pipeline/handoff/internal/app"
-	"github.com/handoff-pipeline/handoff/internal/apptest"
 	"github.com/handoff-pipeline/handoff/internal/broker"
-	"github.com/handoff-pipeline/handoff/internal/broker/brokertest"
 	"github.com/handoff-pipeline/handoff/internal/config"
+	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
+	"github.com/handoff-pipeline/handoff/internal/testing/brokertest"
 )
 
 func TestTwoInstallationsShareAServerByPrefix(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 )
 
 // maxCell is a little under the 32,767 UTF-16 units that Excel takes in a cell,
@@ -46,7 +47,7 @@ func (c *CSV) Write(r *journal.Record) error {
 	}
 	cells := []string{r.Type.Name(), r.Subject, revision, r.Agent, r.Actor, r.Via, string(r.Decision), reason, goal, b.Note, Tell(r, c.language)}
 	for i, text := range cells {
-		cells[i] = defuse(clip(c.inert(text), maxCell))
+		cells[i] = defuse(truncate.Runes(c.inert(text), maxCell))
 	}
 	// An id can look like a number, which a spreadsheet would round.
 	if strings.Trim(r.Subject, "0123456789e") == "" {

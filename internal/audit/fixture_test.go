@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/apptest"
 	"github.com/handoff-pipeline/handoff/internal/audit"
 	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 )
 
 // Tell says in plain words what a record means, in Russian for "ru" and
@@ -299,20 +300,7 @@ const (
 	maxListed = 12
 )
 
-func quote(text string) string { return "“" + clip(text, maxQuote) + "”" }
-
-// clip cuts a text after so many characters.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	for i := range text {
-		if limit--; limit < 0 {
-			return text[:i] + "…"
-		}
-	}
-	return text
-}
+func quote(text string) string { return "“" + truncate.Runes(text, maxQuote) + "”" }
 
 func list(names []string) string { return listOf(names, func(name string) string { return name }) }
 

@@ -17,16 +17,16 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/app"
-	"github.com/handoff-pipeline/handoff/internal/apptest"
 	"github.com/handoff-pipeline/handoff/internal/audit"
 	"github.com/handoff-pipeline/handoff/internal/backup"
 	"github.com/handoff-pipeline/handoff/internal/broker"
-	"github.com/handoff-pipeline/handoff/internal/broker/brokertest"
 	"github.com/handoff-pipeline/handoff/internal/config"
 	"github.com/handoff-pipeline/handoff/internal/datadir"
 	"github.com/handoff-pipeline/handoff/internal/journal"
 	"github.com/handoff-pipeline/handoff/internal/keys"
-	"github.com/handoff-pipeline/handoff/internal/slacktest"
+	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
+	"github.com/handoff-pipeline/handoff/internal/testing/brokertest"
+	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
 )
 
 func must[T any](value T, err error) T {

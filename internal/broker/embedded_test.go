@@ -15,7 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/handoff-pipeline/handoff/internal/broker/brokertest"
+	"github.com/handoff-pipeline/handoff/internal/testing/brokertest"
 )
 
 const patience = time.Minute

@@ -14,7 +14,7 @@ import (
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nkeys"
 
-	"github.com/handoff-pipeline/handoff/internal/broker/brokertest"
+	"github.com/handoff-pipeline/handoff/internal/testing/brokertest"
 )
 
 const fingerprint = "0123456789abcdef"

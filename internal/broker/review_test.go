@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/handoff-pipeline/handoff/internal/broker/brokertest"
+	"github.com/handoff-pipeline/handoff/internal/testing/brokertest"
 )
 
 type (

@@ -8,7 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/handoff-pipeline/handoff/internal/broker/brokertest"
+	"github.com/handoff-pipeline/handoff/internal/testing/brokertest"
 )
 
 func TestARestoreThatIsCutShortIsRefusedAndCanBeRunAgain(t *testing.T) {

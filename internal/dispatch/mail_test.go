@@ -7,7 +7,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/journal"
-	"github.com/handoff-pipeline/handoff/internal/mailtest"
+	"github.com/handoff-pipeline/handoff/internal/testing/mailtest"
 	"github.com/handoff-pipeline/handoff/internal/web"
 	"github.com/handoff-pipeline/handoff/notify"
 )

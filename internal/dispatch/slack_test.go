@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/handoff-pipeline/handoff/internal/journal"
-	"github.com/handoff-pipeline/handoff/internal/slacktest"
+	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
 	"github.com/handoff-pipeline/handoff/internal/web"
 	"github.com/handoff-pipeline/handoff/notify"
 )

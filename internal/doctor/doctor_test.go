@@ -12,12 +12,12 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/handoff-pipeline/handoff/internal/apptest"
-	"github.com/handoff-pipeline/handoff/internal/broker/brokertest"
 	"github.com/handoff-pipeline/handoff/internal/config"
 	"github.com/handoff-pipeline/handoff/internal/keys"
-	"github.com/handoff-pipeline/handoff/internal/mailtest"
-	"github.com/handoff-pipeline/handoff/internal/slacktest"
+	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
+	"github.com/handoff-pipeline/handoff/internal/testing/brokertest"
+	"github.com/handoff-pipeline/handoff/internal/testing/mailtest"
+	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
 )
 
 type world struct {

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/apptest"
+	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 )
 
 func stayPut(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/i18n"
 	"github.com/handoff-pipeline/handoff/internal/journal"
 	"github.com/handoff-pipeline/handoff/internal/view"
 	"github.com/handoff-pipeline/handoff/notify"
@@ -50,7 +51,7 @@ func (in *inbox) showCard(w http.ResponseWriter, r *request, outcome result, his
 }
 
 // appendix words the fields that a message has no room for.
-func appendix(c *card.Card, l view.Language) []view.Section {
+func appendix(c *card.Card, l i18n.Language) []view.Section {
 	extra := map[string]string{}
 	for name, value := range c.Extra {
 		var text string

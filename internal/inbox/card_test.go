@@ -12,8 +12,8 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/access"
-	"github.com/handoff-pipeline/handoff/internal/apptest"
-	"github.com/handoff-pipeline/handoff/internal/mailtest"
+	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
+	"github.com/handoff-pipeline/handoff/internal/testing/mailtest"
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
 

@@ -14,9 +14,9 @@ import (
 
 	"github.com/handoff-pipeline/handoff/internal/access"
 	"github.com/handoff-pipeline/handoff/internal/desk"
+	"github.com/handoff-pipeline/handoff/internal/i18n"
 	"github.com/handoff-pipeline/handoff/internal/index"
 	"github.com/handoff-pipeline/handoff/internal/journal"
-	"github.com/handoff-pipeline/handoff/internal/view"
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
 
@@ -44,7 +44,7 @@ type Service struct {
 
 type inbox struct {
 	Service
-	templates map[view.Language]*template.Template
+	templates map[i18n.Language]*template.Template
 }
 
 // route is a page or a form. admit says who has come, or why they may not.

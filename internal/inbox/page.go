@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/handoff-pipeline/handoff/internal/i18n"
 	"github.com/handoff-pipeline/handoff/internal/view"
 )
 
@@ -22,7 +23,7 @@ const transferTime = time.Minute
 // frame is what every page has around its content.
 type frame struct {
 	visitor
-	Language view.Language
+	Language i18n.Language
 	Title    string
 	// Section is the entry of the menu that the page belongs to.
 	Section string
@@ -49,10 +50,10 @@ func (r *request) liveFrame(title string, seen uint64) frame {
 	return f
 }
 
-func parseTemplates() map[view.Language]*template.Template {
+func parseTemplates() map[i18n.Language]*template.Template {
 	stamp := staticStamp()
-	sets := map[view.Language]*template.Template{}
-	for _, l := range []view.Language{view.English, view.Russian} {
+	sets := map[i18n.Language]*template.Template{}
+	for _, l := range []i18n.Language{i18n.English, i18n.Russian} {
 		sets[l] = template.Must(template.New("").Funcs(template.FuncMap{
 			"say":    l.Say,
 			"inert":  view.Inert,

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/handoff-pipeline/handoff/internal/desk"
+	"github.com/handoff-pipeline/handoff/internal/i18n"
 	"github.com/handoff-pipeline/handoff/internal/view"
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
@@ -82,7 +83,7 @@ func (r *request) explain(refusal *desk.Refusal) string {
 		"nothing_to_continue": "в этом шторме не осталось карточек, которым можно разрешить продолжить массово",
 	}
 	text, translated := russian[refusal.Rule]
-	if !translated || r.Language != view.Russian {
+	if !translated || r.Language != i18n.Russian {
 		text = view.Inert(refusal.Message)
 	}
 	return text + "."

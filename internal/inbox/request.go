@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/text/language"
 
+	"github.com/handoff-pipeline/handoff/internal/i18n"
 	"github.com/handoff-pipeline/handoff/internal/journal"
-	"github.com/handoff-pipeline/handoff/internal/view"
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
 
@@ -27,7 +27,7 @@ const (
 // request is an HTTP request with what is known of its sender.
 type request struct {
 	*http.Request
-	view.Language
+	i18n.Language
 	visitor
 	settings *web.Settings
 	now      time.Time
@@ -38,7 +38,7 @@ type request struct {
 func newRequest(w http.ResponseWriter, raw *http.Request, settings *web.Settings) *request {
 	r := &request{Request: raw, settings: settings, now: time.Now()}
 	chosen := r.URL.Query().Get("lang")
-	r.Language = view.LanguageOf(cmp.Or(chosen, r.cookie(languageCookie), preferred(r.Header.Get("Accept-Language"))))
+	r.Language = i18n.Parse(cmp.Or(chosen, r.cookie(languageCookie), preferred(r.Header.Get("Accept-Language"))))
 	if chosen != "" {
 		r.setCookie(w, languageCookie, string(r.Language), choiceLasts)
 	}
@@ -49,7 +49,7 @@ func newRequest(w http.ResponseWriter, raw *http.Request, settings *web.Settings
 func preferred(accepted string) string {
 	tags, _, _ := language.ParseAcceptLanguage(accepted)
 	for _, tag := range tags {
-		if base, _ := tag.Base(); string(view.LanguageOf(base.String())) == base.String() {
+		if base, _ := tag.Base(); string(i18n.Parse(base.String())) == base.String() {
 			return base.String()
 		}
 	}

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/apptest"
-	"github.com/handoff-pipeline/handoff/internal/mailtest"
+	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
+	"github.com/handoff-pipeline/handoff/internal/testing/mailtest"
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
 

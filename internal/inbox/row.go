@@ -6,8 +6,10 @@ import (
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/i18n"
 	"github.com/handoff-pipeline/handoff/internal/index"
 	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 	"github.com/handoff-pipeline/handoff/internal/view"
 	"github.com/handoff-pipeline/handoff/notify"
 )
@@ -84,7 +86,7 @@ func (in *inbox) rows(r *request, cases []*journal.Case) (rows []row, err error)
 
 func (row *row) mark(tone view.Tone, text string) { row.Marks = append(row.Marks, mark{tone, text}) }
 
-func (row *row) describeCard(c *journal.Case, l view.Language) {
+func (row *row) describeCard(c *journal.Case, l i18n.Language) {
 	row.Title, row.Agent, row.Code = c.Summary.Title, c.Agent, c.Summary.Code
 	if c.State.Closed() {
 		row.Marks = append(row.Marks, ending(c, l))
@@ -115,7 +117,7 @@ func (row *row) describeCard(c *journal.Case, l view.Language) {
 	}
 }
 
-func ending(c *journal.Case, l view.Language) mark {
+func ending(c *journal.Case, l i18n.Language) mark {
 	switch {
 	case c.State == card.StateRefused:
 		return mark{view.Caution, l.Say("Refused", "Не принята")}
@@ -152,7 +154,7 @@ func (in *inbox) describeStorm(r *request, row *row, c *journal.Case) error {
 	}
 	t := c.Storm.Tally
 	v := view.Of(notify.Notice{Language: string(r.Language), Storm: &notify.Storm{Refusals: c.Storm.Refusals, Tally: notify.Tally(t)}})
-	row.Storm, row.Tone, row.Title = v.Title, v.Tone, view.Clip(row.Title, 200)
+	row.Storm, row.Tone, row.Title = v.Title, v.Tone, truncate.Runes(row.Title, 200)
 	if c.Storm.Refusals {
 		return nil
 	}

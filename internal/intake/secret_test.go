@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/apptest"
 	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 )
 
 // core is in every planted secret, and in nothing else.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 )
 
 // Fold returns the case after one more of its records. A subject's fold starts
@@ -81,7 +82,7 @@ func (c *Case) revise(r *Record) {
 	}
 	if b := r.body(); b.Card != nil && b.Snapshot != nil {
 		// Copies, since a card's texts share the memory of its whole event.
-		c.Summary = Summary{strings.Clone(title(b.Card.Goal)), strings.Clone(b.Card.Reason.Code), b.Snapshot.Fingerprint}
+		c.Summary = Summary{strings.Clone(truncate.Bytes(b.Card.Goal, maxTitle)), strings.Clone(b.Card.Reason.Code), b.Snapshot.Fingerprint}
 	}
 }
 
@@ -93,7 +94,7 @@ func (c *Case) refuse(r *Record) {
 	c.receive(r)
 	c.change(r, card.StateRefused)
 	if causes := r.body().Errors; len(causes) > 0 {
-		c.Summary = Summary{Title: title(causes[0].Message), Fingerprint: "refused " + r.Agent}
+		c.Summary = Summary{Title: truncate.Bytes(causes[0].Message, maxTitle), Fingerprint: "refused " + r.Agent}
 	}
 }
 
@@ -165,13 +166,6 @@ func (c *Case) erase(r *Record) {
 }
 
 const maxTitle = 200
-
-func title(text string) string {
-	if len(text) <= maxTitle {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxTitle], "") + "…"
-}
 
 // without returns a copy of a slice less the elements that match, or nil.
 func without[T any](s []T, drop func(T) bool) []T {

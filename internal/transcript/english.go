@@ -92,20 +92,6 @@ func quoted(s string) string { return "“" + s + "”" }
 
 func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
 
-// clip cuts s to about limit characters, between words where it can.
-func clip(s string, limit int) string {
-	count := 0
-	for i := range s {
-		if count++; count > limit {
-			if space := strings.LastIndexByte(s[:i], ' '); space > i/2 {
-				i = space
-			}
-			return s[:i] + "…"
-		}
-	}
-	return s
-}
-
 // distinct drops empty and repeated items and keeps the order.
 func distinct(items []string) []string {
 	seen := wordSet{"": true}

@@ -3,6 +3,8 @@ package transcript
 import (
 	"regexp"
 	"slices"
+
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 )
 
 const (
@@ -64,7 +66,7 @@ func goal(requests []string, ending string, m *masker) string {
 // sentences returns the first sentences of a message, less its asides.
 func sentences(message string) []string {
 	var kept []string
-	for _, s := range sentence.FindAllString(clip(message, 20*maxRequest), -1) {
+	for _, s := range sentence.FindAllString(truncate.Runes(message, 20*maxRequest), -1) {
 		if s = oneLine(s); s != "" && !aside.MatchString(s) {
 			kept = append(kept, s)
 		}
@@ -77,11 +79,11 @@ func excerpt(sentences []string) string {
 	joined := ""
 	for _, s := range sentences {
 		if len(joined) > maxRequest/3 && len(joined)+len(s) > maxRequest {
-			return clip(joined, 2*maxRequest) + " …"
+			return truncate.Runes(joined, 2*maxRequest) + " …"
 		}
 		joined = phrase(joined, s)
 	}
-	return clip(joined, 2*maxRequest)
+	return truncate.Runes(joined, 2*maxRequest)
 }
 
 // stems returns the telling words of a text, cut so that their forms match.

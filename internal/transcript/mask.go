@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 	"github.com/handoff-pipeline/handoff/redact"
 )
 
@@ -83,7 +84,7 @@ func (m *masker) withoutPeople(s string) string {
 }
 
 // quote makes one short line of s. It masks first, as half a secret matches no rule.
-func (m *masker) quote(s string, limit int) string { return clip(oneLine(m.text(s)), limit) }
+func (m *masker) quote(s string, limit int) string { return truncate.Runes(oneLine(m.text(s)), limit) }
 
 // replaceWord replaces word wherever it is not part of a longer word or an id.
 func replaceWord(s, word, with string) string {

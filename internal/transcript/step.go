@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 )
 
 // step is a call as a card tells of it. Its text is masked.
@@ -92,7 +93,7 @@ func (s *step) succeed(name []string, args map[string]text, m *masker) {
 		}
 	case len(output) < 4*maxFinding && isScalar(text(output)):
 		first, _, _ := strings.Cut(m.text(output), "\n")
-		s.finding = clip(oneLine(first), maxFinding)
+		s.finding = truncate.Runes(oneLine(first), maxFinding)
 	}
 }
 
@@ -101,7 +102,7 @@ func (s *step) fail(m *masker) {
 	if s.call.Ending != NoResult {
 		s.result = card.ResultFailed
 		message := strings.TrimPrefix(gist(m.text(markup.ReplaceAllString(s.call.Output, ""))), "Error: ")
-		s.error = cmp.Or(clip(message, maxError), "The tool reported a failure and gave no text.")
+		s.error = cmp.Or(truncate.Runes(message, maxError), "The tool reported a failure and gave no text.")
 		s.class = cmp.Or(s.call.Class, Classify(s.call.Output))
 	}
 	// A write that its tool turned down did nothing. A tool of unknown effect,

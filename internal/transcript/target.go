@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 )
 
 // target is what a call worked on, masked.
@@ -39,7 +41,7 @@ var (
 
 // findTarget picks the argument that best names what a call worked on.
 func findTarget(name []string, args map[string]text, m *masker) target {
-	show := func(key string) string { return clip(oneLine(m.field(key, string(args[key]))), maxTarget) }
+	show := func(key string) string { return truncate.Runes(oneLine(m.field(key, string(args[key]))), maxTarget) }
 	if isShell(name) {
 		return target{value: m.quote(command(args), maxTarget)}
 	}
@@ -117,7 +119,7 @@ func created(name []string, args, result map[string]text, m *masker) target {
 	noun := name[len(name)-1]
 	for _, key := range []string{noun + "_id", noun + "Id", "id"} {
 		if id := result[key]; isScalar(id) && !slices.Contains(slices.Collect(maps.Values(args)), id) {
-			return target{noun: noun, value: clip(oneLine(m.field(key, string(id))), maxTarget), object: true}
+			return target{noun: noun, value: truncate.Runes(oneLine(m.field(key, string(id))), maxTarget), object: true}
 		}
 	}
 	return target{}

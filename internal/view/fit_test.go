@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/testing/viewtest"
 	"github.com/handoff-pipeline/handoff/internal/view"
-	"github.com/handoff-pipeline/handoff/internal/view/viewtest"
 )
 
 func room(size int) view.Room {

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 )
 
 // maxSpaces is enough to indent a stack trace, and too little to push text to the
@@ -87,28 +89,13 @@ func hidden(r rune) bool {
 	return unicode.IsControl(r) || unicode.Is(unicode.Cf, r) && r != '\u200c' && r != '\u200d'
 }
 
-// Clip shortens a text to at most limit characters, the last of which is then "…".
-func Clip(s string, limit int) string {
-	if len(s) <= limit {
-		return s
-	}
-	seen, cut := 0, 0
-	for i := range s {
-		if seen == limit {
-			return strings.TrimRight(s[:cut], " \n") + "…"
-		}
-		seen, cut = seen+1, i
-	}
-	return s
-}
-
 // abridge is like Clip but keeps the end of a long text as well, since that is
 // where a trace names its error.
 func abridge(s string, limit int) string {
 	if limit < 200 || len(s) <= limit {
-		return Clip(s, limit)
+		return truncate.Runes(s, limit)
 	}
-	if Clip(s, limit) == s {
+	if truncate.Runes(s, limit) == s {
 		return s
 	}
 	tail, start := limit/3, len(s)
@@ -116,5 +103,5 @@ func abridge(s string, limit int) string {
 		_, size := utf8.DecodeLastRuneInString(s[:start])
 		start -= size
 	}
-	return Clip(s, limit-tail-1) + " " + strings.TrimLeft(s[start:], " \n")
+	return truncate.Runes(s, limit-tail-1) + " " + strings.TrimLeft(s[start:], " \n")
 }

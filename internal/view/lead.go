@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 )
 
 const (
@@ -34,12 +35,12 @@ func (w *writer) lead(h *card.Handoff, effects []Tone) {
 	var glance []string
 	if len(changed) > 0 {
 		title := w.say("Already changed", "Уже изменено")
-		w.Tone, glance = Changed, append(glance, title+": "+w.Language.steps(len(changed)))
+		w.Tone, glance = Changed, append(glance, title+": "+w.Language.Count(len(changed), stepNoun))
 		lines = append(lines, w.effect(Changed, title, changed)...)
 	}
 	if len(unknown) > 0 {
 		title := w.say("May have changed", "Могло измениться")
-		w.Tone, glance = Unknown, append(glance, title+": "+w.Language.steps(len(unknown)))
+		w.Tone, glance = Unknown, append(glance, title+": "+w.Language.Count(len(unknown), stepNoun))
 		lines = append(lines, w.effect(Unknown, title, unknown)...)
 	}
 	risk := len(lines) > 0
@@ -52,8 +53,8 @@ func (w *writer) lead(h *card.Handoff, effects []Tone) {
 		lines = append(lines, line(Safe, label(title), plain(basis)))
 	}
 	if n := len(h.Card.DoNotRepeat); n > 0 {
-		glance = append(glance, w.Language.bans(n))
-		lines = append(lines, line(Ban, label(w.Language.bans(n)),
+		glance = append(glance, w.Language.Count(n, banNoun))
+		lines = append(lines, line(Ban, label(w.Language.Count(n, banNoun)),
 			plain(w.say(": read “Do not repeat” before you act", ": сначала прочитайте раздел «Не повторять»"))))
 	} else if risk && !h.State.Closed() {
 		lines = append(lines, line(Caution, plain(w.say(
@@ -75,7 +76,7 @@ func (w *writer) lead(h *card.Handoff, effects []Tone) {
 // effect names the steps that had one effect.
 func (w *writer) effect(tone Tone, title string, steps []card.Action) []Line {
 	if len(steps) > namedSteps {
-		return []Line{line(tone, label(title+": "), plain(w.Language.steps(len(steps))+" ("+ranges(steps)+")"))}
+		return []Line{line(tone, label(title+": "), plain(w.Language.Count(len(steps), stepNoun)+" ("+ranges(steps)+")"))}
 	}
 	spans := []Span{label(title + ": ")}
 	for i, a := range steps {
@@ -83,7 +84,7 @@ func (w *writer) effect(tone Tone, title string, steps []card.Action) []Line {
 			spans = append(spans, plain("; "))
 		}
 		deed := w.deed(a)
-		deed.Text = Clip(Inert(deed.Text), maxDeed)
+		deed.Text = truncate.Runes(Inert(deed.Text), maxDeed)
 		spans = append(spans, plain(w.say("step ", "шаг ")+strconv.Itoa(a.Step)+" — "), deed)
 	}
 	return []Line{line(tone, spans...).ranked(headline)}

@@ -4,6 +4,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 )
 
 const (
@@ -19,19 +21,19 @@ func label(s string) Span { return Span{Kind: Label, Text: s} }
 func aside(s string) Span { return Span{Kind: Aside, Text: s} }
 func quote(s string) Span { return Span{Kind: Quote, Text: clean(s)} }
 func code(s string) Span  { return Span{Kind: Code, Text: clean(s)} }
-func name(s string) Span  { return Span{Kind: Code, Text: Clip(Inert(s), maxName)} }
+func name(s string) Span  { return Span{Kind: Code, Text: truncate.Runes(Inert(s), maxName)} }
 
 // person reads an actor, which for a Slack user is "slack:U0123ABCD (anna)".
 func person(actor string) Span {
 	rest, fromSlack := strings.CutPrefix(actor, "slack:")
 	id, known, _ := strings.Cut(rest, " ")
 	if !fromSlack || len(id) < 2 || len(id) > 24 || strings.Trim(id, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789") != "" {
-		return Span{Kind: Person, Text: Clip(Inert(actor), maxName)}
+		return Span{Kind: Person, Text: truncate.Runes(Inert(actor), maxName)}
 	}
 	if known = Inert(strings.Trim(known, "()[]")); known == "" {
 		known = id
 	}
-	return Span{Kind: Person, Text: Clip(known, maxName), Target: id}
+	return Span{Kind: Person, Text: truncate.Runes(known, maxName), Target: id}
 }
 
 // link returns an empty span unless the address is one that a browser can open.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
@@ -196,5 +197,5 @@ func (w *writer) provenance(h *card.Handoff, identity Line) []Line {
 
 // smallList is a line of the footer, which never grows long.
 func (w *writer) smallList(title string, items []string) Line {
-	return line(Neutral, plain(title), quote(Clip(Inert(strings.Join(items, ", ")), 300))).ranked(prose)
+	return line(Neutral, plain(title), quote(truncate.Runes(Inert(strings.Join(items, ", ")), 300))).ranked(prose)
 }

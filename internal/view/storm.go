@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/i18n"
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
@@ -16,7 +18,7 @@ func (w *writer) storm(s *notify.Storm) {
 	if sample == nil || sample.Erased {
 		sample = &card.Handoff{}
 	}
-	w.Topic = Clip(Inert(cmp.Or(s.Cause, s.Code)), maxTopic)
+	w.Topic = truncate.Runes(Inert(cmp.Or(s.Cause, s.Code)), maxTopic)
 	cause := []Line{
 		field(w.say("Error", "Ошибка"), code(s.Cause)).ranked(core),
 		field(w.say("Code", "Код"), code(s.Code)).ranked(core),
@@ -68,12 +70,12 @@ func (w *writer) storm(s *notify.Storm) {
 
 func (w *writer) stormCount(s *notify.Storm) Line {
 	if s.Refusals {
-		return line(Neutral, plain(w.Language.count(s.Tally.Total, noun{
-			"event refused", "events refused", "событие не принято", "события не приняты", "событий не принято",
+		return line(Neutral, plain(w.Language.Count(s.Tally.Total, i18n.Noun{
+			One: "event refused", Other: "events refused", RuOne: "событие не принято", RuFew: "события не приняты", RuMany: "событий не принято",
 		})+w.say(" for one cause", " по одной причине")))
 	}
-	return line(Neutral, plain(w.Language.count(s.Tally.Total, noun{
-		"card", "cards", "карточка", "карточки", "карточек",
+	return line(Neutral, plain(w.Language.Count(s.Tally.Total, i18n.Noun{
+		One: "card", Other: "cards", RuOne: "карточка", RuFew: "карточки", RuMany: "карточек",
 	})+w.say(" with one cause", " с одной причиной")))
 }
 

@@ -10,12 +10,13 @@ package view
 import (
 	"strings"
 
+	"github.com/handoff-pipeline/handoff/internal/i18n"
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
 // View is a notice put into words.
 type View struct {
-	Language Language
+	Language i18n.Language
 	// Title says in our own words what is asked or what has happened.
 	Title string
 	// Topic is one untrusted line that tells this notice from others: a card's goal
@@ -196,7 +197,7 @@ type writer struct {
 }
 
 func newWriter(n notify.Notice) *writer {
-	return &writer{View: View{Language: LanguageOf(n.Language), Link: n.Link, Sections: make([]Section, 0, 14)}, n: n}
+	return &writer{View: View{Language: i18n.Parse(n.Language), Link: n.Link, Sections: make([]Section, 0, 14)}, n: n}
 }
 
 func (w *writer) say(en, ru string) string { return w.Language.Say(en, ru) }

@@ -8,8 +8,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/i18n"
+	"github.com/handoff-pipeline/handoff/internal/testing/viewtest"
 	"github.com/handoff-pipeline/handoff/internal/view"
-	"github.com/handoff-pipeline/handoff/internal/view/viewtest"
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
@@ -71,7 +72,7 @@ func TestStaleOnlyWhileItMatters(t *testing.T) {
 
 func TestRussianNumbers(t *testing.T) {
 	for days, want := range map[int]string{2: "2 дня", 5: "5 дней", 11: "11 дней", 21: "21 день", 112: "112 дней", 122: "122 дня"} {
-		if got := view.Russian.Age(time.Duration(days) * 24 * time.Hour); got != want {
+		if got := i18n.Russian.Age(time.Duration(days) * 24 * time.Hour); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

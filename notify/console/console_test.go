@@ -7,8 +7,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/handoff-pipeline/handoff/internal/testing/viewtest"
 	"github.com/handoff-pipeline/handoff/internal/view"
-	"github.com/handoff-pipeline/handoff/internal/view/viewtest"
 	"github.com/handoff-pipeline/handoff/notify"
 	"github.com/handoff-pipeline/handoff/notify/console"
 )

@@ -13,6 +13,7 @@ import (
 
 	"github.com/wneessen/go-mail"
 
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 	"github.com/handoff-pipeline/handoff/internal/view"
 	"github.com/handoff-pipeline/handoff/notify"
 )
@@ -24,7 +25,7 @@ func (s *Sender) failure(ctx context.Context, class notify.Class, cause error) e
 		text = strings.ReplaceAll(text, s.config.Password, "[password]")
 	}
 	server := net.JoinHostPort(s.config.Host, strconv.Itoa(s.config.port()))
-	err := fmt.Errorf("smtp %s: %s", server, view.Clip(view.Inert(text), 500))
+	err := fmt.Errorf("smtp %s: %s", server, truncate.Runes(view.Inert(text), 500))
 	if ctx.Err() != nil && !class.Permanent() {
 		err = fmt.Errorf("smtp %s: %w", server, ctx.Err())
 	}

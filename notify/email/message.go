@@ -9,6 +9,7 @@ import (
 
 	"github.com/wneessen/go-mail"
 
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 	"github.com/handoff-pipeline/handoff/internal/view"
 	"github.com/handoff-pipeline/handoff/notify"
 )
@@ -74,5 +75,5 @@ func subject(v view.View, n notify.Notice) string {
 		// A mail client would decode "=?…?=" into text that nobody has checked.
 		kind += ": " + strings.ReplaceAll(v.Topic, "=?", "= ?")
 	}
-	return kind + " [" + view.Clip(view.Inert(id), 40) + "]"
+	return kind + " [" + truncate.Runes(view.Inert(id), 40) + "]"
 }

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/handoff-pipeline/handoff/internal/mailtest"
+	"github.com/handoff-pipeline/handoff/internal/testing/mailtest"
+	"github.com/handoff-pipeline/handoff/internal/testing/viewtest"
 	"github.com/handoff-pipeline/handoff/internal/view"
-	"github.com/handoff-pipeline/handoff/internal/view/viewtest"
 	"github.com/handoff-pipeline/handoff/notify"
 	"github.com/handoff-pipeline/handoff/notify/email"
 )

@@ -8,7 +8,7 @@ import (
 	slackgo "github.com/slack-go/slack"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/view"
+	"github.com/handoff-pipeline/handoff/internal/i18n"
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
@@ -21,7 +21,7 @@ type target struct {
 	id string
 	// edition is a card's revision or a storm's version.
 	edition  uint64
-	language view.Language
+	language i18n.Language
 	// needsInput is set if the card may continue only with a note.
 	needsInput bool
 }
@@ -37,14 +37,14 @@ func (t target) String() string {
 func parseTarget(value string) (target, error) {
 	if fields := strings.Fields(value); len(fields) == 4 {
 		if edition, err := strconv.ParseUint(fields[1], 10, 64); err == nil {
-			return target{id: fields[0], edition: edition, language: view.LanguageOf(fields[2]), needsInput: fields[3] == "input"}, nil
+			return target{id: fields[0], edition: edition, language: i18n.Parse(fields[2]), needsInput: fields[3] == "input"}, nil
 		}
 	}
 	return target{}, errors.New("the button names no card")
 }
 
 // controlsSize is the most that the buttons of a notice take in any state, in bytes.
-func controlsSize(language view.Language, n notify.Notice) int {
+func controlsSize(language i18n.Language, n notify.Notice) int {
 	id := ""
 	if n.Handoff != nil {
 		id = n.Handoff.ID
@@ -52,14 +52,14 @@ func controlsSize(language view.Language, n notify.Notice) int {
 		id = n.Storm.ID
 	}
 	words := 1350
-	if language == view.Russian {
+	if language == i18n.Russian {
 		words = 1550
 	}
 	return words + 7*len(id)
 }
 
 // buttons returns the blocks that let a person act on a notice, if they can.
-func buttons(language view.Language, n notify.Notice) []slackgo.Block {
+func buttons(language i18n.Language, n notify.Notice) []slackgo.Block {
 	switch {
 	case n.Storm != nil:
 		return stormButtons(language, n.Storm)
@@ -99,7 +99,7 @@ func buttons(language view.Language, n notify.Notice) []slackgo.Block {
 		"Продолжить: агент работает дальше. Готово: вы всё сделали сами. Отклонить: агент остановится."))))
 }
 
-func stormButtons(language view.Language, s *notify.Storm) []slackgo.Block {
+func stormButtons(language i18n.Language, s *notify.Storm) []slackgo.Block {
 	value := target{id: s.ID, edition: s.Version, language: language}.String()
 	var row []slackgo.BlockElement
 	if s.Tally.Unclaimed > 0 {

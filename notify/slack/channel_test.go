@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/slacktest"
-	"github.com/handoff-pipeline/handoff/internal/view/viewtest"
+	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
+	"github.com/handoff-pipeline/handoff/internal/testing/viewtest"
 	"github.com/handoff-pipeline/handoff/notify"
 	"github.com/handoff-pipeline/handoff/notify/slack"
 )

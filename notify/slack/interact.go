@@ -11,6 +11,8 @@ import (
 	"github.com/rs/zerolog"
 	slackgo "github.com/slack-go/slack"
 
+	"github.com/handoff-pipeline/handoff/internal/i18n"
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 	"github.com/handoff-pipeline/handoff/internal/view"
 )
 
@@ -116,7 +118,7 @@ func (r receiver) click(ctx context.Context, in *interaction, channel string) (r
 }
 
 // store returns why an act was not stored, or nothing.
-func (r receiver) store(ctx context.Context, act Act, language view.Language) (refusal string) {
+func (r receiver) store(ctx context.Context, act Act, language i18n.Language) (refusal string) {
 	ctx, cancel := context.WithTimeout(ctx, actTimeout)
 	defer cancel()
 	err := r.desk.Act(ctx, act)
@@ -134,7 +136,7 @@ func (r receiver) store(ctx context.Context, act Act, language view.Language) (r
 
 // sentence words an error for a person.
 func sentence(err error) string {
-	text := []rune(cmp.Or(view.Clip(view.Inert(err.Error()), 500), "refused"))
+	text := []rune(cmp.Or(truncate.Runes(view.Inert(err.Error()), 500), "refused"))
 	return strings.ToUpper(string(text[:1])) + string(text[1:])
 }
 

@@ -15,8 +15,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/slacktest"
-	"github.com/handoff-pipeline/handoff/internal/view/viewtest"
+	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
+	"github.com/handoff-pipeline/handoff/internal/testing/viewtest"
 	"github.com/handoff-pipeline/handoff/notify"
 	"github.com/handoff-pipeline/handoff/notify/slack"
 )

@@ -10,6 +10,7 @@ import (
 	slackgo "github.com/slack-go/slack"
 	"github.com/slack-go/slack/slackutilsx"
 
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 	"github.com/handoff-pipeline/handoff/internal/view"
 	"github.com/handoff-pipeline/handoff/notify"
 )
@@ -162,7 +163,7 @@ func mentions(n notify.Notice) string {
 	for _, who := range n.Mention[:min(len(n.Mention), maxMentions)] {
 		switch m := mention.FindStringSubmatch(who); {
 		case m == nil:
-			pings = append(pings, slackutilsx.EscapeMessage(view.Clip(view.Inert(who), 24)))
+			pings = append(pings, slackutilsx.EscapeMessage(truncate.Runes(view.Inert(who), 24)))
 		case m[1] != "":
 			pings = append(pings, "<@"+m[1]+">")
 		case m[2] != "":

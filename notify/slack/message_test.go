@@ -10,9 +10,10 @@ import (
 	"testing"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/slacktest"
+	"github.com/handoff-pipeline/handoff/internal/i18n"
+	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
+	"github.com/handoff-pipeline/handoff/internal/testing/viewtest"
 	"github.com/handoff-pipeline/handoff/internal/view"
-	"github.com/handoff-pipeline/handoff/internal/view/viewtest"
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
@@ -71,7 +72,7 @@ func TestAnyNoticeIsWithinLimitsAndInert(t *testing.T) {
 }
 
 // checkVitals wants every ban, constraint and changing step shown or counted.
-func checkVitals(t *testing.T, c *card.Card, language view.Language, words string) {
+func checkVitals(t *testing.T, c *card.Card, language i18n.Language, words string) {
 	t.Helper()
 	// account adds the items that a list shows to the number that it says it omits.
 	account := func(heading, item, omitted string) int {
@@ -143,7 +144,7 @@ func TestButtonsFollowTheState(t *testing.T) {
 		{storm(0, 5), "storm_continue"},
 		{storm(0, 0), ""},
 	} {
-		for _, language := range []view.Language{view.English, view.Russian} {
+		for _, language := range []i18n.Language{i18n.English, i18n.Russian} {
 			tt.n.Language = string(language)
 			var got []string
 			for _, b := range inspect(t, compose(view.Of(tt.n), tt.n, true)).Buttons {

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"unicode"
 
-	"github.com/handoff-pipeline/handoff/internal/apptest"
+	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 )
 
 var (
@@ -47,7 +47,7 @@ func build(run func() int) error {
 		}
 		defer os.RemoveAll(dir)
 		*binary = filepath.Join(dir, "handoff.exe") // Windows needs the suffix, and no other system minds it.
-		if out, err := exec.Command("go", "build", "-o", *binary, "../../cmd/handoff").CombinedOutput(); err != nil {
+		if out, err := exec.Command("go", "build", "-o", *binary, "../../../cmd/handoff").CombinedOutput(); err != nil {
 			return fmt.Errorf("build handoff: %w\n%s", err, out)
 		}
 	}

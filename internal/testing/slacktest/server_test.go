@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/handoff-pipeline/handoff/internal/slacktest"
+	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
 )
 
 func section(kind, text string) string {

@@ -1,10 +1,10 @@
-// Package loose reads JSON and YAML as models and people write them: in a
+// Package lenient reads JSON and YAML as models and people write them: in a
 // Markdown fence amid chat, with comments, trailing commas or Python's quotes.
 //
 // It yields a tree that keeps every scalar as written and every key in order,
 // repeats included, and it says what it had to mend. It never completes input
 // that was cut off, and none of its messages quotes the input.
-package loose
+package lenient
 
 import (
 	"cmp"

@@ -12,10 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/handoff-pipeline/handoff/internal/apptest"
 	"github.com/handoff-pipeline/handoff/internal/audit"
 	"github.com/handoff-pipeline/handoff/internal/journal"
-	"github.com/handoff-pipeline/handoff/internal/slacktest"
+	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
+	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
 )
 
 var markPattern = regexp.MustCompile(`\bK\d+x\b`)

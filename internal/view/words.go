@@ -1,0 +1,15 @@
+package view
+
+import (
+	"time"
+
+	"github.com/handoff-pipeline/handoff/internal/i18n"
+)
+
+var (
+	stepNoun = i18n.Noun{One: "step", Other: "steps", RuOne: "шаг", RuFew: "шага", RuMany: "шагов"}
+	banNoun  = i18n.Noun{One: "ban", Other: "bans", RuOne: "запрет", RuFew: "запрета", RuMany: "запретов"}
+)
+
+// moment is in UTC, since a message has many readers.
+func moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }

@@ -22,8 +22,8 @@ const (
 	prefetch   = 256
 	heartbeat  = time.Second
 	retryDelay = time.Second
-	// drainTime is how long messages in hand may still take once ctx has ended.
-	drainTime = 5 * time.Second
+	// drainTimeout is how long fetched messages may still take once ctx has ended.
+	drainTimeout = 5 * time.Second
 )
 
 // Consumer feeds a pipeline from a JetStream work queue. It acknowledges a
@@ -64,7 +64,7 @@ func (c *Consumer) Run(ctx context.Context, js jetstream.JetStream) error {
 	defer abandon()
 	defer context.AfterFunc(ctx, func() {
 		messages.Drain()
-		time.AfterFunc(drainTime, func() { abandon(); messages.Stop() })
+		time.AfterFunc(drainTimeout, func() { abandon(); messages.Stop() })
 	})()
 
 	var running, inLanes sync.WaitGroup
@@ -76,7 +76,7 @@ func (c *Consumer) Run(ctx context.Context, js jetstream.JetStream) error {
 		defer close(queue)
 		running.Go(func() {
 			for j := range queue {
-				c.settle(j.msg, j.pipeline.commit(work, j.item))
+				c.acknowledge(j.msg, j.pipeline.commit(work, j.item))
 				inLanes.Done()
 			}
 		})
@@ -93,21 +93,21 @@ func (c *Consumer) Run(ctx context.Context, js jetstream.JetStream) error {
 		}
 		meta, err := msg.Metadata()
 		if err != nil {
-			c.settle(msg, err)
+			c.acknowledge(msg, err)
 			continue
 		}
-		if meta.NumDelivered > 1 && gone(work, stream, meta.Sequence.Stream) {
+		if meta.NumDelivered > 1 && alreadyAcked(work, stream, meta.Sequence.Stream) {
 			continue // With no ack, so that being wrong costs only another delivery.
 		}
 		j := job{msg: msg, pipeline: c.Pipeline()}
 		switch j.item, err = j.pipeline.Try(work, message(msg, meta, created)); {
 		case err != nil:
-			c.settle(msg, err)
+			c.acknowledge(msg, err)
 		case j.item.Keys.Target != "":
 			// Only the log can tell which card a withdrawal by event id is about, so it
 			// has no lane. It keeps its order by going alone.
 			inLanes.Wait()
-			c.settle(msg, j.pipeline.commit(work, j.item))
+			c.acknowledge(msg, j.pipeline.commit(work, j.item))
 		default:
 			inLanes.Add(1)
 			queues[maphash.String(seed, j.item.ID)%lanes] <- j
@@ -115,10 +115,10 @@ func (c *Consumer) Run(ctx context.Context, js jetstream.JetStream) error {
 	}
 }
 
-// gone reports whether a message has been acknowledged since this copy of it was
+// alreadyAcked reports whether a message has been acknowledged since this copy of it was
 // sent. When heavy events outlast their ack wait, copies pile up, and working
 // through each would keep new events waiting.
-func gone(ctx context.Context, queue jetstream.Stream, seq uint64) bool {
+func alreadyAcked(ctx context.Context, queue jetstream.Stream, seq uint64) bool {
 	ctx, cancel := context.WithTimeout(ctx, heartbeat)
 	defer cancel()
 	_, err := queue.GetMsg(ctx, seq)
@@ -134,9 +134,9 @@ func message(msg jetstream.Msg, meta *jetstream.MsgMetadata, streamCreated time.
 	}
 }
 
-// settle acknowledges a message or hands it back. If that fails too, the
+// acknowledge acks a message, or after a failure naks it. If that fails too, the
 // message comes again after its ack wait, and its position tells what was done.
-func (c *Consumer) settle(msg jetstream.Msg, failure error) {
+func (c *Consumer) acknowledge(msg jetstream.Msg, failure error) {
 	if failure == nil {
 		_ = msg.Ack()
 		return

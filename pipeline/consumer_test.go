@@ -12,7 +12,7 @@ import (
 	"github.com/rs/zerolog"
 )
 
-const patience = time.Minute
+const timeout = time.Minute
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -28,7 +28,7 @@ func queue(t *testing.T) (jetstream.JetStream, jetstream.Stream) {
 	s := must(server.NewServer(&server.Options{DontListen: true, JetStream: true, StoreDir: t.TempDir(), NoSigs: true}))
 	s.Start()
 	t.Cleanup(s.Shutdown)
-	if !s.ReadyForConnections(patience) {
+	if !s.ReadyForConnections(timeout) {
 		t.Fatal("the server did not start")
 	}
 	conn := must(nats.Connect("", nats.InProcessServer(s)))
@@ -46,9 +46,9 @@ type sink struct{ Log }
 
 func (sink) Append(context.Context, *Item) error { return nil }
 
-func TestCopiesOfASettledEventAreNotWorkedOn(t *testing.T) {
+func TestCopiesOfAnAcknowledgedEventAreNotWorkedOn(t *testing.T) {
 	js, stream := queue(t)
-	ctx, stop := context.WithTimeout(t.Context(), patience)
+	ctx, stop := context.WithTimeout(t.Context(), timeout)
 	defer stop()
 	var worked []string
 	stage := stageFunc(func(it *Item) {

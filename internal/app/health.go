@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	restartPause = 500 * time.Millisecond
-	// recovered is how long a part must run before its last failure is forgotten.
-	recovered    = 2 * time.Second
+	restartDelay = 500 * time.Millisecond
+	// stableAfter is how long a part must run before its last failure is forgotten.
+	stableAfter  = 2 * time.Second
 	probeTimeout = 3 * time.Second
 	// intakePart is the one part that HTTP can do without.
 	intakePart = "intake"
@@ -52,26 +52,26 @@ func (h *health) err(except ...string) error {
 	return errors.Join(errs...)
 }
 
-// supervise keeps a part running, and the service not ready while it fails. It
+// supervise restarts a part whenever it returns, and fails readiness meanwhile. It
 // returns the function that stops it.
 func (a *App) supervise(part string, run func(context.Context) error) (stop func() error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
 		for ctx.Err() == nil {
-			steady := time.AfterFunc(recovered, func() {
+			stable := time.AfterFunc(stableAfter, func() {
 				if a.health.set(part, nil) {
 					a.logger.Info().Str("part", part).Msg("working again")
 				}
 			})
 			err := run(ctx)
-			steady.Stop()
+			stable.Stop()
 			if ctx.Err() == nil && a.health.set(part, err) {
 				a.logger.Error().Err(err).Str("part", part).Msg("stopped, and will be tried again")
 			}
 			select {
 			case <-ctx.Done():
-			case <-time.After(restartPause):
+			case <-time.After(restartDelay):
 			}
 		}
 	})

@@ -50,7 +50,7 @@ func (g gauges) readiness(ctx context.Context, w gaugeWriter) {
 }
 
 func (g gauges) intake(ctx context.Context, w gaugeWriter) {
-	queue, err := g.broker.Measure(ctx, g.broker.Intake())
+	queue, err := g.broker.StreamState(ctx, g.broker.Intake())
 	if err != nil {
 		return
 	}
@@ -62,7 +62,7 @@ func (g gauges) intake(ctx context.Context, w gaugeWriter) {
 }
 
 func (g gauges) records(ctx context.Context, w gaugeWriter) {
-	log, err := g.broker.Measure(ctx, g.broker.Log())
+	log, err := g.broker.StreamState(ctx, g.broker.Log())
 	if err != nil {
 		return
 	}

@@ -44,7 +44,7 @@ func (a *App) dial() (*nats.Conn, error) {
 	conn, err := a.connect()
 	if err == nil {
 		a.onClose(func() error {
-			_ = conn.FlushTimeout(time.Second) // Acks that stay behind cost a redelivery, no more.
+			_ = conn.FlushTimeout(time.Second) // A lost ack costs only a redelivery.
 			conn.Close()
 			return nil
 		})

@@ -37,9 +37,10 @@ func Backup(ctx context.Context, opts Options, w io.Writer, withoutIntake bool) 
 	if err != nil {
 		return err
 	}
-	how := backup.Options{Patience: backup.Patience, WithoutIntake: withoutIntake}
+	how := backup.Options{StallTimeout: backup.DefaultStallTimeout, WithoutIntake: withoutIntake}
 	if c.URL == "" {
-		if how.Patience = 0; !datadir.HasStore(opts.Data) {
+		how.StallTimeout = 0
+		if !datadir.HasStore(opts.Data) {
 			return fmt.Errorf("%s is not the data folder of a service with an embedded NATS", opts.Data)
 		}
 		if err := a.openFolder(); errors.Is(err, datadir.ErrHeld) {

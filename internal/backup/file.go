@@ -50,7 +50,7 @@ func decodeInto[T any](value *T) func(io.Reader) error {
 	return func(r io.Reader) error { return json.NewDecoder(r).Decode(value) }
 }
 
-// read hands an entry to use, and goes on to its end, where the checksum is compared.
+// read passes an entry to use, and then reads it to its end, which verifies its checksum.
 func (f *File) read(name string, use func(io.Reader) error) error {
 	entry, err := f.archive.Open(name)
 	if err != nil {
@@ -62,7 +62,7 @@ func (f *File) read(name string, use func(io.Reader) error) error {
 	return errors.Join(err, entry.Close())
 }
 
-// Close lets go of the file.
+// Close closes the file.
 func (f *File) Close() error { return f.archive.Close() }
 
 // Fits reports why an installation cannot take the backup. fingerprint is that

@@ -16,15 +16,15 @@ const Path = "/v1/backup"
 const (
 	// failureTrailer carries the cause of a failure that came after the status.
 	failureTrailer = "Handoff-Failure"
-	// stallTime is how long a reader may take nothing.
-	stallTime = time.Minute
+	// writeTimeout is how long a client may stop reading.
+	writeTimeout = time.Minute
 )
 
 // Serve writes a backup as the reply to a request. It returns an error only if
 // it has written nothing.
 func Serve(w http.ResponseWriter, r *http.Request, b *broker.Broker) error {
 	body := &reply{ResponseWriter: w}
-	err := Write(r.Context(), body, b, Options{Patience: Patience, WithoutIntake: r.URL.Query().Get("without_intake") == "true"})
+	err := Write(r.Context(), body, b, Options{StallTimeout: DefaultStallTimeout, WithoutIntake: r.URL.Query().Get("without_intake") == "true"})
 	if err != nil && body.begun {
 		w.Header().Set(failureTrailer, err.Error())
 		return nil
@@ -32,7 +32,7 @@ func Serve(w http.ResponseWriter, r *http.Request, b *broker.Broker) error {
 	return err
 }
 
-// reply leaves the headers alone until there is a body for them.
+// reply sets its headers at the first write, so that an earlier error can still set a status.
 type reply struct {
 	http.ResponseWriter
 	begun bool
@@ -44,7 +44,7 @@ func (r *reply) Write(p []byte) (int, error) {
 		r.Header().Set("Content-Type", "application/zip")
 		r.Header().Set("Trailer", failureTrailer)
 	}
-	_ = http.NewResponseController(r.ResponseWriter).SetWriteDeadline(time.Now().Add(stallTime)) // Not every writer has one.
+	_ = http.NewResponseController(r.ResponseWriter).SetWriteDeadline(time.Now().Add(writeTimeout)) // Not every writer has one.
 	return r.ResponseWriter.Write(p)
 }
 

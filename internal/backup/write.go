@@ -39,7 +39,7 @@ type Manifest struct {
 	TakenAt   time.Time `json:"taken_at"`
 	// Fingerprint is that of the secret without which the backup cannot be restored.
 	Fingerprint string `json:"secret_fingerprint"`
-	// Prefix is the installation's in NATS, which every record's subject bears.
+	// Prefix is the installation's in NATS, with which every record's subject begins.
 	Prefix string        `json:"prefix"`
 	Log    broker.Extent `json:"log"`
 	// WithoutIntake tells that accepted events may be missing.
@@ -48,15 +48,15 @@ type Manifest struct {
 
 // Options say how to treat the intake.
 type Options struct {
-	// Patience is how long the intake may stand still. It is zero where nothing
-	// can be consuming it.
-	Patience time.Duration
+	// StallTimeout is how long the intake may make no progress. It is zero where
+	// nothing can be consuming it.
+	StallTimeout time.Duration
 	// WithoutIntake goes ahead whatever waits there.
 	WithoutIntake bool
 }
 
-// Patience outlasts the redelivery of an event that a dead replica held.
-const Patience = 15 * time.Second
+// DefaultStallTimeout is longer than the redelivery of an event that a dead replica held.
+const DefaultStallTimeout = 15 * time.Second
 
 // Write takes a backup. Every event that was accepted before the call is in it.
 func Write(ctx context.Context, w io.Writer, b *broker.Broker, opts Options) error {
@@ -65,7 +65,7 @@ func Write(ctx context.Context, w io.Writer, b *broker.Broker, opts Options) err
 		Fingerprint: b.Fingerprint(), Prefix: b.Prefix(), WithoutIntake: opts.WithoutIntake,
 	}
 	if !opts.WithoutIntake {
-		if err := awaitIntake(ctx, b, opts.Patience); err != nil {
+		if err := awaitIntake(ctx, b, opts.StallTimeout); err != nil {
 			return fmt.Errorf("%w; a backup takes events only once they are masked, so let the service work them off, or leave them out with --without-intake", err)
 		}
 	}
@@ -85,8 +85,8 @@ func Write(ctx context.Context, w io.Writer, b *broker.Broker, opts Options) err
 	if m.Log, err = b.Snapshot(ctx, snapshot); err != nil {
 		return err
 	}
-	// An erasure that began later may have taken a record from under the snapshot,
-	// which then lacks the head that proves it.
+	// An erasure that began later may have deleted a record before the snapshot read
+	// it. The snapshot then has neither the record nor its kept head.
 	if erasure, err := journal.New(b.JetStream, b.LogStream, b.Records("")).Last(ctx, journal.ErasuresSubject); err != nil {
 		return err
 	} else if erasure > m.Log.Last {
@@ -99,24 +99,24 @@ func Write(ctx context.Context, w io.Writer, b *broker.Broker, opts Options) err
 }
 
 // awaitIntake returns once all that is in the intake now has left it.
-func awaitIntake(ctx context.Context, b *broker.Broker, patience time.Duration) error {
-	queue, err := b.Measure(ctx, b.Intake())
+func awaitIntake(ctx context.Context, b *broker.Broker, stallTimeout time.Duration) error {
+	queue, err := b.StreamState(ctx, b.Intake())
 	last, movedAt := queue.LastSeq, time.Now()
 	for err == nil && queue.Msgs > 0 && queue.FirstSeq <= last {
-		if time.Since(movedAt) >= patience {
+		if time.Since(movedAt) >= stallTimeout {
 			return fmt.Errorf("%s holds events that are not in the log yet (%d)", b.Intake(), queue.Msgs)
 		}
 		time.Sleep(50 * time.Millisecond)
 		first := queue.FirstSeq
-		if queue, err = b.Measure(ctx, b.Intake()); queue.FirstSeq != first {
+		if queue, err = b.StreamState(ctx, b.Intake()); queue.FirstSeq != first {
 			movedAt = time.Now()
 		}
 	}
 	return err
 }
 
-// readState leaves the leases out. Without one, a restored service takes all that
-// it owes as possibly sent, which it may have been after the backup.
+// readState leaves the leases out. Without one, a restored service treats every
+// pending message as possibly sent, as it may have been after the backup.
 func readState(ctx context.Context, bucket jetstream.KeyValue) (map[string][]byte, error) {
 	watcher, err := bucket.WatchAll(ctx, jetstream.IgnoreDeletes())
 	if err != nil {

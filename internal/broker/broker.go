@@ -22,8 +22,8 @@ type Config struct {
 	Prefix string `yaml:"prefix,omitempty"`
 	// Replicas is how many copies of each stream to ask for. It defaults to 1.
 	Replicas int `yaml:"replicas,omitempty"`
-	// MonitorURL names the servers' monitoring ports, with commas between. Only
-	// there does a server tell whether it fsyncs.
+	// MonitorURL names the servers' monitoring ports, with commas between. A
+	// server reports its fsync setting only there.
 	MonitorURL string `yaml:"monitor_url,omitempty"`
 
 	CredentialsFile string `yaml:"credentials_file,omitempty"`
@@ -53,7 +53,7 @@ func (n Names) Events(agent string) string { return n.prefix + ".events." + agen
 // Answers is the subject on which an agent asks for its answer.
 func (n Names) Answers(agent string) string { return n.prefix + ".answers." + agent }
 
-// Records is the subject of the log on which one case's records lie.
+// Records is the subject of the log that holds one case's records.
 func (n Names) Records(id string) string { return n.prefix + ".log." + id }
 
 // Owns reports whether a subject is one of the installation's or of the server's.
@@ -79,7 +79,7 @@ func Connect(c Config, extra ...nats.Option) (*nats.Conn, error) {
 	opts := []nats.Option{
 		nats.Name("handoff"), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond),
 		nats.PingInterval(2 * time.Second), nats.MaxPingsOutstanding(3),
-		// A write held back until the server returns would surprise its writer.
+		// Fail writes while disconnected: a buffered one could land after its caller gave up.
 		nats.ReconnectBufSize(-1),
 	}
 	if c.CredentialsFile != "" {

@@ -38,7 +38,7 @@ type Embedded struct {
 // Server is an embedded NATS server.
 type Server struct {
 	server *server.Server
-	door   *door
+	auth   *authenticator
 }
 
 // startTimeout allows for a store of millions of records after a crash.
@@ -46,17 +46,17 @@ const startTimeout = 10 * time.Minute
 
 // Start runs a server and returns once it takes connections.
 func Start(e Embedded) (*Server, error) {
-	host, port, err := claimAddress(e.Listen)
+	host, port, err := checkAddress(e.Listen)
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen for NATS on %s; choose another address with --nats-listen, or use the server that is there with --nats-url: %w", e.Listen, err)
 	}
-	s := &Server{door: &door{names: e.Names, password: rand.Text(), guests: map[uint64]guest{}}}
+	s := &Server{auth: &authenticator{names: e.Names, password: rand.Text(), clients: map[uint64]client{}}}
 	s.server, err = server.NewServer(&server.Options{
 		ServerName: "handoff", Host: host, Port: port, DontListen: e.Listen == "", NoSigs: true, TLSConfig: e.TLS, TLS: e.TLS != nil,
 		JetStream: true, StoreDir: e.Store, JetStreamMaxStore: e.MaxBytes, DisableJetStreamBanner: true,
 		JetStreamKey: hex.EncodeToString(e.Key), JetStreamCipher: server.AES,
 		SyncAlways: e.Sync == 0, SyncInterval: e.Sync,
-		Accounts: []*server.Account{server.NewAccount(serviceAccount)}, CustomClientAuthentication: s.door,
+		Accounts: []*server.Account{server.NewAccount(serviceAccount)}, CustomClientAuthentication: s.auth,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("start NATS: %w", err)
@@ -64,11 +64,12 @@ func Start(e Embedded) (*Server, error) {
 	log := &serverLog{logger: e.Logger}
 	s.server.SetLogger(log, false, false)
 	s.server.Start()
-	if err = log.fatal(); err == nil && !s.server.ReadyForConnections(startTimeout) {
+	err = log.fatal()
+	if err == nil && !s.server.ReadyForConnections(startTimeout) {
 		err = errors.New("it did not become ready")
 	}
 	if err == nil {
-		err = s.door.open(s.server, e.Agents)
+		err = s.auth.attach(s.server, e.Agents)
 	}
 	if err != nil {
 		s.Close()
@@ -77,8 +78,8 @@ func Start(e Embedded) (*Server, error) {
 	return s, nil
 }
 
-// claimAddress tries an address first, for a plain error before the store is touched.
-func claimAddress(address string) (host string, port int, err error) {
+// checkAddress binds an address briefly, to report a busy port before the store is opened.
+func checkAddress(address string) (host string, port int, err error) {
 	if address == "" {
 		return "", 0, nil
 	}
@@ -87,7 +88,8 @@ func claimAddress(address string) (host string, port int, err error) {
 		return "", 0, err
 	}
 	host, asked, err := net.SplitHostPort(address)
-	if port = probe.Addr().(*net.TCPAddr).Port; asked == "0" || asked == "" {
+	port = probe.Addr().(*net.TCPAddr).Port
+	if asked == "0" || asked == "" {
 		port = server.RANDOM_PORT
 	}
 	return host, port, errors.Join(err, probe.Close())
@@ -95,14 +97,14 @@ func claimAddress(address string) (host string, port int, err error) {
 
 // Connect returns the service's own connection, which needs no socket.
 func (s *Server) Connect(extra ...nats.Option) (*nats.Conn, error) {
-	return Connect(Config{User: serviceAccount, Password: s.door.password}, append(extra, nats.InProcessServer(s.server))...)
+	return Connect(Config{User: serviceAccount, Password: s.auth.password}, append(extra, nats.InProcessServer(s.server))...)
 }
 
 // URL is where agents connect.
 func (s *Server) URL() string { return s.server.ClientURL() }
 
 // Admit replaces the agents that may connect, and disconnects all others.
-func (s *Server) Admit(agents Agents) error { return s.door.admit(agents) }
+func (s *Server) Admit(agents Agents) error { return s.auth.setAgents(agents) }
 
 // Close stops the server and waits until its store is written.
 func (s *Server) Close() {
@@ -110,7 +112,7 @@ func (s *Server) Close() {
 	s.server.WaitForShutdown()
 }
 
-// serverLog passes on the server's complaints, which may quote what a client sent.
+// serverLog forwards the server's warnings and errors, masked, as they may quote a client.
 type serverLog struct {
 	logger zerolog.Logger
 	mu     sync.Mutex

@@ -18,7 +18,7 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/testing/brokertest"
 )
 
-const patience = time.Minute
+const timeout = time.Minute
 
 func twoAgents() Agents {
 	return Agents{Names: map[string]string{"token-of-ann": "ann", "token-of-bob": "bob"}}
@@ -49,7 +49,7 @@ func TestAnAgentReachesOnlyItsOwnSubjects(t *testing.T) {
 			if ack, err := ann.Publish(t.Context(), b.Events("ann"), []byte("event")); err != nil || ack.Stream != b.Intake() {
 				t.Fatalf("publish: %v, %v", ack, err)
 			}
-			if reply := must(ann.Conn().Request(b.Answers("ann"), nil, patience)); string(reply.Data) != "for handoff.answers.ann" {
+			if reply := must(ann.Conn().Request(b.Answers("ann"), nil, timeout)); string(reply.Data) != "for handoff.answers.ann" {
 				t.Errorf("the reply is %q", reply.Data)
 			}
 			closed := []string{b.Records("x"), "$KV." + b.State() + ".secret", "$JS.API.INFO", "$JS.API.STREAM.DELETE." + b.Log()}
@@ -66,7 +66,7 @@ func TestAnAgentReachesOnlyItsOwnSubjects(t *testing.T) {
 				t.Errorf("publishing under another's name: forbidden is %t", got)
 			}
 			must(ann.Publish(t.Context(), b.Events("ann"), []byte("its ack follows the others")))
-			if log := must(b.Measure(t.Context(), b.Log())); log.Msgs != 0 {
+			if log := must(b.StreamState(t.Context(), b.Log())); log.Msgs != 0 {
 				t.Errorf("the log holds %d messages", log.Msgs)
 			}
 			if got := must(b.stateValue(t.Context(), secretKey)); got != fingerprint {
@@ -84,10 +84,10 @@ func TestAnAgentOverhearsNobody(t *testing.T) {
 	must(bob.Conn().RTT())
 
 	must(ann.Publish(t.Context(), b.Events("ann"), []byte("event")))
-	must(ann.Conn().Request(b.Answers("ann"), nil, patience))
+	must(ann.Conn().Request(b.Answers("ann"), nil, timeout))
 	must(b.JetStream.Publish(t.Context(), b.Records("x"), []byte("record")))
-	must(bob.Conn().Request(b.Answers("bob"), nil, patience))
-	if first := must(everything.NextMsg(patience)); string(first.Data) != "for handoff.answers.bob" {
+	must(bob.Conn().Request(b.Answers("bob"), nil, timeout))
+	if first := must(everything.NextMsg(timeout)); string(first.Data) != "for handoff.answers.bob" {
 		t.Errorf("before its own reply, an agent heard %q on %s", first.Data, first.Subject)
 	}
 }
@@ -114,7 +114,7 @@ func TestTokensAreCheckedAndRevoked(t *testing.T) {
 	}
 	select {
 	case <-gone:
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		t.Error("a revoked agent stays connected")
 	}
 	refused(nats.Token("token-of-ann"))

@@ -13,15 +13,15 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// Broker is a connection on which the log and the state are known to be sound.
-// The intake may be out of order, since HTTP works without it.
+// Broker is a connection whose log stream and state bucket have been checked.
+// The intake may be unavailable, since HTTP works without it.
 type Broker struct {
 	Names
 	Conn        *nats.Conn
 	JetStream   jetstream.JetStream
 	LogStream   jetstream.Stream
 	StateBucket jetstream.KeyValue
-	// Warnings are what [Open] found wrong and can work with.
+	// Warnings are the findings of [Open] that do not stop the service.
 	Warnings []Finding
 
 	config      Config
@@ -30,11 +30,11 @@ type Broker struct {
 }
 
 const (
-	// electionTime is how long a cluster gets to choose its leaders.
-	electionTime = 2 * time.Minute
-	// attemptTime bounds one try, as a cluster with no leader may say nothing at all.
-	attemptTime = 5 * time.Second
-	retryPause  = 250 * time.Millisecond
+	// electionTimeout is how long a cluster gets to choose its leaders.
+	electionTimeout = 2 * time.Minute
+	// attemptTimeout bounds one attempt, as a cluster with no leader may never reply.
+	attemptTimeout = 5 * time.Second
+	retryDelay     = 250 * time.Millisecond
 )
 
 // JetStream's error codes that nats.go does not name.
@@ -54,34 +54,34 @@ func newBroker(conn *nats.Conn, c Config, fingerprint string) (*Broker, error) {
 
 // Open creates whatever streams are missing, and changes none that exist. It
 // refuses, with every reason at once, a server or a stream that would lose data.
-// fingerprint is that of the installation's secret, which every replica must share.
+// fingerprint identifies the installation's secret, which every replica must share.
 func Open(ctx context.Context, conn *nats.Conn, c Config, fingerprint string) (*Broker, error) {
 	b, err := newBroker(conn, c, fingerprint)
 	if err != nil {
 		return nil, err
 	}
-	if err := b.persist(ctx, b.open); err != nil {
+	if err := b.retry(ctx, b.open); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, attemptTime)
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	if c.URL == "" {
 		b.rewindIntake(ctx)
 	}
 	if err := b.EnsureIntake(ctx); err != nil {
-		b.Warnings = append(b.Warnings, Finding{Problem: err.Error(), Mend: "until that passes, events can come only over HTTP"})
+		b.Warnings = append(b.Warnings, Finding{Problem: err.Error(), Fix: "until that passes, events can come only over HTTP"})
 	}
 	return b, nil
 }
 
-// Attach is for reading an installation as it is: it creates nothing, and minds
-// nothing but the secret.
+// Attach opens an installation for reading. It creates nothing, and checks only
+// the secret and that no restore is unfinished.
 func Attach(ctx context.Context, conn *nats.Conn, c Config, fingerprint string) (*Broker, error) {
 	b, err := newBroker(conn, c, fingerprint)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, attemptTime)
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	if b.LogStream, err = b.stream(ctx, b.Log()); err != nil {
 		return nil, b.explain(err)
@@ -89,23 +89,23 @@ func Attach(ctx context.Context, conn *nats.Conn, c Config, fingerprint string) 
 	if b.StateBucket, err = b.JetStream.KeyValue(ctx, b.State()); err != nil {
 		return nil, fmt.Errorf("open the bucket %s: %w", b.State(), b.explain(err))
 	}
-	findings, err := b.surveyOwner(ctx)
-	return b, cmp.Or(b.explain(err), refuse(findings))
+	findings, err := b.checkOwner(ctx)
+	return b, cmp.Or(b.explain(err), fatalError(findings))
 }
 
-// Fingerprint is that of the installation's secret.
+// Fingerprint identifies the installation's secret.
 func (b *Broker) Fingerprint() string { return b.fingerprint }
 
 func (b *Broker) open(ctx context.Context) error {
-	findings, err := b.survey(ctx)
+	findings, err := b.check(ctx)
 	if err != nil {
 		return err
 	}
-	if err := refuse(findings); err != nil {
+	if err := fatalError(findings); err != nil {
 		return err
 	}
 	b.Warnings = findings
-	// The secret is settled first, since the log bears its fingerprint.
+	// Replicas agree on the secret first, since the log is labelled with its fingerprint.
 	if b.StateBucket, err = b.ensureState(ctx); err != nil {
 		return err
 	}
@@ -113,27 +113,27 @@ func (b *Broker) open(ctx context.Context) error {
 	return err
 }
 
-// persist repeats a step for as long as it fails the way a cluster does while it elects.
-func (b *Broker) persist(ctx context.Context, step func(context.Context) error) error {
-	for deadline := time.Now().Add(electionTime); ; {
-		attempt, cancel := context.WithTimeout(ctx, attemptTime)
+// retry repeats a step while it fails with a transient error, as during a leader election.
+func (b *Broker) retry(ctx context.Context, step func(context.Context) error) error {
+	for deadline := time.Now().Add(electionTimeout); ; {
+		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
 		err := b.explain(step(attempt))
 		cancel()
-		if !passing(err) {
+		if !transient(err) {
 			return err
 		}
 		if time.Now().After(deadline) {
-			return fmt.Errorf("%w; JetStream did not come up in %v, so check that enough servers of the cluster run", err, electionTime)
+			return fmt.Errorf("%w; JetStream did not come up in %v, so check that enough servers of the cluster run", err, electionTimeout)
 		}
 		select {
 		case <-ctx.Done():
 			return errors.Join(err, ctx.Err())
-		case <-time.After(retryPause):
+		case <-time.After(retryDelay):
 		}
 	}
 }
 
-// explain names the cause of a failure that the server reports obscurely or apart.
+// explain adds the cause and its fix to an error that does not show them.
 func (b *Broker) explain(err error) error {
 	switch last := b.Conn.LastError(); {
 	case errors.Is(err, context.DeadlineExceeded) && errors.Is(last, nats.ErrPermissionViolation):
@@ -144,7 +144,7 @@ func (b *Broker) explain(err error) error {
 	return err
 }
 
-func passing(err error) bool {
+func transient(err error) bool {
 	return slices.Contains([]jetstream.ErrorCode{codeNoPeers, codeNotAvailable, codeStreamOffline}, code(err)) ||
 		slices.ContainsFunc([]error{
 			context.DeadlineExceeded, errNoLeader, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrDisconnected, nats.ErrReconnectBufExceeded,

@@ -15,10 +15,10 @@ import (
 
 const (
 	chunkSize = 64 << 10
-	// chunkTime bounds the wait for one chunk to be sent or taken.
-	chunkTime = time.Minute
-	// settleTime is how long a server may take over a whole snapshot after its last chunk.
-	settleTime = 30 * time.Minute
+	// chunkTimeout bounds the wait for one chunk to be sent or taken.
+	chunkTimeout = time.Minute
+	// restoreTimeout is how long a server may take to load a snapshot after its last chunk.
+	restoreTimeout = 30 * time.Minute
 )
 
 // request calls a part of the JetStream API that nats.go does not wrap.
@@ -27,14 +27,14 @@ func request[Reply, Request any](ctx context.Context, conn *nats.Conn, operation
 	if err != nil {
 		return reply, err
 	}
-	if data, err = exchange(ctx, conn, jetstream.DefaultAPIPrefix+operation, data, attemptTime); err != nil {
+	if data, err = roundTrip(ctx, conn, jetstream.DefaultAPIPrefix+operation, data, attemptTimeout); err != nil {
 		return reply, err
 	}
 	return reply, json.Unmarshal(data, &reply)
 }
 
-// exchange makes a request, and turns an error in its reply into its own.
-func exchange(ctx context.Context, conn *nats.Conn, subject string, data []byte, timeout time.Duration) ([]byte, error) {
+// roundTrip makes a request, and returns the API error in its reply, if any.
+func roundTrip(ctx context.Context, conn *nats.Conn, subject string, data []byte, timeout time.Duration) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	msg, err := conn.RequestWithContext(ctx, subject, data)
@@ -84,7 +84,7 @@ func (b *Broker) Snapshot(ctx context.Context, w io.Writer) (Extent, error) {
 
 func receive(ctx context.Context, chunks *nats.Subscription, w io.Writer) error {
 	for {
-		wait, cancel := context.WithTimeout(ctx, chunkTime)
+		wait, cancel := context.WithTimeout(ctx, chunkTimeout)
 		chunk, err := chunks.NextMsgWithContext(wait)
 		cancel()
 		if err != nil {
@@ -114,14 +114,14 @@ func Restore(ctx context.Context, conn *nats.Conn, c Config, fingerprint string,
 	if err != nil {
 		return err
 	}
-	if err := b.persist(ctx, b.beginRestore); err != nil {
+	if err := b.retry(ctx, b.beginRestore); err != nil {
 		return err
 	}
 	if err := b.send(ctx, snapshot, extent); err != nil {
 		return fmt.Errorf("restore %s: %w", b.Log(), b.explain(err))
 	}
-	return b.persist(ctx, func(ctx context.Context) error {
-		got, err := b.Measure(ctx, b.Log())
+	return b.retry(ctx, func(ctx context.Context) error {
+		got, err := b.StreamState(ctx, b.Log())
 		if err != nil {
 			return err
 		}
@@ -137,10 +137,10 @@ func Restore(ctx context.Context, conn *nats.Conn, c Config, fingerprint string,
 	})
 }
 
-// beginRestore makes room for the log, and deletes only what a restore left unfinished.
+// beginRestore checks that no log exists. It deletes only one that a restore left unfinished.
 func (b *Broker) beginRestore(ctx context.Context) error {
-	findings, err := b.surveyServer(ctx)
-	if err = cmp.Or(err, refuse(findings)); err != nil {
+	findings, err := b.checkServer(ctx)
+	if err = cmp.Or(err, fatalError(findings)); err != nil {
 		return err
 	}
 	unfinished, err := b.stateValue(ctx, restoringKey)
@@ -148,9 +148,9 @@ func (b *Broker) beginRestore(ctx context.Context) error {
 		return err
 	}
 	for _, name := range []string{b.Log(), b.stateStream()} {
-		held, err := b.Measure(ctx, name)
-		// A bucket with the fingerprint at most is what a restore begins with.
-		if errors.Is(err, jetstream.ErrStreamNotFound) || err == nil && (unfinished != "" || name != b.Log() && held.Msgs <= 1) {
+		held, err := b.StreamState(ctx, name)
+		unusedBucket := name != b.Log() && held.Msgs <= 1 // It holds the fingerprint at most.
+		if errors.Is(err, jetstream.ErrStreamNotFound) || err == nil && (unfinished != "" || unusedBucket) {
 			continue
 		}
 		return cmp.Or(err, fmt.Errorf("the stream %s exists, and a restore overwrites nothing; use a new data folder, or a NATS account without that stream", name))
@@ -180,12 +180,12 @@ func (b *Broker) send(ctx context.Context, snapshot io.Reader, extent Extent) er
 	for chunk := make([]byte, chunkSize); ; {
 		n, err := snapshot.Read(chunk)
 		if n > 0 {
-			if _, err := exchange(ctx, b.Conn, reply.To, chunk[:n], chunkTime); err != nil {
+			if _, err := roundTrip(ctx, b.Conn, reply.To, chunk[:n], chunkTimeout); err != nil {
 				return err
 			}
 		}
 		if errors.Is(err, io.EOF) {
-			_, err = exchange(ctx, b.Conn, reply.To, nil, settleTime)
+			_, err = roundTrip(ctx, b.Conn, reply.To, nil, restoreTimeout)
 			return err
 		} else if err != nil {
 			return err

@@ -15,17 +15,17 @@ var ErrOtherSecret = errors.New("give every replica the same secret, in HANDOFF_
 
 const (
 	// The secret's fingerprint is a key of the state, and a label on a log that
-	// handoff made, where it outlasts the loss of the state.
+	// handoff made, where it survives the loss of the state.
 	secretKey   = "secret"
 	secretLabel = "handoff.secret"
 	// restoringKey is in the state while the log may be restored only in part.
 	restoringKey = "restoring"
 
-	tendEvery = 2 * time.Second
+	watchInterval = 2 * time.Second
 )
 
-// stateConfig is that of an ordinary bucket, less direct reads. Those go to any
-// node, and for a minute or more also to one that has been cut off.
+// stateConfig describes an ordinary bucket without direct reads. Any node answers
+// those, even one that has been partitioned off and has stale leases.
 func (b *Broker) stateConfig() jetstream.StreamConfig {
 	return jetstream.StreamConfig{
 		Name: b.stateStream(), Description: "Leases and checkpoints of handoff", Subjects: []string{"$KV." + b.State() + ".>"},
@@ -44,11 +44,12 @@ func (b *Broker) ensureState(ctx context.Context) (jetstream.KeyValue, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the bucket %s: %w", b.State(), err)
 	}
-	return bucket, b.shareSecret(ctx, bucket)
+	return bucket, b.registerSecret(ctx, bucket)
 }
 
-// shareSecret keeps out a replica whose card ids would differ from the others'.
-func (b *Broker) shareSecret(ctx context.Context, bucket jetstream.KeyValue) error {
+// registerSecret stores the secret's fingerprint, or compares it with the stored one.
+// A replica with another secret would compute other card ids.
+func (b *Broker) registerSecret(ctx context.Context, bucket jetstream.KeyValue) error {
 	entry, err := bucket.Get(ctx, secretKey)
 	if errors.Is(err, jetstream.ErrKeyNotFound) {
 		if _, err = bucket.Create(ctx, secretKey, []byte(b.fingerprint)); err == nil {
@@ -60,7 +61,7 @@ func (b *Broker) shareSecret(ctx context.Context, bucket jetstream.KeyValue) err
 	if err != nil {
 		return fmt.Errorf("compare the secret in %s: %w", b.State(), err)
 	}
-	return refuse(b.compareSecret(string(entry.Value())))
+	return fatalError(b.compareSecret(string(entry.Value())))
 }
 
 func (b *Broker) compareSecret(known string) []Finding {
@@ -69,17 +70,16 @@ func (b *Broker) compareSecret(known string) []Finding {
 	}
 	return []Finding{{
 		Problem: fmt.Sprintf("the log %s was written with secret %s, which this replica does not have", b.Log(), known),
-		Mend:    ErrOtherSecret.Error(), Fatal: true, cause: ErrOtherSecret,
+		Fix:     ErrOtherSecret.Error(), Fatal: true, cause: ErrOtherSecret,
 	}}
 }
 
-// KeepState makes the state bucket again should it be deleted, since nothing is
-// sent without leases. It runs until ctx ends or the bucket cannot be had. A node
-// that is cut off from its cluster still keeps its clients, so it then moves the
-// connection to another.
+// KeepState recreates the state bucket if it is deleted, since nothing is sent
+// without leases. It runs until ctx ends or the bucket is unavailable. A partitioned
+// node keeps its clients, so KeepState then reconnects to another node.
 func (b *Broker) KeepState(ctx context.Context) error {
-	for tick, failing := time.Tick(tendEvery), false; ; {
-		attempt, cancel := context.WithTimeout(ctx, attemptTime)
+	for tick, failing := time.Tick(watchInterval), false; ; {
+		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
 		_, err := b.ensureState(attempt)
 		clustered := len(b.Conn.Servers()) > 1 && b.Conn.IsConnected()
 		if err == nil && clustered { // The node may reach one leader and not the other.
@@ -89,7 +89,7 @@ func (b *Broker) KeepState(ctx context.Context) error {
 		switch {
 		case err == nil:
 			failing = false
-		case !clustered || !passing(err):
+		case !clustered || !transient(err):
 			return err
 		case failing: // For longer than an election takes.
 			return errors.Join(err, b.Conn.ForceReconnect())

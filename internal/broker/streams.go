@@ -76,7 +76,7 @@ func (b *Broker) EnsureIntake(ctx context.Context) error {
 }
 
 // rewindIntake removes the consumer of an embedded server if a crash left events
-// in its hands. Nobody else can be working on them, and a new consumer gets them
+// unacknowledged. Nobody else can be working on them, and a new consumer gets them
 // at once and in order. If this fails, they come again after the ack wait.
 func (b *Broker) rewindIntake(ctx context.Context) {
 	consumer, err := b.JetStream.Consumer(ctx, b.Intake(), Durable)
@@ -97,8 +97,8 @@ func (b *Broker) IntakeStream(ctx context.Context) (jetstream.Stream, error) {
 	return stream, err
 }
 
-// Measure returns how much a stream holds now.
-func (b *Broker) Measure(ctx context.Context, name string) (jetstream.StreamState, error) {
+// StreamState returns how much a stream holds now.
+func (b *Broker) StreamState(ctx context.Context, name string) (jetstream.StreamState, error) {
 	stream, err := b.stream(ctx, name)
 	if err != nil {
 		return jetstream.StreamState{}, err
@@ -108,12 +108,12 @@ func (b *Broker) Measure(ctx context.Context, name string) (jetstream.StreamStat
 
 // ProbeLog reports why the log would not keep a record now.
 func (b *Broker) ProbeLog(ctx context.Context) error {
-	findings, err := b.surveyLog(ctx)
-	return cmp.Or(err, refuse(findings))
+	findings, err := b.checkLog(ctx)
+	return cmp.Or(err, fatalError(findings))
 }
 
 // ProbeIntake reports why an event published now would not reach the pipeline.
 func (b *Broker) ProbeIntake(ctx context.Context) error {
-	findings, err := b.surveyIntake(ctx)
-	return cmp.Or(err, refuse(findings))
+	findings, err := b.checkIntake(ctx)
+	return cmp.Or(err, fatalError(findings))
 }

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-const syncMend = "set `sync_interval: always` in its jetstream block"
+const syncFix = "set `sync_interval: always` in its jetstream block"
 
 // CheckSync warns of existing servers that acknowledge a write before it is on
 // their disk, or of which that cannot be told.
@@ -18,9 +18,9 @@ func CheckSync(ctx context.Context, c Config) []Finding {
 	if c.URL == "" {
 		return nil
 	}
-	r := review{subject: "the NATS server"}
+	r := checklist{subject: "the NATS server"}
 	r.warn(c.MonitorURL == "", "may not fsync each write, and then a power cut loses accepted events",
-		syncMend+", and give its monitoring port as nats.monitor_url so that handoff can tell")
+		syncFix+", and give its monitoring port as nats.monitor_url so that handoff can tell")
 	for _, address := range list(c.MonitorURL) {
 		u, err := url.Parse(address)
 		if err != nil || u.Host == "" {
@@ -31,7 +31,7 @@ func CheckSync(ctx context.Context, c Config) []Finding {
 		if every, err := syncInterval(ctx, u); err != nil {
 			r.warn(true, fmt.Sprintf("does not tell whether it fsyncs (%v)", err), "check nats.monitor_url")
 		} else {
-			r.warn(every > 0, fmt.Sprintf("fsyncs only every %v, so a power cut loses accepted events", every), syncMend)
+			r.warn(every > 0, fmt.Sprintf("fsyncs only every %v, so a power cut loses accepted events", every), syncFix)
 		}
 	}
 	return r.findings

@@ -106,10 +106,10 @@ func (d *Dir) Forget() error {
 	return errors.Join(errs...)
 }
 
-// Close lets go of the folder.
+// Close unlocks the folder.
 func (d *Dir) Close() error { return d.lock.Unlock() }
 
-// Inspect returns what [Open] would object to, other than the lock, and changes
+// Inspect returns the error that [Open] would, other than for the lock, and changes
 // nothing. The fingerprint is the secret's, and empty if Open would make a new one.
 func Inspect(path string, opts Options) (fingerprint string, err error) {
 	_, secret, err := (&Dir{path: path}).read(opts)
@@ -198,7 +198,7 @@ func (d *Dir) readManifest() (*manifest, error) {
 	return &m, nil
 }
 
-// write puts a file in place whole or not at all.
+// write creates a file atomically.
 func (d *Dir) write(name string, data []byte) error {
 	f, err := os.CreateTemp(d.path, name+".*")
 	if err != nil {

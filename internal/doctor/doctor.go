@@ -1,4 +1,4 @@
-// Package doctor checks what an installation depends on, and says how to mend
+// Package doctor checks what an installation depends on, and says how to fix
 // each fault. It changes nothing, and sends nothing unless asked to.
 package doctor
 
@@ -64,12 +64,12 @@ type Installation struct {
 	Secret []byte
 }
 
-// patience bounds all the checks, which run side by side.
-const patience = 45 * time.Second
+// timeout bounds all the checks, which run in parallel.
+const timeout = 45 * time.Second
 
 // Examine checks the configuration, the data folder, NATS, Slack and SMTP.
 func Examine(ctx context.Context, in Installation) Report {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	parts := []func(context.Context) Report{in.configuration, in.storage, in.slack, in.smtp}
 	reports := make([]Report, len(parts))
@@ -118,14 +118,14 @@ func (r *Report) warn(wrong bool, part, message string) {
 }
 
 func existing(ctx context.Context, c broker.Config, fingerprint string) Report {
-	// The default handler would print what the survey reports.
+	// The default handler would print what the check reports.
 	conn, err := broker.Connect(c, nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
 	if err != nil {
 		return Faults("nats", err)
 	}
 	defer conn.Close()
 	r := Report{{"nats", OK, "connected to NATS " + conn.ConnectedServerVersion()}}
-	findings, err := broker.Survey(ctx, conn, c, fingerprint)
+	findings, err := broker.Check(ctx, conn, c, fingerprint)
 	for _, f := range append(findings, broker.CheckSync(ctx, c)...) {
 		status := Warning
 		if f.Fatal {

@@ -29,7 +29,7 @@ const (
 	retryEvery     = 50 * time.Millisecond
 )
 
-// config has every card posted alone and at once, so that each can be counted.
+// config has every card posted singleService and at once, so that each can be counted.
 func config(slack *slacktest.Server, apiURL string) string {
 	return fmt.Sprintf(`
 slack: {token: %s, signing_secret: %s, api_url: %q, posts_per_second: 0}
@@ -79,7 +79,7 @@ func (a *agents) send() string {
 	body := apptest.JSON(a.t, apptest.Card(mark(n)))
 	a.sending.Go(func() {
 		var verdict card.Verdict
-		accepted := a.insist(n, func(try int) bool {
+		accepted := a.retry(n, func(try int) bool {
 			if n%2 == 1 {
 				return a.publish(body) == nil
 			}
@@ -90,15 +90,15 @@ func (a *agents) send() string {
 			a.note(n, false)
 		}
 		if verdict.ID != "" && a.claimEvery > 0 && n%a.claimEvery == 0 &&
-			a.insist(n, func(try int) bool { return claim(a.t, a.httpURL(try), verdict.ID, "anna") == http.StatusOK }) {
+			a.retry(n, func(try int) bool { return claim(a.t, a.httpURL(try), verdict.ID, "anna") == http.StatusOK }) {
 			a.note(n, true)
 		}
 	})
 	return mark(n)
 }
 
-// insist tries until it succeeds or the test is over.
-func (a *agents) insist(first int, try func(int) bool) bool {
+// retry calls try until it succeeds or the test is over.
+func (a *agents) retry(first int, try func(int) bool) bool {
 	for n := first / 2; !try(n); n++ {
 		select {
 		case <-a.t.Context().Done():

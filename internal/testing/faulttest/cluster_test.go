@@ -19,7 +19,7 @@ import (
 
 const (
 	cardEvery = 100 * time.Millisecond
-	// thawWindow is how soon after waking a frozen sender lets go of what it had begun.
+	// thawWindow is how soon after waking a frozen sender finishes the post that it had begun.
 	thawWindow = 5 * time.Second
 )
 
@@ -32,12 +32,12 @@ type replica struct {
 
 // cluster is three replicas on three nodes, with cards coming all the while.
 type cluster struct {
-	t        *testing.T
-	screen   *screen
-	saboteur *saboteur
-	nodes    *nodes
-	replicas [size]*replica
-	agents   *agents
+	t           *testing.T
+	channelView *channelView
+	injector    *injector
+	nodes       *nodes
+	replicas    [size]*replica
+	agents      *agents
 
 	thaws []time.Time
 	// winners has, for each card that was raced for, those who were told that they had won.
@@ -45,9 +45,9 @@ type cluster struct {
 }
 
 func startCluster(t *testing.T) *cluster {
-	c := &cluster{t: t, screen: newScreen(t), winners: map[string][]string{}}
-	c.saboteur, c.nodes = sabotage(c.screen), startNodes(t)
-	slack, err := url.Parse(c.screen.slack.APIURL())
+	c := &cluster{t: t, channelView: newChannelView(t), winners: map[string][]string{}}
+	c.injector, c.nodes = injectFaults(c.channelView), startNodes(t)
+	slack, err := url.Parse(c.channelView.slack.APIURL())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -55,12 +55,12 @@ func startCluster(t *testing.T) *cluster {
 	for i := range c.replicas {
 		r := &replica{toSlack: newProxy(t, func() string { return slack.Host })}
 		var urls string
-		r.toNodes, urls = c.nodes.doors()
-		yaml := config(c.screen.slack, "http://"+r.toSlack.address()+slack.Path) + fmt.Sprintf("nats: {url: %q, replicas: %d}\n", urls, size)
+		r.toNodes, urls = c.nodes.clientProxies()
+		yaml := config(c.channelView.slack, "http://"+r.toSlack.address()+slack.Path) + fmt.Sprintf("nats: {url: %q, replicas: %d}\n", urls, size)
 		r.process, c.replicas[i] = serve(t, fmt.Sprint("replica ", i), yaml, secret), r
 		r.start()
 	}
-	_, urls := c.nodes.doors()
+	_, urls := c.nodes.clientProxies()
 	c.agents = newAgents(t, c.url, func() string { return urls })
 	for _, r := range c.replicas {
 		r.awaitReady()
@@ -80,10 +80,10 @@ func (r *replica) node() int {
 	return slices.Index(r.toNodes[:], slices.MaxFunc(r.toNodes[:], func(a, b *proxy) int { return a.lastUsed().Compare(b.lastUsed()) }))
 }
 
-// fault does harm, and returns how to mend it.
+// fault injects a failure, and returns the function that repairs it.
 type fault struct {
-	name string
-	harm func() (mend func())
+	name   string
+	inject func() (repair func())
 }
 
 func (c *cluster) faults() []fault {
@@ -94,26 +94,26 @@ func (c *cluster) faults() []fault {
 	return []fault{
 		{"kill the sending replica", func() func() {
 			r := c.sender()
-			c.midPost(r.kill)
+			c.duringPost(r.kill)
 			return r.start
 		}},
 		{"kill the log's leader", func() func() {
 			leader := c.nodes.leader()
-			c.midPost(c.nodes.processes[leader].kill)
+			c.duringPost(c.nodes.processes[leader].kill)
 			return c.nodes.processes[leader].start
 		}},
-		{"cut off the sender's node", func() (mend func()) {
-			c.midPost(func() { mend = cutOff(c.sender().node()) })
-			return mend
+		{"cut off the sender's node", func() (repair func()) {
+			c.duringPost(func() { repair = cutOff(c.sender().node()) })
+			return repair
 		}},
-		{"cut off the log's leader", func() (mend func()) {
+		{"cut off the log's leader", func() (repair func()) {
 			leader := c.nodes.leader()
-			c.midPost(func() { mend = cutOff(leader) })
-			return mend
+			c.duringPost(func() { repair = cutOff(leader) })
+			return repair
 		}},
 		{"freeze the sender past its lease", func() func() {
 			cmd, _ := c.sender().running()
-			c.midPost(func() { c.check(freeze(cmd.Process)) })
+			c.duringPost(func() { c.check(freeze(cmd.Process)) })
 			return func() {
 				c.thaws = append(c.thaws, time.Now())
 				c.check(thaw(cmd.Process))
@@ -122,8 +122,8 @@ func (c *cluster) faults() []fault {
 	}
 }
 
-// midPost strikes when Slack has taken a post that has no receipt yet.
-func (c *cluster) midPost(strike func()) { c.saboteur.spring(c.t, 1, true, strike, func() {}) }
+// duringPost calls fail when Slack has taken a post that has no receipt yet.
+func (c *cluster) duringPost(fail func()) { c.injector.onPost(c.t, 1, true, fail, func() {}) }
 
 func (c *cluster) check(err error) {
 	if err != nil {
@@ -140,18 +140,18 @@ func (c *cluster) race(id string, message slacktest.Message) []int {
 		racing.Go(func() { statuses[i] = claim(c.t, c.url(i), id, fmt.Sprint("person", i)) })
 		racing.Go(func() {
 			// The log tells who won. A late acknowledgement does not.
-			_ = c.screen.slack.OverHTTP(fmt.Sprint("U0PERSON", i), c.url(i)+"/slack/interactions").Press(c.t.Context(), message, "claim")
+			_ = c.channelView.slack.OverHTTP(fmt.Sprint("U0PERSON", i), c.url(i)+"/slack/interactions").Press(c.t.Context(), message, "claim")
 		})
 	}
 	racing.Wait()
 	return statuses
 }
 
-// contested returns a new card, once it is in Slack.
-func (c *cluster) contested() (id string, message slacktest.Message) {
+// postedCard returns a new card, once it is in Slack.
+func (c *cluster) postedCard() (id string, message slacktest.Message) {
 	mark := c.agents.send()
-	c.screen.await(c.t, mark)
-	message = c.screen.of(mark)[0]
+	c.channelView.await(c.t, mark)
+	message = c.channelView.of(mark)[0]
 	_, key, _ := strings.Cut(string(message.Metadata), `"key":"`)
 	id, _, _ = strings.Cut(key, ".")
 	return id, message
@@ -165,30 +165,30 @@ func (c *cluster) noteWinners(id string, statuses []int) {
 	}
 }
 
-// checkWhole waits until every replica is ready, and has each take a click, and a
+// awaitRecovery waits until every replica is ready, and has each take a click, and a
 // claim on a card that the others want too.
-func (c *cluster) checkWhole() {
+func (c *cluster) awaitRecovery() {
 	c.t.Helper()
 	for i := range size {
 		for began := time.Now(); ; <-time.After(retryEvery) {
 			status, why := call(c.t.Context(), http.MethodGet, c.url(i)+"/readyz", nil)
 			if status == http.StatusOK {
 				break
-			} else if time.Since(began) > catchUpTime {
+			} else if time.Since(began) > catchUpTimeout {
 				c.t.Fatalf("replica %d stays %s", i, why)
 			}
 		}
 	}
 	c.nodes.leader()
 	for i := range size {
-		id, message := c.contested()
+		id, message := c.postedCard()
 		apptest.Until(c.t, fmt.Sprint("replica ", i, " takes a click"), func() bool {
-			err := c.screen.slack.OverHTTP("U0CLICKER", c.url(i)+"/slack/interactions").Press(c.t.Context(), message, "claim")
+			err := c.channelView.slack.OverHTTP("U0CLICKER", c.url(i)+"/slack/interactions").Press(c.t.Context(), message, "claim")
 			_, shown := call(c.t.Context(), http.MethodGet, c.url(i+1)+"/v1/handoffs/"+id, nil)
 			return err == nil && strings.Contains(string(shown), "U0CLICKER")
 		})
 	}
-	id, message := c.contested()
+	id, message := c.postedCard()
 	apptest.Until(c.t, "every replica answers a claim", func() bool {
 		statuses := c.race(id, message)
 		c.noteWinners(id, statuses)
@@ -196,8 +196,8 @@ func (c *cluster) checkWhole() {
 	})
 }
 
-// endure sends cards until stop is called.
-func (c *cluster) endure() (stop func()) {
+// keepSending sends cards until stop is called.
+func (c *cluster) keepSending() (stop func()) {
 	ctx, cancel := context.WithCancel(c.t.Context())
 	var sending sync.WaitGroup
 	sending.Go(func() {
@@ -211,43 +211,43 @@ func (c *cluster) endure() (stop func()) {
 	}
 }
 
-// TestCluster harms a cluster in one way after another. Each time, cards must go
-// on reaching Slack before the harm is mended.
+// TestCluster injects one fault after another. Each time, cards must go on
+// reaching Slack before the fault is repaired.
 func TestCluster(t *testing.T) {
 	c := startCluster(t)
-	stop := c.endure()
+	stop := c.keepSending()
 	defer stop()
-	c.checkWhole()
+	c.awaitRecovery()
 	pauses := map[string][]time.Duration{}
 	for range *rounds {
 		for _, f := range c.faults() {
-			id, message := c.contested()
-			mend := f.harm()
+			id, message := c.postedCard()
+			repair := f.inject()
 			began, statuses := time.Now(), make(chan []int, 1)
 			go func() { statuses <- c.race(id, message) }()
-			// Agents may be connected to what was harmed, so any of several cards will do.
+			// Agents may be connected to the failed process, so any of several cards will do.
 			var marks []string
 			for range 2 * size {
 				marks = append(marks, c.agents.send())
 			}
 			apptest.Until(t, "new cards reach Slack", func() bool {
-				return slices.ContainsFunc(marks, func(mark string) bool { return len(c.screen.of(mark)) > 0 }) && c.flowsSince(began)
+				return slices.ContainsFunc(marks, func(mark string) bool { return len(c.channelView.of(mark)) > 0 }) && c.flowsSince(began)
 			})
 			pauses[f.name] = append(pauses[f.name], c.longestPause(began))
-			mend()
-			mended := time.Now()
+			repair()
+			repaired := time.Now()
 			c.noteWinners(id, <-statuses)
-			c.checkWhole()
-			t.Logf("%s %s: mended after %.0f s, whole %.0f s later", began.Format(time.TimeOnly), f.name, mended.Sub(began).Seconds(), time.Since(mended).Seconds())
+			c.awaitRecovery()
+			t.Logf("%s %s: repaired after %.0f s, recovered %.0f s later", began.Format(time.TimeOnly), f.name, repaired.Sub(began).Seconds(), time.Since(repaired).Seconds())
 		}
 	}
 	stop()
 
 	accepted := c.agents.finish()
-	log := finalLedger(t, c.url(0), len(accepted))
-	b := reconcile(accepted, log, c.screen)
+	log := awaitLog(t, c.url(0), len(accepted))
+	b := reconcile(accepted, log, c.channelView)
 	b.report(t)
-	for _, m := range b.doubles {
+	for _, m := range b.duplicates {
 		why := "a frozen sender had begun it, and finished it on waking"
 		if !slices.ContainsFunc(c.thaws, func(at time.Time) bool { return m.At.After(at) && m.At.Sub(at) < thawWindow }) {
 			why = "nothing explains it"
@@ -261,7 +261,7 @@ func TestCluster(t *testing.T) {
 		}
 	}
 	for _, r := range c.replicas {
-		r.checkSound()
+		r.checkNoPanic()
 	}
 	t.Logf("%d claims, %d events sent again, %d messages found by a look-up", log.types[journal.Claimed], log.types[journal.Duplicate], log.found)
 	for _, f := range c.faults() {
@@ -270,14 +270,14 @@ func TestCluster(t *testing.T) {
 }
 
 // flowsSince reports whether posts go on for longer than a sender could without its lease.
-func (c *cluster) flowsSince(harm time.Time) bool {
-	posts := c.screen.slack.Posts()
-	return posts[len(posts)-1].At.Sub(harm) > 6*time.Second
+func (c *cluster) flowsSince(fault time.Time) bool {
+	posts := c.channelView.slack.Posts()
+	return posts[len(posts)-1].At.Sub(fault) > 6*time.Second
 }
 
 // longestPause is the longest time without a post since a moment.
 func (c *cluster) longestPause(since time.Time) (longest time.Duration) {
-	for _, m := range c.screen.slack.Posts() {
+	for _, m := range c.channelView.slack.Posts() {
 		if m.At.After(since) {
 			longest, since = max(longest, m.At.Sub(since)), m.At
 		}

@@ -23,8 +23,8 @@ import (
 
 const (
 	size = 3
-	// catchUpTime is long, as NATS can take most of a minute over a node that was cut off.
-	catchUpTime = 3 * time.Minute
+	// catchUpTimeout is long, as NATS can take most of a minute over a node that was cut off.
+	catchUpTimeout = 3 * time.Minute
 	// nodeVariable makes the test binary a NATS server, and holds its [nodeConfig].
 	nodeVariable = "FAULTTEST_NODE"
 )
@@ -98,14 +98,14 @@ func startNodes(t *testing.T) *nodes {
 	return n
 }
 
-// doors returns a new proxy to each node's clients' port, and their URLs.
-func (n *nodes) doors() (doors [size]*proxy, urls string) {
+// clientProxies returns a new proxy to each node's clients' port, and their URLs.
+func (n *nodes) clientProxies() (clientProxies [size]*proxy, urls string) {
 	var list []string
-	for i := range doors {
-		doors[i] = newProxy(n.t, func() string { return n.processes[i].addresses().NATS })
-		list = append(list, "nats://"+doors[i].address())
+	for i := range clientProxies {
+		clientProxies[i] = newProxy(n.t, func() string { return n.processes[i].addresses().NATS })
+		list = append(list, "nats://"+clientProxies[i].address())
 	}
-	return doors, strings.Join(list, ",")
+	return clientProxies, strings.Join(list, ",")
 }
 
 // ask puts a question to one node after another, until one has the answer.
@@ -127,7 +127,7 @@ func (n *nodes) ask(what string, question func(context.Context, jetstream.JetStr
 		return err == nil && question(ctx, js) == nil
 	}
 	for try, began := 0, time.Now(); !answers(n.processes[try%size]); try++ {
-		if time.Since(began) > catchUpTime {
+		if time.Since(began) > catchUpTimeout {
 			n.t.Fatalf("gave up waiting until %s", what)
 		}
 		<-time.After(retryEvery)

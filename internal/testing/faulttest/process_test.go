@@ -81,15 +81,15 @@ func newProcess(t *testing.T, name string, command func() *exec.Cmd) *process {
 	t.Cleanup(func() {
 		p.kill()
 		if t.Failed() {
-			t.Logf("the output of %s, without repeats, ends:\n%s", name, gist(p.output.String()))
+			t.Logf("the output of %s, without repeats, ends:\n%s", name, condense(p.output.String()))
 		}
 	})
 	return p
 }
 
-// gist returns the last lines of an output, less those that differ from a recent
+// condense returns the last lines of an output, less those that differ from a recent
 // one only in their numbers.
-func gist(output string) string {
+func condense(output string) string {
 	var lines, shapes []string
 	for line := range strings.Lines(output) {
 		shape := strings.Join(strings.FieldsFunc(line, unicode.IsDigit), "")
@@ -185,8 +185,8 @@ func (p *process) kill() {
 	}
 }
 
-// checkSound fails the test if the process has ever crashed by itself.
-func (p *process) checkSound() {
+// checkNoPanic fails the test if the process has ever crashed by itself.
+func (p *process) checkNoPanic() {
 	p.t.Helper()
 	for _, sign := range []string{"panic: ", "fatal error: ", "DATA RACE"} {
 		if _, rest, found := strings.Cut(p.output.String(), sign); found {

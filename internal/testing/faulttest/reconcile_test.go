@@ -20,8 +20,8 @@ import (
 
 var markPattern = regexp.MustCompile(`\bK\d+x\b`)
 
-// screen is what a person in the channel has seen of each card.
-type screen struct {
+// channelView is what a person in the channel has seen of each card.
+type channelView struct {
 	slack *slacktest.Server
 
 	mu      sync.Mutex
@@ -30,14 +30,14 @@ type screen struct {
 	replies map[string]int                 // by the parent's timestamp
 }
 
-func newScreen(t *testing.T) *screen {
-	s := &screen{slack: slacktest.New(), copies: map[string][]slacktest.Message{}, replies: map[string]int{}}
+func newChannelView(t *testing.T) *channelView {
+	s := &channelView{slack: slacktest.New(), copies: map[string][]slacktest.Message{}, replies: map[string]int{}}
 	t.Cleanup(s.slack.Close)
 	return s
 }
 
 // of returns the top-level messages of a card.
-func (s *screen) of(mark string) []slacktest.Message {
+func (s *channelView) of(mark string) []slacktest.Message {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for posts := s.slack.Posts(); s.read < len(posts); s.read++ {
@@ -51,15 +51,15 @@ func (s *screen) of(mark string) []slacktest.Message {
 	return s.copies[mark]
 }
 
-func (s *screen) await(t *testing.T, marks ...string) {
+func (s *channelView) await(t *testing.T, marks ...string) {
 	t.Helper()
 	for _, mark := range marks {
 		apptest.Until(t, mark+" is in Slack", func() bool { return len(s.of(mark)) > 0 })
 	}
 }
 
-// ledger is what the log says.
-type ledger struct {
+// logSummary is what the log says.
+type logSummary struct {
 	ids    map[string][]string // by mark, one for each record that opened or revised it
 	cases  map[string]*journal.Case
 	claims map[string][]string // who made them, by id
@@ -67,8 +67,8 @@ type ledger struct {
 	found  int // receipts for messages that had to be looked for
 }
 
-func readLedger(t *testing.T, url string) (*ledger, error) {
-	l := &ledger{ids: map[string][]string{}, cases: map[string]*journal.Case{}, claims: map[string][]string{}, types: map[journal.Type]int{}}
+func readLog(t *testing.T, url string) (*logSummary, error) {
+	l := &logSummary{ids: map[string][]string{}, cases: map[string]*journal.Case{}, claims: map[string][]string{}, types: map[journal.Type]int{}}
 	status, log := call(t.Context(), http.MethodGet, url+"/v1/log", nil)
 	if status != http.StatusOK {
 		return l, fmt.Errorf("read the log: status %d", status)
@@ -94,13 +94,13 @@ func readLedger(t *testing.T, url string) (*ledger, error) {
 	})
 }
 
-// finalLedger waits until the log holds a number of cards and owes nothing. If it
-// never does, it returns the log as it is, for the reconciliation to say what is amiss.
-func finalLedger(t *testing.T, url string, cards int) *ledger {
+// awaitLog waits until the log holds a number of cards and nothing is pending. If it
+// never does, it returns the log as it is, for the reconciliation to say what is wrong.
+func awaitLog(t *testing.T, url string, cards int) *logSummary {
 	t.Helper()
 	deadline := time.Now().Add(2 * apptest.Patience)
 	for tick := time.Tick(500 * time.Millisecond); ; <-tick {
-		l, err := readLedger(t, url)
+		l, err := readLog(t, url)
 		done := err == nil && len(l.ids) >= cards
 		for _, c := range l.cases {
 			done = done && len(c.Owed()) == 0
@@ -114,22 +114,22 @@ func finalLedger(t *testing.T, url string, cards int) *ledger {
 	}
 }
 
-// balance is the outcome of a reconciliation.
-type balance struct {
+// reconciliation is the outcome of a reconciliation.
+type reconciliation struct {
 	accepted, logged, delivered int
-	// doubles are the messages that repeat an earlier one, and faults all else that is wrong.
-	doubles []slacktest.Message
-	faults  []string
+	// duplicates are the messages that repeat an earlier one, and faults all else that is wrong.
+	duplicates []slacktest.Message
+	faults     []string
 }
 
-// reconcile sets what was accepted against the log, and both against Slack.
-func reconcile(accepted map[string]bool, l *ledger, s *screen) balance {
-	b := balance{accepted: len(accepted), logged: len(l.ids)}
+// reconcile compares what was accepted with the log, and both with Slack.
+func reconcile(accepted map[string]bool, l *logSummary, s *channelView) reconciliation {
+	b := reconciliation{accepted: len(accepted), logged: len(l.ids)}
 	fault := func(format string, args ...any) { b.faults = append(b.faults, fmt.Sprintf(format, args...)) }
 	for _, mark := range slices.Sorted(maps.Keys(accepted)) {
 		ids, copies := l.ids[mark], s.of(mark)
 		if len(copies) > 0 {
-			b.delivered, b.doubles = b.delivered+1, append(b.doubles, copies[1:]...)
+			b.delivered, b.duplicates = b.delivered+1, append(b.duplicates, copies[1:]...)
 		}
 		if len(ids) != 1 || len(copies) == 0 {
 			fault("%s was accepted, logged %d times and delivered %d times", mark, len(ids), len(copies))
@@ -159,11 +159,11 @@ func reconcile(accepted map[string]bool, l *ledger, s *screen) balance {
 	return b
 }
 
-func (b balance) String() string {
-	return fmt.Sprintf("%d accepted, %d logged, %d delivered, %d duplicate messages", b.accepted, b.logged, b.delivered, len(b.doubles))
+func (b reconciliation) String() string {
+	return fmt.Sprintf("%d accepted, %d logged, %d delivered, %d duplicate messages", b.accepted, b.logged, b.delivered, len(b.duplicates))
 }
 
-func (b balance) report(t *testing.T) {
+func (b reconciliation) report(t *testing.T) {
 	t.Helper()
 	t.Log(b)
 	for _, fault := range b.faults[:min(len(b.faults), 20)] {

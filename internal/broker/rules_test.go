@@ -27,44 +27,44 @@ func TestStreamsThatAnOperatorMade(t *testing.T) {
 	url := brokertest.Start(t, "").ClientURL()
 	js := brokertest.Connect(t, url)
 	for i, c := range []struct {
-		mend        string
+		fix         string
 		fatal       bool
 		log, intake func(*streamConfig)
 		consumer    func(*consumerConfig)
 		state       jetstream.KeyValueConfig
 	}{
-		{mend: "max_age to 0", fatal: refused, log: func(c *streamConfig) { c.MaxAge = time.Hour }},
-		{mend: "max_age to 0", fatal: refused, intake: func(c *streamConfig) { c.MaxAge = time.Hour }},
-		{mend: "max_age to 0", fatal: refused, state: jetstream.KeyValueConfig{TTL: time.Hour}},
-		{mend: "storage: file", fatal: refused, log: func(c *streamConfig) { c.Storage = jetstream.MemoryStorage }},
-		{mend: "storage: file", fatal: refused, state: jetstream.KeyValueConfig{Storage: jetstream.MemoryStorage}},
-		{mend: "discard to new, or", fatal: refused, log: func(c *streamConfig) { c.Discard, c.MaxMsgs = jetstream.DiscardOld, 1000 }},
-		{mend: "discard to new, or", fatal: refused, intake: func(c *streamConfig) { c.Discard, c.MaxBytes = jetstream.DiscardOld, 1<<20 }},
-		{mend: "discard to new", fatal: warned, log: func(c *streamConfig) { c.Discard = jetstream.DiscardOld }},
-		{mend: "max_msgs to -1", fatal: warned, log: func(c *streamConfig) { c.MaxMsgs = 1000 }},
-		{mend: "max_msgs_per_subject", fatal: refused, log: func(c *streamConfig) { c.MaxMsgsPerSubject = 1 }},
-		{mend: "retention: limits", fatal: refused, log: func(c *streamConfig) { c.Retention = jetstream.InterestPolicy }},
-		{mend: "retention: workqueue", fatal: refused, intake: func(c *streamConfig) { c.Retention = jetstream.LimitsPolicy }},
-		{mend: "set subjects", fatal: refused, log: func(c *streamConfig) { c.Subjects = []string{"elsewhere"} }},
-		{mend: "persist_mode", fatal: refused, log: func(c *streamConfig) { c.PersistMode = jetstream.AsyncPersistMode }},
-		{mend: "allow_msg_ttl", fatal: refused, intake: func(c *streamConfig) { c.AllowMsgTTL = true }},
-		{mend: "allow_rollup_hdrs", fatal: refused, intake: func(c *streamConfig) { c.AllowRollup = true }},
-		{mend: "no_ack", fatal: refused, log: func(c *streamConfig) { c.NoAck = true }},
-		{mend: "republish", fatal: refused, intake: func(c *streamConfig) {
+		{fix: "max_age to 0", fatal: refused, log: func(c *streamConfig) { c.MaxAge = time.Hour }},
+		{fix: "max_age to 0", fatal: refused, intake: func(c *streamConfig) { c.MaxAge = time.Hour }},
+		{fix: "max_age to 0", fatal: refused, state: jetstream.KeyValueConfig{TTL: time.Hour}},
+		{fix: "storage: file", fatal: refused, log: func(c *streamConfig) { c.Storage = jetstream.MemoryStorage }},
+		{fix: "storage: file", fatal: refused, state: jetstream.KeyValueConfig{Storage: jetstream.MemoryStorage}},
+		{fix: "discard to new, or", fatal: refused, log: func(c *streamConfig) { c.Discard, c.MaxMsgs = jetstream.DiscardOld, 1000 }},
+		{fix: "discard to new, or", fatal: refused, intake: func(c *streamConfig) { c.Discard, c.MaxBytes = jetstream.DiscardOld, 1<<20 }},
+		{fix: "discard to new", fatal: warned, log: func(c *streamConfig) { c.Discard = jetstream.DiscardOld }},
+		{fix: "max_msgs to -1", fatal: warned, log: func(c *streamConfig) { c.MaxMsgs = 1000 }},
+		{fix: "max_msgs_per_subject", fatal: refused, log: func(c *streamConfig) { c.MaxMsgsPerSubject = 1 }},
+		{fix: "retention: limits", fatal: refused, log: func(c *streamConfig) { c.Retention = jetstream.InterestPolicy }},
+		{fix: "retention: workqueue", fatal: refused, intake: func(c *streamConfig) { c.Retention = jetstream.LimitsPolicy }},
+		{fix: "set subjects", fatal: refused, log: func(c *streamConfig) { c.Subjects = []string{"elsewhere"} }},
+		{fix: "persist_mode", fatal: refused, log: func(c *streamConfig) { c.PersistMode = jetstream.AsyncPersistMode }},
+		{fix: "allow_msg_ttl", fatal: refused, intake: func(c *streamConfig) { c.AllowMsgTTL = true }},
+		{fix: "allow_rollup_hdrs", fatal: refused, intake: func(c *streamConfig) { c.AllowRollup = true }},
+		{fix: "no_ack", fatal: refused, log: func(c *streamConfig) { c.NoAck = true }},
+		{fix: "republish", fatal: refused, intake: func(c *streamConfig) {
 			c.RePublish = &jetstream.RePublish{Source: c.Subjects[0], Destination: "copy.>"}
 		}},
-		{mend: "take a backup", fatal: warned, log: func(c *streamConfig) { c.DenyDelete = true }},
-		{mend: "deny_purge", fatal: warned, log: func(c *streamConfig) { c.DenyPurge = false }},
-		{mend: "max_msg_size", fatal: warned, log: func(c *streamConfig) { c.MaxMsgSize = 4096 }},
-		{mend: "max_deliver", fatal: refused, consumer: func(c *consumerConfig) { c.MaxDeliver = 5 }},
-		{mend: "headers_only", fatal: refused, consumer: func(c *consumerConfig) { c.HeadersOnly = true }},
-		{mend: "resume", fatal: refused, consumer: func(c *consumerConfig) { c.PauseUntil = new(time.Now().Add(time.Hour)) }},
-		{mend: "max_batch", fatal: refused, consumer: func(c *consumerConfig) { c.MaxRequestBatch = 10 }},
-		{mend: "delete the consumer", fatal: refused, consumer: func(c *consumerConfig) { c.DeliverSubject = "pushed" }},
-		{mend: "ack_wait to 10s", fatal: warned, consumer: func(c *consumerConfig) { c.AckWait = time.Minute }},
-		{mend: "max_ack_pending", fatal: warned, consumer: func(c *consumerConfig) { c.MaxAckPending = 1 }},
+		{fix: "take a backup", fatal: warned, log: func(c *streamConfig) { c.DenyDelete = true }},
+		{fix: "deny_purge", fatal: warned, log: func(c *streamConfig) { c.DenyPurge = false }},
+		{fix: "max_msg_size", fatal: warned, log: func(c *streamConfig) { c.MaxMsgSize = 4096 }},
+		{fix: "max_deliver", fatal: refused, consumer: func(c *consumerConfig) { c.MaxDeliver = 5 }},
+		{fix: "headers_only", fatal: refused, consumer: func(c *consumerConfig) { c.HeadersOnly = true }},
+		{fix: "resume", fatal: refused, consumer: func(c *consumerConfig) { c.PauseUntil = new(time.Now().Add(time.Hour)) }},
+		{fix: "max_batch", fatal: refused, consumer: func(c *consumerConfig) { c.MaxRequestBatch = 10 }},
+		{fix: "delete the consumer", fatal: refused, consumer: func(c *consumerConfig) { c.DeliverSubject = "pushed" }},
+		{fix: "ack_wait to 10s", fatal: warned, consumer: func(c *consumerConfig) { c.AckWait = time.Minute }},
+		{fix: "max_ack_pending", fatal: warned, consumer: func(c *consumerConfig) { c.MaxAckPending = 1 }},
 	} {
-		t.Run(c.mend, func(t *testing.T) {
+		t.Run(c.fix, func(t *testing.T) {
 			config := Config{URL: url, Prefix: fmt.Sprint("case", i)}
 			b := &Broker{Names: config.Names()}
 			must(js.CreateStream(t.Context(), changed(b.logConfig(), c.log)))
@@ -78,8 +78,8 @@ func TestStreamsThatAnOperatorMade(t *testing.T) {
 			must(js.CreateKeyValue(t.Context(), c.state))
 			before := streams(t.Context(), js)
 
-			found := must(Survey(t.Context(), js.Conn(), config, fingerprint))
-			if len(found) != 1 || found[0].Fatal != c.fatal || !strings.Contains(found[0].Mend, c.mend) {
+			found := must(Check(t.Context(), js.Conn(), config, fingerprint))
+			if len(found) != 1 || found[0].Fatal != c.fatal || !strings.Contains(found[0].Fix, c.fix) {
 				t.Fatalf("found %v", found)
 			}
 			if opened, err := open(t, config, fingerprint); c.fatal {
@@ -128,7 +128,7 @@ func TestDirectReadsAreRefusedOnlyOnReplicas(t *testing.T) {
 	for replicas, want := range map[int]int{1: 0, 3: 1} {
 		c := b.logConfig()
 		c.AllowDirect, c.Replicas = true, replicas
-		if found := b.reviewLog(c); len(found) != want || want > 0 && !found[0].Fatal {
+		if found := b.logRules(c); len(found) != want || want > 0 && !found[0].Fatal {
 			t.Errorf("with %d replicas, found %v", replicas, found)
 		}
 	}

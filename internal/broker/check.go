@@ -18,32 +18,32 @@ import (
 // Jepsen's analysis of JetStream.
 const minVersion = "2.12.3"
 
-// Finding is something wrong with a server or a stream, and how to mend it.
+// Finding is something wrong with a server or a stream, and how to fix it.
 type Finding struct {
-	Problem, Mend string
+	Problem, Fix string
 	// Fatal marks what would lose data or cannot work. The rest are warnings.
 	Fatal bool
 
 	cause error
 }
 
-func (f Finding) String() string { return f.Problem + "; " + f.Mend }
+func (f Finding) String() string { return f.Problem + "; " + f.Fix }
 
-// refusal is a fatal finding as an error.
-type refusal struct{ Finding }
+// findingError is a fatal finding as an error.
+type findingError struct{ Finding }
 
-func (r refusal) Error() string { return r.String() }
-func (r refusal) Unwrap() error { return r.cause }
+func (r findingError) Error() string { return r.String() }
+func (r findingError) Unwrap() error { return r.cause }
 
-// refuse returns nil unless a finding is fatal, and then lists them all.
-func refuse(findings []Finding) error {
+// fatalError returns nil unless a finding is fatal, and then lists them all.
+func fatalError(findings []Finding) error {
 	if !slices.ContainsFunc(findings, func(f Finding) bool { return f.Fatal }) {
 		return nil
 	}
 	var fatal, others []error
 	for _, f := range findings {
 		if f.Fatal {
-			fatal = append(fatal, refusal{f})
+			fatal = append(fatal, findingError{f})
 		} else {
 			others = append(others, fmt.Errorf("warning: %s", f))
 		}
@@ -51,54 +51,54 @@ func refuse(findings []Finding) error {
 	return errors.Join(append(fatal, others...)...)
 }
 
-// Survey returns all that [Open] would refuse or warn of, and changes nothing.
-func Survey(ctx context.Context, conn *nats.Conn, c Config, fingerprint string) ([]Finding, error) {
+// Check returns all that [Open] would refuse or warn of, and changes nothing.
+func Check(ctx context.Context, conn *nats.Conn, c Config, fingerprint string) ([]Finding, error) {
 	b, err := newBroker(conn, c, fingerprint)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, attemptTime)
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	findings, err := b.survey(ctx)
+	findings, err := b.check(ctx)
 	return findings, b.explain(err)
 }
 
-// survey takes a missing stream for a sound one, as it would be made so.
-func (b *Broker) survey(ctx context.Context) ([]Finding, error) {
-	findings, err := b.surveyServer(ctx)
-	if err != nil || refuse(findings) != nil {
+// check reports nothing about a missing stream, as Open creates it correctly.
+func (b *Broker) check(ctx context.Context) ([]Finding, error) {
+	findings, err := b.checkServer(ctx)
+	if err != nil || fatalError(findings) != nil {
 		return findings, err
 	}
-	for _, part := range []func(context.Context) ([]Finding, error){b.surveyLog, b.surveyState} {
+	for _, part := range []func(context.Context) ([]Finding, error){b.checkLog, b.checkState} {
 		more, err := part(ctx)
 		if err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
 			return findings, err
 		}
 		findings = append(findings, more...)
 	}
-	// An intake that does not answer must not use up the time of those who need none.
-	ctx, cancel := context.WithTimeout(ctx, attemptTime/2)
+	// An unresponsive intake must not use up the whole timeout: the service starts without it.
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout/2)
 	defer cancel()
-	more, err := b.surveyIntake(ctx)
+	more, err := b.checkIntake(ctx)
 	if err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) && !errors.Is(err, jetstream.ErrConsumerNotFound) {
-		more = append(more, Finding{Problem: err.Error(), Mend: "if that lasts, delete the stream, and handoff makes it again"})
+		more = append(more, Finding{Problem: err.Error(), Fix: "if that lasts, delete the stream, and handoff makes it again"})
 	}
 	return slices.Compact(append(findings, more...)), nil
 }
 
-func (b *Broker) surveyServer(ctx context.Context) ([]Finding, error) {
+func (b *Broker) checkServer(ctx context.Context) ([]Finding, error) {
 	version := b.Conn.ConnectedServerVersion()
 	if version == "" {
 		return nil, fmt.Errorf("ask NATS for its version: %w", nats.ErrDisconnected)
 	}
-	r := review{subject: "the NATS server"}
+	r := checklist{subject: "the NATS server"}
 	r.refuse(semver.Compare("v"+version, "v"+minVersion) < 0, "is version "+version, "upgrade it to "+minVersion+" or later")
 	if len(r.findings) > 0 {
 		return r.findings, nil
 	}
 	r.warn(b.Conn.MaxPayload() < card.MaxEventSize, "takes no message of 1 MiB, so large cards are refused", "set max_payload to 1MB or more")
 
-	// A server without JetStream may be a way in to others that have it.
+	// A server without JetStream may route to others that have it.
 	_, err := b.JetStream.AccountInfo(ctx)
 	local, _ := b.Conn.ConnectedServerJetStream()
 	switch {
@@ -112,46 +112,46 @@ func (b *Broker) surveyServer(ctx context.Context) ([]Finding, error) {
 	return r.findings, nil
 }
 
-func (b *Broker) surveyLog(ctx context.Context) ([]Finding, error) {
+func (b *Broker) checkLog(ctx context.Context) ([]Finding, error) {
 	stream, err := b.stream(ctx, b.Log())
 	if err != nil {
 		return nil, err
 	}
 	c := stream.CachedInfo().Config
-	return append(b.reviewLog(c), b.compareSecret(c.Metadata[secretLabel])...), nil
+	return append(b.logRules(c), b.compareSecret(c.Metadata[secretLabel])...), nil
 }
 
-func (b *Broker) surveyState(ctx context.Context) ([]Finding, error) {
+func (b *Broker) checkState(ctx context.Context) ([]Finding, error) {
 	stream, err := b.stream(ctx, b.stateStream())
 	if err != nil {
 		return nil, err
 	}
-	findings, err := b.surveyOwner(ctx)
-	return append(findings, b.reviewState(stream.CachedInfo().Config)...), err
+	findings, err := b.checkOwner(ctx)
+	return append(findings, b.stateRules(stream.CachedInfo().Config)...), err
 }
 
-// surveyOwner tells whether the log is whole, and this installation's.
-func (b *Broker) surveyOwner(ctx context.Context) ([]Finding, error) {
+// checkOwner checks that the log belongs to this installation and is not half restored.
+func (b *Broker) checkOwner(ctx context.Context) ([]Finding, error) {
 	known, err := b.stateValue(ctx, secretKey)
 	if err != nil {
 		return nil, err
 	}
 	restoring, err := b.stateValue(ctx, restoringKey)
-	r := review{subject: "the log " + b.Log(), findings: b.compareSecret(known)}
+	r := checklist{subject: "the log " + b.Log(), findings: b.compareSecret(known)}
 	r.refuse(restoring != "", "is being restored, or its restore was cut short", "let `handoff restore` finish, or run it again")
 	return r.findings, err
 }
 
-func (b *Broker) surveyIntake(ctx context.Context) ([]Finding, error) {
+func (b *Broker) checkIntake(ctx context.Context) ([]Finding, error) {
 	stream, err := b.stream(ctx, b.Intake())
 	if err != nil {
 		return nil, err
 	}
-	findings := b.reviewIntake(stream.CachedInfo().Config)
+	findings := b.intakeRules(stream.CachedInfo().Config)
 	consumer, err := stream.Consumer(ctx, Durable)
 	if errors.Is(err, jetstream.ErrNotPullConsumer) {
-		r := review{subject: "the consumer " + Durable + " of " + b.Intake(), findings: findings}
-		r.refuse(true, "pushes its messages", remakeConsumer)
+		r := checklist{subject: "the consumer " + Durable + " of " + b.Intake(), findings: findings}
+		r.refuse(true, "pushes its messages", recreateConsumer)
 		return r.findings, nil
 	}
 	if err == nil && leaderless(consumer.CachedInfo().Cluster) {
@@ -160,7 +160,7 @@ func (b *Broker) surveyIntake(ctx context.Context) ([]Finding, error) {
 	if err != nil {
 		return findings, fmt.Errorf("open the consumer %s of %s: %w", Durable, b.Intake(), err)
 	}
-	return append(findings, b.reviewConsumer(consumer.CachedInfo())...), nil
+	return append(findings, b.consumerRules(consumer.CachedInfo())...), nil
 }
 
 func list(text string) []string {

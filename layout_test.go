@@ -18,6 +18,7 @@ var layers = [][]string{
 	{"internal/app"},
 	{"internal/web", "internal/inbox", "internal/answers", "internal/mcp", "internal/backup"},
 	{"internal/config"},
+	{"internal/destination"},
 	{"client"},
 	{"internal/desk", "internal/dispatch", "internal/audit", "internal/intake", "internal/access"},
 	{"notify", "internal/view"},
@@ -28,7 +29,7 @@ var layers = [][]string{
 	{"card"},
 	{"internal/lenient", "internal/prose", "internal/charset"},
 	{"redact"},
-	{"internal/i18n", "internal/truncate"},
+	{"internal/i18n", "internal/secret", "internal/truncate"},
 }
 
 func within(pkg string, folders ...string) bool {

@@ -18,7 +18,7 @@ func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor [DESTINATION...]",
 		Short: "Check the configuration, NATS, Slack and SMTP",
-		Long: `Check all that serve would need if it were given the same flags, and say how to mend each fault.
+		Long: `Check all that serve would need if it were given the same flags, and say how to fix each fault.
 Nothing is changed, and the service may be running. The exit status is 1 if there is a fault.`,
 		Example: "  handoff doctor --config handoff.yaml\n  handoff doctor --config handoff.yaml --send-test oncall",
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {

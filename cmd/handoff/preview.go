@@ -1,14 +1,16 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/handoff-pipeline/handoff/internal/view"
+	"github.com/handoff-pipeline/handoff/internal/destination"
 	"github.com/handoff-pipeline/handoff/notify"
-	"github.com/handoff-pipeline/handoff/notify/email"
-	"github.com/handoff-pipeline/handoff/notify/slack"
 )
 
 func previewCommand() *cobra.Command {
@@ -16,23 +18,20 @@ func previewCommand() *cobra.Command {
 		configPath, agent, format, language string
 		asJSON                              bool
 	)
-	renderers := map[string]func(notify.Notice) (string, error){
-		"slack": func(n notify.Notice) (string, error) {
-			message, err := slack.Preview(n)
-			return string(message), err
-		},
-		"email": email.Preview,
-		"text":  func(n notify.Notice) (string, error) { return view.Text(n), nil },
+	renderers := map[string]func(notify.Notice) (string, error){}
+	for _, kind := range destination.Kinds() {
+		renderers[kind.Format] = kind.Preview
 	}
+	formats := strings.Join(slices.Sorted(maps.Keys(renderers)), ", ")
 	cmd := &cobra.Command{
 		Use:     "preview FILE",
-		Short:   "Print the Slack JSON or the mail's HTML for a card, offline",
+		Short:   "Print the message that a destination would get for a card, offline",
 		Example: "  handoff preview card.json --format email > card.html",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			render := renderers[format]
 			if render == nil || language != "en" && language != "ru" {
-				return usageError("--format must be slack, email or text, and --language en or ru")
+				return usageError("--format must be one of %s, and --language en or ru", formats)
 			}
 			c, err := loadOffline(configPath)
 			if err != nil {
@@ -53,14 +52,14 @@ func previewCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if asJSON && format != "slack" { // That one is JSON already.
+			if asJSON && !json.Valid([]byte(text)) {
 				return printJSON(cmd, map[string]string{format: text})
 			}
 			return printText(cmd, text)
 		},
 	}
 	jsonFlag(cmd, &asJSON)
-	cmd.Flags().StringVar(&format, "format", "slack", "slack, email or text")
+	cmd.Flags().StringVar(&format, "format", "slack", "one of "+formats)
 	cmd.Flags().StringVar(&language, "language", "en", "the language of the headings: en or ru")
 	cmd.Flags().StringVar(&configPath, "config", "", "use this configuration's masking, labels and runbooks")
 	cmd.Flags().StringVar(&agent, "agent", "anonymous", "the sender's name")

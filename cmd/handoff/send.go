@@ -18,6 +18,7 @@ import (
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/client"
 	"github.com/handoff-pipeline/handoff/internal/broker"
+	"github.com/handoff-pipeline/handoff/internal/secret"
 )
 
 // verdictWait is how long send waits for the service to read an event from JetStream.
@@ -101,7 +102,7 @@ func (r *remote) submit(ctx context.Context, body []byte, eventID string) (clien
 }
 
 func (r *remote) publish(ctx context.Context, body []byte, eventID string) (ticket client.Ticket, err error) {
-	c := broker.Config{URL: r.natsURL, Prefix: r.prefix, Token: r.bearer()}
+	c := broker.Config{URL: r.natsURL, Prefix: r.prefix, Token: secret.New(r.bearer())}
 	// The server says "no" out of band, and would leave the publish to time out.
 	ctx, refused := context.WithCancel(ctx)
 	defer refused()

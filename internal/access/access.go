@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"strings"
+
+	"github.com/handoff-pipeline/handoff/internal/secret"
 )
 
 // Role is what a token is for.
@@ -40,9 +42,9 @@ const (
 
 // Token is an entry of the configuration's tokens key.
 type Token struct {
-	Name  string `yaml:"name"`
-	Role  Role   `yaml:"role"`
-	Token string `yaml:"token"`
+	Name  string       `yaml:"name"`
+	Role  Role         `yaml:"role"`
+	Token secret.Value `yaml:"token"`
 }
 
 // NewToken returns a random token, marked so that scanners can know it.
@@ -86,7 +88,7 @@ type Tokens struct {
 func NewTokens(tokens []Token) Tokens {
 	t := Tokens{map[[sha256.Size]byte]Principal{}}
 	for _, token := range tokens {
-		t.byHash[sha256.Sum256([]byte(token.Token))] = Principal{token.Name, token.Role}
+		t.byHash[sha256.Sum256([]byte(token.Token.Reveal()))] = Principal{token.Name, token.Role}
 	}
 	return t
 }

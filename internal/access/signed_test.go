@@ -9,6 +9,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/internal/access"
 	"github.com/handoff-pipeline/handoff/internal/keys"
+	"github.com/handoff-pipeline/handoff/internal/secret"
 )
 
 func signerOf(t *testing.T, letter string) access.Signer {
@@ -47,8 +48,8 @@ func TestALinkHoldsUntilItExpiresOrIsChanged(t *testing.T) {
 func TestASessionStandsForItsTokenAlone(t *testing.T) {
 	now, signer, token := time.Unix(1_800_000_000, 0), signerOf(t, "a"), access.NewToken()
 	text := signer.SignSession(token, now.Add(time.Hour))
-	other := access.Token{Name: "anna", Role: access.Admin, Token: access.NewToken()}
-	both := access.NewTokens([]access.Token{other, {Name: "anna", Role: access.Auditor, Token: token}})
+	other := access.Token{Name: "anna", Role: access.Admin, Token: secret.New(access.NewToken())}
+	both := access.NewTokens([]access.Token{other, {Name: "anna", Role: access.Auditor, Token: secret.New(token)}})
 	for name, test := range map[string]struct {
 		text   string
 		tokens access.Tokens

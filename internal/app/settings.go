@@ -9,6 +9,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/internal/access"
 	"github.com/handoff-pipeline/handoff/internal/config"
+	"github.com/handoff-pipeline/handoff/internal/destination"
 	"github.com/handoff-pipeline/handoff/internal/dispatch"
 	"github.com/handoff-pipeline/handoff/internal/intake"
 	"github.com/handoff-pipeline/handoff/internal/journal"
@@ -88,15 +89,16 @@ func (a *App) checkFixed(c *config.Config) error {
 
 func (a *App) build(c *config.Config) (s *settings, err error) {
 	log := &intake.Log{Journal: a.log, Index: a.index, Logger: a.logger, Count: a.metrics.outcome}
-	s = &settings{slack: slack.NewClient(c.Slack)}
+	clients := destination.NewClients(c.Servers, a.opts.Console)
+	s = &settings{slack: clients.Slack}
 	s.Config, s.Tokens = c, access.NewTokens(c.Tokens)
 	s.Pipeline = stages.New(c.Stages(a.dir.Secret.Key(keys.Identity)), log)
 	s.Pipeline.Observe = a.metrics.stage
 	s.interactions = s.slack.Interactions(slackDesk{a}, a.logger)
 	s.dispatch = dispatch.Config{
-		Default: c.DefaultRoute().To, Storms: c.Storms, StaleAfter: c.StaleAfter, Redactor: c.Redactor, Link: a.links(c),
+		Default: c.DefaultRoute().To, Storms: dispatch.Storms(c.Storms), StaleAfter: c.StaleAfter, Redactor: c.Redactor, Link: a.links(c),
 	}
-	s.dispatch.Destinations, err = Destinations(c, s.slack, a.opts.Console)
+	s.dispatch.Destinations, err = Destinations(c, clients)
 	return s, err
 }
 
@@ -122,7 +124,7 @@ func (a *App) startDelivery(s *settings) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { a.dispatcher.Run(ctx, s.dispatch) })
-	if s.Config.Slack.AppToken != "" {
+	if !s.Config.Slack.AppToken.IsZero() {
 		running.Go(func() {
 			if err := s.slack.RunSocket(ctx, slackDesk{a}, a.logger); err != nil && ctx.Err() == nil {
 				a.logger.Error().Err(err).Msg("Socket Mode has stopped, so buttons in Slack do nothing")

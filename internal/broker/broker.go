@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/handoff-pipeline/handoff/internal/secret"
 )
 
 // Config is the configuration's nats key.
@@ -26,13 +28,13 @@ type Config struct {
 	// server reports its fsync setting only there.
 	MonitorURL string `yaml:"monitor_url,omitempty"`
 
-	CredentialsFile string `yaml:"credentials_file,omitempty"`
-	Token           string `yaml:"token,omitempty"`
-	User            string `yaml:"user,omitempty"`
-	Password        string `yaml:"password,omitempty"`
-	CAFile          string `yaml:"ca_file,omitempty"`
-	CertFile        string `yaml:"cert_file,omitempty"`
-	KeyFile         string `yaml:"key_file,omitempty"`
+	CredentialsFile string       `yaml:"credentials_file,omitempty"`
+	Token           secret.Value `yaml:"token,omitempty"`
+	User            string       `yaml:"user,omitempty"`
+	Password        secret.Value `yaml:"password,omitempty"`
+	CAFile          string       `yaml:"ca_file,omitempty"`
+	CertFile        string       `yaml:"cert_file,omitempty"`
+	KeyFile         string       `yaml:"key_file,omitempty"`
 }
 
 // Names returns the names that go with the configuration's prefix.
@@ -85,11 +87,11 @@ func Connect(c Config, extra ...nats.Option) (*nats.Conn, error) {
 	if c.CredentialsFile != "" {
 		opts = append(opts, nats.UserCredentials(c.CredentialsFile))
 	}
-	if c.Token != "" {
-		opts = append(opts, nats.Token(c.Token))
+	if !c.Token.IsZero() {
+		opts = append(opts, nats.Token(c.Token.Reveal()))
 	}
 	if c.User != "" {
-		opts = append(opts, nats.UserInfo(c.User, c.Password))
+		opts = append(opts, nats.UserInfo(c.User, c.Password.Reveal()))
 	}
 	if c.CAFile != "" {
 		opts = append(opts, nats.RootCAs(c.CAFile))

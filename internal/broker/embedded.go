@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
+	"github.com/handoff-pipeline/handoff/internal/secret"
 	"github.com/handoff-pipeline/handoff/redact"
 )
 
@@ -97,7 +98,7 @@ func checkAddress(address string) (host string, port int, err error) {
 
 // Connect returns the service's own connection, which needs no socket.
 func (s *Server) Connect(extra ...nats.Option) (*nats.Conn, error) {
-	return Connect(Config{User: serviceAccount, Password: s.auth.password}, append(extra, nats.InProcessServer(s.server))...)
+	return Connect(Config{User: serviceAccount, Password: secret.New(s.auth.password)}, append(extra, nats.InProcessServer(s.server))...)
 }
 
 // URL is where agents connect.

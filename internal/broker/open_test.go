@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nkeys"
 
+	"github.com/handoff-pipeline/handoff/internal/secret"
 	"github.com/handoff-pipeline/handoff/internal/testing/brokertest"
 )
 
@@ -77,8 +78,8 @@ func TestLogins(t *testing.T) {
 		right, poor Config
 		advice      string
 	}{
-		"password":    {"authorization {user: u, password: right}", Config{User: "u", Password: "right"}, Config{User: "u", Password: "wrong"}, "nats.password"},
-		"token":       {"authorization {token: right}", Config{Token: "right"}, Config{}, "nats.token"},
+		"password":    {"authorization {user: u, password: right}", Config{User: "u", Password: secret.New("right")}, Config{User: "u", Password: secret.New("wrong")}, "nats.password"},
+		"token":       {"authorization {token: right}", Config{Token: secret.New("right")}, Config{}, "nats.token"},
 		"credentials": {operator, Config{CredentialsFile: credentials}, Config{CredentialsFile: credentials + ".missing"}, "the paths"},
 		"TLS":         {fmt.Sprintf("tls {cert_file: %q, key_file: %q, timeout: 30}", cert, key), Config{CAFile: cert}, Config{}, "nats.ca_file"},
 		"mutual TLS": {

@@ -1,21 +1,18 @@
 package config
 
 import (
-	"net/mail"
-	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/handoff-pipeline/handoff/internal/access"
+	"github.com/handoff-pipeline/handoff/internal/destination"
 	"github.com/handoff-pipeline/handoff/redact"
 	"github.com/handoff-pipeline/handoff/stages"
 )
 
-var (
-	// subjectToken is what may stand in a NATS subject and a stream's name.
-	subjectToken = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
-	slackChannel = regexp.MustCompile(`^[CGDU][A-Z0-9]+$`)
-)
+// subjectToken matches what is allowed in a NATS subject and a stream's name.
+var subjectToken = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 
 func (c *Config) check(d *decoder) {
 	c.checkServices(d)
@@ -38,8 +35,8 @@ func (c *Config) check(d *decoder) {
 }
 
 func (c *Config) checkServices(d *decoder) {
-	checkURL(d, "public_url", c.PublicURL)
-	checkURL(d, "slack.api_url", c.Slack.APIURL)
+	d.under("").CheckURL("public_url", c.PublicURL)
+	d.under("slack.").CheckURL("api_url", c.Slack.APIURL)
 	if c.SMTP != nil {
 		for key, problem := range c.SMTP.Validate() {
 			d.report("smtp."+key, "%s", problem)
@@ -62,12 +59,6 @@ func (c *Config) checkServices(d *decoder) {
 	}
 }
 
-func checkURL(d *decoder, path, text string) {
-	if u, err := url.Parse(text); text != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
-		d.report(path, "expected a URL that begins with https:// or http://")
-	}
-}
-
 func checkChoice(d *decoder, path, value string, choices ...string) {
 	if !slices.Contains(choices, value) {
 		d.report(path, "unknown value; %s", suggest(value, choices))
@@ -76,31 +67,24 @@ func checkChoice(d *decoder, path, value string, choices ...string) {
 
 func (c *Config) checkDestination(d *decoder, name string) {
 	dest, path := c.Destinations[name], "destinations."+name
-	kinds := slices.DeleteFunc([]bool{dest.Slack != "", dest.Webhook != "", len(dest.Email) > 0, dest.Console}, func(set bool) bool { return !set })
-	if len(kinds) != 1 {
-		d.report(path, "give exactly one of slack, webhook, email and console")
-	}
-	if dest.Slack != "" && c.Slack.Token == "" {
-		d.report(path+".slack", "posting to a channel needs slack.token; with only an incoming webhook, use the key webhook")
-	} else if dest.Slack != "" && !slackChannel.MatchString(dest.Slack) {
-		d.report(path+".slack", "expected the channel's id, such as C0123ABCD, which Slack shows at the foot of the channel's details")
-	}
-	checkURL(d, path+".webhook", dest.Webhook)
-	if len(dest.Email) > 0 && c.SMTP == nil {
-		d.report(path+".email", "sending mail needs the key smtp")
-	}
-	for i, address := range dest.Email {
-		if parsed, err := mail.ParseAddress(address); err != nil || parsed.Address != address {
-			d.report(index(path+".email", i), "expected one address, such as owners@example.com")
-		} else if slices.Index(dest.Email, address) < i {
-			d.report(index(path+".email", i), "this address is listed twice")
+	var keys []string
+	given := 0
+	for _, kind := range destination.Kinds() {
+		keys = append(keys, kind.Key)
+		if kind.Is(dest) {
+			given++
+			kind.Validate(dest, c.Servers, d.under(path+"."))
+			d.secrets = append(d.secrets, kind.Secrets(dest)...)
 		}
+	}
+	if given != 1 {
+		d.report(path, "give exactly one of %s", strings.Join(slices.Compact(keys), ", "))
 	}
 	if dest.Language != "" {
 		checkChoice(d, path+".language", dest.Language, "en", "ru")
 	}
 	if dest.Fallback == name {
-		d.report(path+".fallback", "a destination cannot stand in for itself")
+		d.report(path+".fallback", "a destination cannot be its own fallback")
 	} else if dest.Fallback != "" {
 		c.checkName(d, path+".fallback", dest.Fallback)
 	}
@@ -117,7 +101,8 @@ func (c *Config) checkTo(d *decoder, path string, to []string) {
 		d.report(path, "name at least one destination")
 	}
 	for i, name := range to {
-		if c.checkName(d, index(path, i), name); slices.Index(to, name) < i {
+		c.checkName(d, index(path, i), name)
+		if slices.Index(to, name) < i {
 			d.report(index(path, i), "this destination is listed twice")
 		}
 	}
@@ -169,7 +154,7 @@ func (c *Config) checkTokens(d *decoder) {
 		case t.Role == access.Agent && (!subjectToken.MatchString(t.Name) || masked != t.Name):
 			d.report(path+".name", "an agent's name is part of a NATS subject and of every card; use only letters, digits, - and _, and nothing secret")
 		}
-		if t.Token == "" {
+		if t.Token.IsZero() {
 			d.report(path+".token", "give the token; `handoff token` makes one")
 		} else if first := slices.IndexFunc(c.Tokens, func(other access.Token) bool { return other.Token == t.Token }); first < i {
 			d.report(path+".token", "this is the token of tokens[%d] too", first)

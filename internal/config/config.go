@@ -6,26 +6,24 @@ import (
 
 	"github.com/handoff-pipeline/handoff/internal/access"
 	"github.com/handoff-pipeline/handoff/internal/broker"
-	"github.com/handoff-pipeline/handoff/internal/dispatch"
-	"github.com/handoff-pipeline/handoff/notify/email"
-	"github.com/handoff-pipeline/handoff/notify/slack"
+	"github.com/handoff-pipeline/handoff/internal/destination"
 	"github.com/handoff-pipeline/handoff/redact"
 	"github.com/handoff-pipeline/handoff/stages"
 )
 
-// Config is a configuration that has been checked, with its defaults filled in.
+// Config is a configuration that has been validated, with its defaults filled in.
+// A credential must be a secret.Value, which is hidden in Public and masked by Redactor.
 type Config struct {
-	Slack     slack.Config  `yaml:"slack,omitempty"`
-	SMTP      *email.Config `yaml:"smtp,omitempty"`
-	PublicURL string        `yaml:"public_url,omitempty"`
+	destination.Servers `yaml:",inline"`
+	PublicURL           string `yaml:"public_url,omitempty"`
 
 	Destinations map[string]Destination `yaml:"destinations"`
 	Routes       []stages.Route         `yaml:"routes"`
 	Enrich       []stages.Enrichment    `yaml:"enrich,omitempty"`
-	Storms       dispatch.Storms        `yaml:"storms"`
+	Storms       Storms                 `yaml:"storms"`
 	// StaleAfter is the age at which a snapshot is called stale.
 	StaleAfter time.Duration `yaml:"stale_after"`
-	// LinksLast is how long the link in a mail lets its recipient in.
+	// LinksLast is how long the link in a mail is valid.
 	LinksLast time.Duration `yaml:"links_last"`
 	Redact    redact.Config `yaml:"redact,omitempty"`
 
@@ -37,27 +35,23 @@ type Config struct {
 	NATS    broker.Config `yaml:"nats,omitempty"`
 	Audit   Audit         `yaml:"audit"`
 
-	// Redactor masks by the Redact key, and hides every credential above.
+	// Redactor masks what the redact key says, and every credential above.
 	Redactor *redact.Redactor `yaml:"-"`
 	// Public is the configuration as YAML without its secrets, and Version its hash.
 	Public  string `yaml:"-"`
 	Version string `yaml:"-"`
 }
 
-// Destination is a place where people are told. It has one of its first four keys.
-type Destination struct {
-	Slack   string   `yaml:"slack,omitempty"`
-	Webhook string   `yaml:"webhook,omitempty"`
-	Email   []string `yaml:"email,omitempty"`
-	Console bool     `yaml:"console,omitempty"`
+// Destination is a place where people are notified.
+type Destination = destination.Config
 
-	Language string   `yaml:"language,omitempty"`
-	Mention  []string `yaml:"mention,omitempty"`
-	// Responders are the Slack user ids or the addresses that may answer from
-	// here. With none, everyone who is reached may.
-	Responders    []string      `yaml:"responders,omitempty"`
-	Fallback      string        `yaml:"fallback,omitempty"`
-	FallbackAfter time.Duration `yaml:"fallback_after,omitempty"`
+// Storms says when cards of one cause are gathered under one message. The fields
+// are described at dispatch.Storms.
+type Storms struct {
+	Enabled     bool          `yaml:"enabled"`
+	After       int           `yaml:"after"`
+	Window      time.Duration `yaml:"window"`
+	DigestEvery time.Duration `yaml:"digest_every"`
 }
 
 // TLS names the certificate for HTTP and for the embedded NATS.
@@ -66,7 +60,7 @@ type TLS struct {
 	KeyFile  string `yaml:"key_file,omitempty"`
 }
 
-// Limits bound what one token's holder may send over HTTP. A zero rate is no limit.
+// Limits is the rate limit on events that one token's holder sends over HTTP. A zero rate is no limit.
 type Limits struct {
 	EventsPerSecond float64 `yaml:"events_per_second"`
 	Burst           int     `yaml:"burst"`
@@ -77,7 +71,7 @@ type Storage struct {
 	// Sync is "always", or the time between fsyncs.
 	Sync    string `yaml:"sync"`
 	Encrypt bool   `yaml:"encrypt"`
-	// MaxMiB bounds the streams. Zero leaves that to the free space.
+	// MaxMiB limits the size of the streams. With zero, only the free disk space does.
 	MaxMiB int `yaml:"max_mib,omitempty"`
 }
 
@@ -105,7 +99,7 @@ const (
 
 func defaults() *Config {
 	return &Config{
-		Storms:     dispatch.Storms{Enabled: true, After: 3, Window: 5 * time.Minute, DigestEvery: 5 * time.Minute},
+		Storms:     Storms{Enabled: true, After: 3, Window: 5 * time.Minute, DigestEvery: 5 * time.Minute},
 		StaleAfter: DefaultStaleAfter,
 		LinksLast:  72 * time.Hour,
 		Limits:     Limits{EventsPerSecond: 1000, Burst: 20_000},

@@ -3,6 +3,8 @@ package config
 import (
 	"os"
 	"path/filepath"
+	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -33,7 +35,7 @@ func TestParse(t *testing.T) {
 		t.Fatal(err)
 	}
 	night := c.Destinations["night"]
-	if c.Slack.Token != "bot-token-4716" || *c.Slack.PostsPerSecond != 0.5 || night.Slack != "C0123ABCD" || night.Language != "ru" ||
+	if c.Slack.Token.Reveal() != "bot-token-4716" || *c.Slack.PostsPerSecond != 0.5 || night.Slack != "C0123ABCD" || night.Language != "ru" ||
 		night.FallbackAfter != time.Minute || c.Routes[0].Changed != "false" || c.Routes[0].ExpireAfter != 60*time.Hour || !c.Storms.Enabled {
 		t.Errorf("read as\n%s", c.Public)
 	}
@@ -127,4 +129,38 @@ func TestEveryProblemAtOnce(t *testing.T) {
 	if err == nil || strings.Count(err.Error(), "c.yaml:") != 3 {
 		t.Errorf("got %v", err)
 	}
+}
+
+// The version is in stored records, so an upgrade must not change it for the same file.
+func TestVersionIsThatOfTheRelease(t *testing.T) {
+	t.Setenv("TEST_BOT", "bot-token-4716")
+	c, err := Parse("c.yaml", []byte(full), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if c.Version != "009f20819f56" {
+		t.Errorf("the version is %s; a new key needs omitempty and no default in:\n%s", c.Version, c.Public)
+	}
+}
+
+func TestEveryCredentialHasTheSecretType(t *testing.T) {
+	credential := regexp.MustCompile(`(token|secret|password|webhook|_key)$`)
+	var visit func(path string, typ reflect.Type)
+	visit = func(path string, typ reflect.Type) {
+		switch typ.Kind() {
+		case reflect.Pointer, reflect.Slice, reflect.Map:
+			visit(path, typ.Elem())
+		case reflect.Struct:
+			for field := range typ.Fields() {
+				if key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); field.IsExported() && key != "-" {
+					visit(path+"."+key, field.Type)
+				}
+			}
+		case reflect.String:
+			if credential.MatchString(path) {
+				t.Errorf("%s is a string; make it a secret.Value", path)
+			}
+		}
+	}
+	visit("", reflect.TypeFor[Config]())
 }

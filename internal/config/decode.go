@@ -12,27 +12,32 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/handoff-pipeline/handoff/internal/secret"
 )
 
-// decoder fills a struct from YAML nodes. The library's own would stop short of
-// three things: every problem at once, the nearest valid spelling, and errors
-// that quote no value, since a value may be a secret.
+// decoder fills a struct from YAML nodes. Unlike the library's decoder, it reports
+// every problem at once, suggests the nearest valid spelling, and never quotes a
+// value, which may be a secret.
 type decoder struct {
 	file    string
 	offline bool
 	// lines gives the line of each key path that was read.
 	lines map[string]int
-	// unchecked holds the paths whose value lacks a variable, offline.
+	// unchecked holds the paths whose value needs a variable that is unset, offline.
 	unchecked map[string]bool
-	problems  []problem
-	steps     int
+	// secrets holds every credential that was read.
+	secrets  []string
+	problems []problem
+	steps    int
 }
 
-// maxSteps ends the reading of aliases that refer to themselves or multiply.
+// maxSteps stops aliases that refer to themselves or expand exponentially.
 const maxSteps = 1_000_000
 
 func (d *decoder) decode(n *yaml.Node, v reflect.Value, path string) {
-	if n = d.resolve(n); n == nil || n.Tag == "!!null" {
+	n = d.resolve(n)
+	if n == nil || n.Tag == "!!null" {
 		return
 	}
 	if d.lines[path] == 0 {
@@ -43,6 +48,13 @@ func (d *decoder) decode(n *yaml.Node, v reflect.Value, path string) {
 		v.Set(reflect.New(v.Type().Elem()))
 		d.decode(n, v.Elem(), path)
 	case reflect.Struct:
+		if v.Type() == reflect.TypeFor[secret.Value]() {
+			var text string
+			d.scalar(n, reflect.ValueOf(&text).Elem(), path)
+			v.Set(reflect.ValueOf(secret.New(text)))
+			d.secrets = append(d.secrets, text)
+			return
+		}
 		fields := fieldsOf(v)
 		d.each(n, path, func(key, path string, value *yaml.Node) {
 			if field, ok := fields[key]; ok {
@@ -73,7 +85,8 @@ func (d *decoder) decode(n *yaml.Node, v reflect.Value, path string) {
 }
 
 func (d *decoder) resolve(n *yaml.Node) *yaml.Node {
-	if d.steps++; d.steps >= maxSteps {
+	d.steps++
+	if d.steps >= maxSteps {
 		if d.steps == maxSteps {
 			d.report("", "its aliases make the configuration endless")
 		}
@@ -205,13 +218,14 @@ func parseBool(text string) (value, ok bool) {
 	return false, false
 }
 
-// parseDuration also takes days. It leaves capitals out: 1M may mean a month.
+// parseDuration also accepts days. It refuses capitals, since 1M may mean a month.
 func parseDuration(text string) (time.Duration, bool) {
 	text = strings.ReplaceAll(text, " ", "")
 	var total time.Duration
 	if days, rest, ok := strings.Cut(text, "d"); ok {
 		n, err := strconv.ParseUint(days, 10, 16)
-		if total, text = time.Duration(n)*24*time.Hour, rest; err != nil || rest == "" {
+		total, text = time.Duration(n)*24*time.Hour, rest
+		if err != nil || rest == "" {
 			return total, err == nil
 		}
 	}

@@ -25,7 +25,7 @@ import (
 type Options struct {
 	// Offline lets variables be unset, for commands that need routes and no credentials.
 	Offline bool
-	// Secrets are more of the service's own, to be masked like those in the file.
+	// Secrets are credentials from outside the file, to be masked like those in it.
 	Secrets []string
 }
 
@@ -39,7 +39,7 @@ func Load(path string, opts Options) (*Config, error) {
 		if data, err = os.ReadFile(path); err != nil {
 			return nil, fmt.Errorf("read the configuration: %w", err)
 		}
-		// Taken for the defaults, a file that failed to be written would end all delivery.
+		// An empty file is likely a failed write, and the defaults would stop all delivery.
 		if len(bytes.TrimSpace(data)) == 0 {
 			return nil, fmt.Errorf("%s is empty; to run with the defaults, name no file", path)
 		}
@@ -57,11 +57,11 @@ func Parse(name string, data []byte, opts Options) (*Config, error) {
 	if root != nil {
 		d.decode(root, reflect.ValueOf(c).Elem(), "")
 	}
-	c.complete()
-	if len(d.problems) == 0 { // After a misspelt key, what seems to be missing would mislead.
+	c.fillDefaults()
+	if len(d.problems) == 0 { // A misspelt key would also be reported as a missing one.
 		c.check(d)
 	}
-	c.Redact.Secrets = slices.Concat(opts.Secrets, c.secrets())
+	c.Redact.Secrets = slices.DeleteFunc(slices.Concat(opts.Secrets, d.secrets), func(s string) bool { return s == "" })
 	if c.Redactor, err = redact.New(c.Redact); err != nil {
 		for line := range strings.Lines(err.Error()) {
 			key, problem, _ := strings.Cut(strings.TrimSpace(line), ": ")
@@ -76,8 +76,8 @@ func Parse(name string, data []byte, opts Options) (*Config, error) {
 
 var yamlLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
-// document returns the file's one YAML document, or nil for an empty file. Its
-// errors follow the file's name.
+// document returns the file's one YAML document, or nil for an empty file. The
+// caller puts the file's name in front of an error.
 func document(data []byte) (*yaml.Node, error) {
 	text, _, err := charset.Decode(data)
 	if err != nil {
@@ -124,8 +124,8 @@ func syntaxError(text []byte, err error) error {
 	return fmt.Errorf("%s: this is not valid YAML: %s", place, message)
 }
 
-// complete fills in the defaults that depend on other keys.
-func (c *Config) complete() {
+// fillDefaults fills in the defaults that depend on other keys.
+func (c *Config) fillDefaults() {
 	if len(c.Destinations) == 0 {
 		c.Destinations = map[string]Destination{consoleName: {Console: true}}
 	}
@@ -140,10 +140,10 @@ func (c *Config) complete() {
 		c.Routes = []stages.Route{{To: c.DestinationNames()}}
 	}
 	for i := range c.Routes {
-		c.Routes[i].Changed = truth(c.Routes[i].Changed)
+		c.Routes[i].Changed = normalizeChanged(c.Routes[i].Changed)
 	}
 	for i := range c.Enrich {
-		c.Enrich[i].When.Changed = truth(c.Enrich[i].When.Changed)
+		c.Enrich[i].When.Changed = normalizeChanged(c.Enrich[i].When.Changed)
 	}
 	if c.SMTP != nil {
 		c.SMTP.TLS = strings.ToLower(c.SMTP.TLS)
@@ -151,12 +151,12 @@ func (c *Config) complete() {
 	c.PublicURL, c.Storage.Sync = strings.TrimRight(c.PublicURL, "/"), strings.ToLower(c.Storage.Sync)
 }
 
-func truth(text string) string {
+func normalizeChanged(text string) string {
 	if value, ok := parseBool(text); ok {
 		return strconv.FormatBool(value)
 	}
 	return strings.ToLower(text)
 }
 
-// DestinationNames returns them in order.
+// DestinationNames returns the names of the destinations, sorted.
 func (c *Config) DestinationNames() []string { return slices.Sorted(maps.Keys(c.Destinations)) }

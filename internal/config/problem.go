@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/handoff-pipeline/handoff/internal/destination"
 	"github.com/handoff-pipeline/handoff/redact"
 )
 
@@ -15,7 +16,8 @@ type problem struct {
 	path, text string
 }
 
-// report notes a problem at a key, on the line of the nearest key that was given.
+// report records a problem with a key. If the file lacks that key, the problem gets
+// the line of its nearest parent.
 func (d *decoder) report(path, format string, args ...any) {
 	if d.unchecked[path] {
 		return
@@ -25,6 +27,11 @@ func (d *decoder) report(path, format string, args ...any) {
 		given = given[:max(strings.LastIndexAny(given, ".["), 0)]
 	}
 	d.problems = append(d.problems, problem{max(d.lines[given], 1), path, fmt.Sprintf(format, args...)})
+}
+
+// under returns a function that reports problems with the keys under a prefix.
+func (d *decoder) under(prefix string) destination.Report {
+	return func(key, problem string) { d.report(prefix+key, "%s", problem) }
 }
 
 func (d *decoder) err() error {

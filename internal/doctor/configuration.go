@@ -7,10 +7,10 @@ import (
 	"time"
 )
 
-// certificateNotice is how long before its end a certificate draws a warning.
+// certificateNotice is how long before its expiry a certificate draws a warning.
 const certificateNotice = 14 * 24 * time.Hour
 
-// configuration points out what is valid and yet unlikely to be meant.
+// configuration warns of settings that are valid but probably mistakes.
 func (in Installation) configuration(context.Context) Report {
 	c := in.Config
 	r := Report{{"config", OK, fmt.Sprintf("version %s is valid (destinations: %d, routes: %d, tokens: %d)", c.Version, len(c.Destinations), len(c.Routes), len(c.Tokens))}}
@@ -30,7 +30,7 @@ func (in Installation) configuration(context.Context) Report {
 	people, links := false, false
 	for _, d := range c.Destinations {
 		use(d.Fallback)
-		people, links = people || !d.Console, links || len(d.Email) > 0 || d.Webhook != ""
+		people, links = people || !d.Console, links || d.Kind().NeedsLink
 	}
 	for _, name := range c.DestinationNames() {
 		r.warn(!used[name], "config", "nothing leads to the destination "+name+"; name it in a route, an escalation or a fallback")
@@ -46,7 +46,8 @@ func (in Installation) configuration(context.Context) Report {
 		return append(r, Faults("config", fmt.Errorf("tls: %w; check tls.cert_file and tls.key_file", err))...)
 	}
 	end := pair.Leaf.NotAfter
-	if renew := "; renew it, and restart the service"; time.Now().After(end) {
+	const renew = "; renew it, and restart the service"
+	if time.Now().After(end) {
 		r = append(r, Check{"config", Fault, "the TLS certificate ran out on " + end.Format(time.DateOnly) + renew})
 	} else {
 		r.warn(time.Until(end) < certificateNotice, "config", "the TLS certificate runs out on "+end.Format(time.DateOnly)+renew)

@@ -4,8 +4,8 @@ package doctor
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -16,12 +16,10 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/broker"
 	"github.com/handoff-pipeline/handoff/internal/config"
 	"github.com/handoff-pipeline/handoff/internal/datadir"
-	"github.com/handoff-pipeline/handoff/notify"
-	"github.com/handoff-pipeline/handoff/notify/email"
-	"github.com/handoff-pipeline/handoff/notify/slack"
+	"github.com/handoff-pipeline/handoff/internal/destination"
 )
 
-// Status is how a check came out.
+// Status is the result of a check.
 type Status string
 
 // The statuses. Only a fault keeps the service from doing its job.
@@ -67,11 +65,14 @@ type Installation struct {
 // timeout bounds all the checks, which run in parallel.
 const timeout = 45 * time.Second
 
-// Examine checks the configuration, the data folder, NATS, Slack and SMTP.
+// Examine checks the configuration, the data folder, NATS and the destinations' servers.
 func Examine(ctx context.Context, in Installation) Report {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	parts := []func(context.Context) Report{in.configuration, in.storage, in.slack, in.smtp}
+	parts := []func(context.Context) Report{in.configuration, in.storage}
+	for _, kind := range destination.Kinds() {
+		parts = append(parts, func(ctx context.Context) Report { return in.destinations(ctx, kind) })
+	}
 	reports := make([]Report, len(parts))
 	var running sync.WaitGroup
 	for i, part := range parts {
@@ -139,43 +140,20 @@ func existing(ctx context.Context, c broker.Config, fingerprint string) Report {
 	return r
 }
 
-func (in Installation) slack(ctx context.Context) Report {
-	c := in.Config
-	var channels []string
-	for _, name := range c.DestinationNames() {
-		if id := c.Destinations[name].Slack; id != "" && !slices.Contains(channels, id) {
-			channels = append(channels, id)
+// destinations runs a kind's check on the destinations of that kind.
+func (in Installation) destinations(ctx context.Context, kind destination.Kind) (r Report) {
+	var ofKind []config.Destination
+	for _, name := range in.Config.DestinationNames() {
+		if d := in.Config.Destinations[name]; kind.Is(d) {
+			ofKind = append(ofKind, d)
 		}
 	}
-	if c.Slack.Token == "" && c.Slack.AppToken == "" {
-		return nil
+	result := kind.Check(ctx, destination.NewClients(in.Config.Servers, io.Discard), ofKind)
+	if result.Err != nil {
+		r = Faults(result.Part, result.Err)
+	} else if result.OK != "" {
+		r = Report{{result.Part, OK, result.OK}}
 	}
-	r := Report{{"slack", OK, fmt.Sprintf("the token and its scopes are in order, and the bot is in every channel (%d)", len(channels))}}
-	if err := errors.Join(slack.NewClient(c.Slack).Check(ctx, channels)...); err != nil {
-		r = Faults("slack", err)
-	}
-	r.warn(c.Slack.SigningSecret == "" && c.Slack.AppToken == "", "slack", "messages have no buttons; set slack.app_token, or slack.signing_secret")
+	r.warn(result.Warning != "", result.Part, result.Warning)
 	return r
-}
-
-func (in Installation) smtp(ctx context.Context) Report {
-	c := in.Config.SMTP
-	if c == nil {
-		return nil
-	}
-	sender, err := email.New(*c)
-	if err != nil {
-		return Faults("smtp", err)
-	}
-	if err := sender.Check(ctx); err != nil {
-		mend := "check smtp.host, smtp.port and smtp.tls"
-		if failure, ok := errors.AsType[*notify.Error](err); ok && failure.Class == notify.BadCredentials {
-			mend = "check smtp.username and smtp.password"
-		}
-		return Faults("smtp", fmt.Errorf("%w; %s", err, mend))
-	}
-	if c.Username == "" {
-		return Report{{"smtp", OK, "connected to " + c.Host}}
-	}
-	return Report{{"smtp", OK, "logged in at " + c.Host}}
 }

@@ -12,15 +12,14 @@ import (
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/app"
 	"github.com/handoff-pipeline/handoff/internal/config"
+	"github.com/handoff-pipeline/handoff/internal/destination"
 	"github.com/handoff-pipeline/handoff/notify"
-	"github.com/handoff-pipeline/handoff/notify/slack"
 )
 
 // SendTest sends a test card to each of the named destinations. The card goes
 // straight there, so the log has no record of it, and it pings nobody.
 func SendTest(ctx context.Context, c *config.Config, names []string, console io.Writer) Report {
-	client := slack.NewClient(c.Slack)
-	destinations, err := app.Destinations(c, client, console)
+	destinations, err := app.Destinations(c, destination.NewClients(c.Servers, console))
 	if err != nil {
 		return masked(c, Faults("test", err))
 	}

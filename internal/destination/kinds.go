@@ -1,0 +1,98 @@
+package destination
+
+import (
+	"context"
+	"io"
+	"slices"
+	"sync"
+
+	"golang.org/x/time/rate"
+
+	"github.com/handoff-pipeline/handoff/internal/view"
+	"github.com/handoff-pipeline/handoff/notify"
+	"github.com/handoff-pipeline/handoff/notify/console"
+	"github.com/handoff-pipeline/handoff/notify/email"
+	"github.com/handoff-pipeline/handoff/notify/slack"
+)
+
+// Kind is a row of the table. Every function must be set.
+type Kind struct {
+	// Key is the configuration key that selects the kind, and Is tests for it.
+	Key string
+	Is  func(Config) bool
+	// Validate reports mistakes without using the network. Keys are relative to the destination.
+	Validate func(Config, Servers, Report)
+	// Secrets lists texts to mask in cards and errors, besides each whole secret.Value.
+	Secrets func(Config) []string
+	// Open builds the sender. It makes no connection.
+	Open func(*Clients, Config) (Sender, error)
+	// Check is doctor's check of all destinations of the kind. It sends no message.
+	Check func(context.Context, *Clients, []Config) Diagnosis
+	// Preview renders a notice offline, for `handoff preview --format` with Format.
+	Format  string
+	Preview func(notify.Notice) (string, error)
+	// NeedsLink is set if people can answer only through the link to public_url.
+	NeedsLink bool
+}
+
+// Kinds returns the table.
+func Kinds() []Kind { return []Kind{slackKind(), webhookKind(), emailKind(), consoleKind()} }
+
+// Kind returns the kind of a destination that has been validated.
+func (c Config) Kind() Kind {
+	kinds := Kinds()
+	return kinds[slices.IndexFunc(kinds, func(k Kind) bool { return k.Is(c) })]
+}
+
+// Sender is a destination's channel and its limits. The fields mean what those of
+// dispatch.Destination do.
+type Sender struct {
+	Channel      notify.Channel
+	Address      string
+	Recipients   []string
+	Senders      int
+	Posts, Edits *rate.Limiter
+}
+
+// Diagnosis is the result of doctor's check. It is zero if there was nothing to check.
+type Diagnosis struct {
+	// Part names what was checked, and OK is the message to show if Err is nil.
+	Part, OK string
+	// Err has one line for each fault. It and Warning say how to fix the problem.
+	Err     error
+	Warning string
+}
+
+// Clients are the connections and rate limits that the destinations of one
+// configuration share.
+type Clients struct {
+	Slack *slack.Client
+
+	servers Servers
+	mail    func() (*email.Sender, error)
+	console notify.Channel
+	posts   map[string]*rate.Limiter // by Slack channel or webhook
+	edits   *rate.Limiter
+}
+
+// NewClients makes no connection. Console destinations print to out.
+func NewClients(s Servers, out io.Writer) *Clients {
+	return &Clients{
+		Slack: s.Slack.client(), servers: s, mail: sync.OnceValues(s.SMTP.sender), console: console.New(out),
+		posts: map[string]*rate.Limiter{}, edits: rate.NewLimiter(rate.Every(slackEditEvery), slackEditBurst),
+	}
+}
+
+func consoleKind() Kind {
+	return Kind{
+		Key: "console", Is: func(d Config) bool { return d.Console },
+		Validate: func(Config, Servers, Report) {}, Secrets: noSecrets, Check: noCheck,
+		Open:   func(c *Clients, _ Config) (Sender, error) { return Sender{Channel: c.console, Senders: 1}, nil },
+		Format: "text", Preview: func(n notify.Notice) (string, error) { return view.Text(n), nil },
+	}
+}
+
+func noSecrets(Config) []string { return nil }
+
+// noCheck is for kinds that only a message can test, as `doctor --send-test` does.
+func noCheck(context.Context, *Clients, []Config) Diagnosis { return Diagnosis{} }

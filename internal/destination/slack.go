@@ -1,0 +1,116 @@
+package destination
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/handoff-pipeline/handoff/internal/secret"
+	"github.com/handoff-pipeline/handoff/notify"
+	"github.com/handoff-pipeline/handoff/notify/slack"
+)
+
+// Slack is the configuration's slack key: a [slack.Config] with its credentials hidden.
+type Slack struct {
+	Token          secret.Value `yaml:"token"`
+	SigningSecret  secret.Value `yaml:"signing_secret"`
+	AppToken       secret.Value `yaml:"app_token"`
+	APIURL         string       `yaml:"api_url"`
+	PostsPerSecond *float64     `yaml:"posts_per_second"`
+}
+
+func (s Slack) client() *slack.Client {
+	return slack.NewClient(slack.Config{Token: s.Token.Reveal(), SigningSecret: s.SigningSecret.Reveal(), AppToken: s.AppToken.Reveal(), APIURL: s.APIURL})
+}
+
+const (
+	// These are how many requests may be in flight, without a rate limit and with one.
+	unlimitedSenders, limitedSenders = 64, 4
+	// Slack allows a workspace some 50 edits a minute.
+	slackEditEvery, slackEditBurst = time.Minute / 45, 5
+)
+
+var slackID = regexp.MustCompile(`^[CGDUW][A-Z0-9]+$`)
+
+func slackKind() Kind {
+	return Kind{
+		Key: "slack", Is: func(d Config) bool { return d.Slack != "" },
+		Validate: func(d Config, s Servers, report Report) {
+			if s.Slack.Token.IsZero() {
+				report("slack", "posting to a channel needs slack.token; with only an incoming webhook, use the key webhook")
+			} else if !slackID.MatchString(d.Slack) {
+				report("slack", "expected the channel's id, such as C0123ABCD, which Slack shows at the foot of the channel's details")
+			}
+		},
+		Open: func(c *Clients, d Config) (Sender, error) {
+			s := c.rateLimited(c.Slack.Channel(d.Slack), d.Slack)
+			if d.Slack[0] != 'U' && d.Slack[0] != 'W' { // Direct messages are stored under another id than the user's.
+				s.Address = d.Slack
+			}
+			return s, nil
+		},
+		Secrets: noSecrets, Check: checkSlack, Format: "slack", Preview: previewSlack,
+	}
+}
+
+func webhookKind() Kind {
+	return Kind{
+		Key: "webhook", Is: func(d Config) bool { return !d.Webhook.IsZero() },
+		Validate: func(d Config, _ Servers, report Report) { report.CheckURL("webhook", d.Webhook.Reveal()) },
+		Secrets: func(d Config) []string { // An error may show the path alone.
+			if u, err := url.Parse(d.Webhook.Reveal()); err == nil && len(u.Path) > len("/services/") {
+				return []string{u.Path}
+			}
+			return nil
+		},
+		Open: func(c *Clients, d Config) (Sender, error) {
+			return c.rateLimited(slack.Webhook(d.Webhook.Reveal()), d.Webhook.Reveal()), nil
+		},
+		Check: noCheck, Format: "slack", Preview: previewSlack, NeedsLink: true,
+	}
+}
+
+// rateLimited applies slack.posts_per_second. Destinations with one target share a limiter.
+func (c *Clients) rateLimited(channel notify.Channel, target string) Sender {
+	perSecond := 1.0
+	if configured := c.servers.Slack.PostsPerSecond; configured != nil {
+		perSecond = *configured
+	}
+	if perSecond == 0 {
+		return Sender{Channel: channel, Senders: unlimitedSenders}
+	}
+	if c.posts[target] == nil {
+		c.posts[target] = rate.NewLimiter(rate.Limit(perSecond), 1)
+	}
+	return Sender{Channel: channel, Senders: limitedSenders, Posts: c.posts[target], Edits: c.edits}
+}
+
+func checkSlack(ctx context.Context, c *Clients, destinations []Config) Diagnosis {
+	s := c.servers.Slack
+	if s.Token.IsZero() && s.AppToken.IsZero() {
+		return Diagnosis{}
+	}
+	var channels []string
+	for _, d := range destinations {
+		if !slices.Contains(channels, d.Slack) {
+			channels = append(channels, d.Slack)
+		}
+	}
+	result := Diagnosis{Part: "slack", Err: errors.Join(c.Slack.Check(ctx, channels)...)}
+	result.OK = fmt.Sprintf("the token and its scopes are in order, and the bot is in every channel (%d)", len(channels))
+	if s.SigningSecret.IsZero() && s.AppToken.IsZero() {
+		result.Warning = "messages have no buttons; set slack.app_token, or slack.signing_secret"
+	}
+	return result
+}
+
+func previewSlack(n notify.Notice) (string, error) {
+	message, err := slack.Preview(n)
+	return string(message), err
+}

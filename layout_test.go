@@ -26,7 +26,9 @@ var layers = [][]string{
 	{"pipeline"},
 	{"internal/index", "internal/journal", "internal/broker", "internal/datadir", "internal/keys"},
 	{"internal/transcript"},
+	{"internal/form"},
 	{"card"},
+	{"internal/askmask"},
 	{"internal/lenient", "internal/prose", "internal/charset"},
 	{"redact"},
 	{"internal/i18n", "internal/secret", "internal/truncate"},
@@ -69,7 +71,7 @@ func TestImportsPointDown(t *testing.T) {
 	}
 	for pkg, imports := range ours(t, "Imports") {
 		for _, imported := range imports {
-			if layer(imported) < layer(pkg) || pkg == "client" && !within(imported, "card", "redact", "internal/transcript") {
+			if layer(imported) < layer(pkg) || pkg == "client" && !within(imported, "card", "redact", "internal/form", "internal/transcript") {
 				t.Errorf("%s imports %s", pkg, imported)
 			}
 		}

@@ -15,11 +15,16 @@ const (
 
 func (r *reader) actions(v *lenient.Value) []Action {
 	at := path{name: "actions"}
-	switch {
-	case v == nil:
-		r.refuse("required", at, "actions is missing. List what was done and tried, in order, or give [] if nothing was.")
-	case v.Kind == lenient.Null:
-		r.repair("as_list", at, "This was null, and was read as an empty list.")
+	v = r.structured(v, at)
+	if v == nil {
+		r.missing("actions", missingActions)
+	}
+	if v == nil || saysNothing(v) || v.Kind == lenient.Map && len(v.Items) == 0 {
+		r.stepsMissing = true
+		if !isAbsent(v) || !r.hasAsk {
+			r.repair("as_list", at, "This does not say what was done, and was read as one step of unknown effect. Give [] if nothing was done.")
+		}
+		return []Action{}
 	}
 	items, _ := r.items(v, at, "a list with an object for each step: step, action, result and changed_state")
 	if len(items) > maxActions {
@@ -33,7 +38,24 @@ func (r *reader) actions(v *lenient.Value) []Action {
 		a := r.action(object, at, previous)
 		actions, previous = append(actions, a), a.Step
 	})
+	// A blank item was dropped, and nothing shows that it stood for no step.
+	r.stepsMissing = len(actions) < len(items)
 	return actions
+}
+
+// addUnknownStep adds a step without a description, which stands for whatever the
+// card does not list.
+func (c *Card) addUnknownStep() {
+	last := 0
+	for i := range c.Actions {
+		last = max(last, c.Actions[i].Step)
+	}
+	c.Actions = append(c.Actions, Action{Step: min(last+1, maxStep), Result: ResultUnknown})
+}
+
+// listsNoActions reports whether the card's only step is that of [Card.addUnknownStep].
+func (c *Card) listsNoActions() bool {
+	return len(c.Actions) == 1 && c.Actions[0] == Action{Step: 1, Result: ResultUnknown}
 }
 
 // action reads one step. One without a number follows the previous.

@@ -31,6 +31,10 @@ type Card struct {
 	Verification string     `json:"verification,omitzero"`
 	DoNotRepeat  []string   `json:"do_not_repeat,omitempty"`
 
+	// Ask, if not nil, is the call to approve or the input to give. A card that has
+	// one needs nothing else but a Goal.
+	Ask *Ask `json:"ask,omitzero"`
+
 	Objects []Object          `json:"objects,omitempty"`
 	Labels  map[string]string `json:"labels,omitempty"`
 	// Extra holds every field that the card format does not know.

@@ -25,11 +25,13 @@ type warn func(rule string, at path, message string)
 func (c *Card) cautions(effects []effect, warn warn) {
 	for i, e := range effects {
 		at := path{name: "actions", field: "changed_state"}.at(i)
-		switch e {
-		case effectUnknown:
+		switch {
+		case c.listsNoActions():
+			warn("unknown_change", at, "The card does not say what was done, so anything may have changed. List the actions, or give [] if there were none.")
+		case e == effectUnknown:
 			warn("unknown_change", at, fmt.Sprintf("Step %d does not say whether it changed anything. "+
 				"Set changed_state to true or false; if nobody knows, make the first next step a read that finds out.", c.Actions[i].Step))
-		case effectUnverified:
+		case e == effectUnverified:
 			warn("unverified_no_change", at, fmt.Sprintf("Step %d is a write that timed out or broke off, so it may have gone through, and no later read shows otherwise. "+
 				"Read the target back and add that step, or set changed_state to null.", c.Actions[i].Step))
 		}

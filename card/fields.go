@@ -10,7 +10,7 @@ import (
 
 // card reads the fields of a card from an object.
 func (r *reader) card(object *lenient.Value) *Card {
-	if !isCard(object) {
+	if !isCard(object) && !slices.ContainsFunc(object.Items, isAsk) {
 		if object = r.unwrap(object); object == nil {
 			return nil
 		}
@@ -34,25 +34,35 @@ func (r *reader) card(object *lenient.Value) *Card {
 	rest = r.standIn(rest, top, field{"constraints", &in.constraints}, "constraint")
 	rest = r.standIn(rest, top, field{"assumptions", &in.assumptions}, "assumption")
 	rest = r.standIn(rest, top, field{"artifacts", &in.artifacts}, "artifact", "artefacts")
+	ask, rest := r.takeAsk(rest)
+	r.hasAsk = !isAbsent(ask)
 
 	c := &Card{
 		HandoffID:    r.identifier(in.handoffID, path{name: "handoff_id"}),
 		CreatedAt:    r.time(in.createdAt, path{name: "created_at"}),
 		Status:       r.code(in.status, path{name: "status"}),
-		Goal:         r.required(in.goal, "goal", "Say what the task was meant to achieve."),
+		Goal:         r.sentence(in.goal, path{name: "goal"}),
 		DoneWhen:     r.text(in.doneWhen, path{name: "done_when"}),
-		CurrentState: r.required(in.currentState, "current_state", "Say how things stand now: what has been applied and what has not."),
+		CurrentState: r.sentence(in.currentState, path{name: "current_state"}),
 		Verification: r.text(in.verification, path{name: "verification"}),
+	}
+	if isPlaceholder(c.Goal) {
+		r.refuse("required", path{name: "goal"}, "goal is missing or blank. Say what the task was meant to achieve.")
+	}
+	if isPlaceholder(c.CurrentState) {
+		r.missing("current_state", missingState)
 	}
 	c.Reason, rest = r.reason(in.reason, rest)
 	c.Actions = r.actions(in.actions)
 	var readable bool
 	if c.NextSteps, readable = r.texts(in.nextSteps, "next_steps"); readable && len(c.NextSteps) == 0 {
-		r.refuse("required", path{name: "next_steps"}, "next_steps is missing or empty. List at least one thing for the person to do, with what they should see.")
+		r.missing("next_steps", missingNextSteps)
+		c.NextSteps = []string{}
 	}
 	c.Constraints, _ = r.texts(in.constraints, "constraints")
 	c.Assumptions, _ = r.texts(in.assumptions, "assumptions")
 	c.DoNotRepeat, _ = r.texts(in.doNotRepeat, "do_not_repeat")
+	c.Ask = r.ask(ask)
 	c.Artifacts = r.artifacts(in.artifacts)
 	c.Objects = r.objects(in.objects)
 	c.Labels = r.labels(in.labels)
@@ -60,13 +70,20 @@ func (r *reader) card(object *lenient.Value) *Card {
 	return c
 }
 
-func (r *reader) required(v *lenient.Value, name, advice string) string {
-	text := r.sentence(v, path{name: name})
-	if strings.Trim(text, " .…-–—_?") == "" {
-		r.refuse("required", path{name: name}, name+" is missing or blank. "+advice)
+const (
+	missingState     = "current_state is missing or blank. Say how things stand now: what has been applied and what has not."
+	missingActions   = "actions is missing. List what was done and tried, in order, or give [] if nothing was."
+	missingNextSteps = "next_steps is missing or empty. List at least one thing for the person to do, with what they should see."
+)
+
+// missing refuses a card that lacks a required field. One with an ask may lack it.
+func (r *reader) missing(name, message string) {
+	if !r.hasAsk {
+		r.refuse("required", path{name: name}, message)
 	}
-	return text
 }
+
+func isPlaceholder(text string) bool { return strings.Trim(text, " .…-–—_?") == "" }
 
 // reason reads the reason, and takes from the card's unknown members those that
 // the method's fragments show at the top level. It returns the others.
@@ -118,7 +135,7 @@ func (r *reader) reason(v *lenient.Value, top []lenient.Value) (Reason, []lenien
 		}
 	}
 	if reason.Code == "" && reason.Summary == "" {
-		r.refuse("required", at, "reason is missing, or has neither a code nor a summary. Say why the agent stopped, "+
+		r.missing("reason", "reason is missing, or has neither a code nor a summary. Say why the agent stopped, "+
 			`as in {"code": "permission_denied", "summary": "The API refused the update"}.`)
 	}
 	r.keep(at, rest)

@@ -15,6 +15,9 @@ import (
 // Mask masks in place every text and key of the card, labels and extra included,
 // and tells what was masked where. No path holds unmasked text. Past the first
 // hundred entries, the rest are summed by kind under an empty path.
+//
+// A mask in the ask keeps enough to judge by, as in [masked:iban …3000], and differs
+// from the mask of any other value there.
 func (c *Card) Mask(r *redact.Redactor) []Masked {
 	m := masker{Redactor: r}
 	m.code(path{name: "status"}, &c.Status)
@@ -23,6 +26,9 @@ func (c *Card) Mask(r *redact.Redactor) []Masked {
 		m.code(path{name: "actions", field: "error_class"}.at(i), &c.Actions[i].ErrorClass)
 	}
 	c.eachText(m.text)
+	if c.Ask != nil {
+		m.ask(c.Ask)
+	}
 	c.Labels = maskMap(&m, "labels", c.Labels, r.Field)
 	c.Extra = maskMap(&m, "extra", c.Extra, m.member)
 	return m.masked
@@ -59,7 +65,7 @@ func isTraceParent(s string) bool {
 	return len(s) == 55 && s[2] == '-' && s[35] == '-' && s[52] == '-' && strings.Trim(s, "0123456789abcdef-") == ""
 }
 
-// eachText visits every text of the card but those in its maps, in the method's order.
+// eachText visits every text of the card but those in its maps and its ask, in the method's order.
 func (c *Card) eachText(visit func(at path, text *string)) {
 	one := func(at path, text *string) {
 		if *text != "" {
@@ -182,7 +188,7 @@ func (m *masker) record(at path, found []redact.Finding) {
 // member masks a value of extra. It goes to the redactor under its key, since
 // the key may be what shows it to be a secret.
 func (m *masker) member(key string, value json.RawMessage) (json.RawMessage, []redact.Finding) {
-	name, _ := (&lenient.Value{Kind: lenient.String, Text: key}).AppendJSON(nil)
+	name := lenient.AppendQuoted(nil, key)
 	masked, found := m.JSON(slices.Concat([]byte("{"), name, []byte(":"), value, []byte("}")))
 	if len(found) == 0 {
 		return value, nil

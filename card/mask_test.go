@@ -20,6 +20,10 @@ func fill(v reflect.Value, text string) {
 	switch {
 	case v.Type().Name() == "RawMessage":
 		v.SetBytes([]byte(`{"` + text + `":["` + text + `"]}`))
+	case v.Type().Name() == "Number":
+	case v.Kind() == reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		fill(v.Elem(), text)
 	case v.Kind() == reflect.String:
 		v.SetString(text)
 	case v.Kind() == reflect.Slice:

@@ -1,6 +1,7 @@
 package card
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -45,11 +46,14 @@ func ReadMessage(header map[string][]string, body []byte) Reading {
 	case r.Withdrawal != nil:
 		r.Content = encode(r.Withdrawal)
 	default:
-		r.Content = encode(r.Card)
+		r.Content = r.Card.content()
 		if r.Event.SendKey != "" {
 			r.Content = append(append(r.Content, '\n'), r.Event.SendKey...)
 		}
 		r.Card.applyDefaults()
+		if r.stepsMissing {
+			r.Card.addUnknownStep()
+		}
 	}
 	return r.Reading
 }
@@ -61,6 +65,10 @@ type reader struct {
 	repairs, errors problems
 	// extra gathers the members of [Card.Extra].
 	extra []lenient.Value
+	// hasAsk is set once the card is known to have an ask.
+	hasAsk bool
+	// stepsMissing is set if the agent may have done more than the card's actions show.
+	stepsMissing bool
 }
 
 func (r *reader) message(header map[string][]string, body []byte) {
@@ -165,23 +173,39 @@ func (c *Card) applyDefaults() {
 	if c.Status == "" {
 		c.Status = StatusNeedsHuman
 	}
-	if c.Reason.Code != "" {
-		return
+	if c.Reason.Code == "" {
+		c.Reason.Code = c.defaultCode()
 	}
-	c.Reason.Code = CodeUnspecified
+}
+
+func (c *Card) defaultCode() string {
+	switch {
+	case c.Ask != nil && c.Ask.Tool != "":
+		return CodeApprovalRequired
+	case c.Ask != nil:
+		return CodeRequiredInputMissing
+	}
 	for _, a := range slices.Backward(c.Actions) {
 		if a.Result == ResultFailed || a.Result != ResultSuccess && a.ErrorClass != "" {
-			if a.ErrorClass != "" {
-				c.Reason.Code = a.ErrorClass
-			}
-			return
+			return cmp.Or(a.ErrorClass, CodeUnspecified)
 		}
 	}
+	return CodeUnspecified
+}
+
+// content returns the card's part of [Reading.Content].
+func (c *Card) content() []byte {
+	if c.Ask == nil {
+		return encode(c)
+	}
+	sorted := *c
+	sorted.Ask = c.Ask.sorted()
+	return encode(&sorted)
 }
 
 // encode gives the JSON of what the reader made. That cannot fail: the reader
 // admits no year that JSON lacks, and writes Extra itself.
-func encode[T *Card | *Withdrawal](v T) []byte {
+func encode[T *Card | *Ask | *Withdrawal](v T) []byte {
 	data, _ := json.Marshal(v)
 	return data
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/handoff-pipeline/handoff/internal/askmask"
 	"github.com/handoff-pipeline/handoff/internal/prose"
 )
 
@@ -21,6 +22,7 @@ func Review(c *Card, masked []Masked) []Problem {
 	var found problems
 	effects := c.effects()
 	c.cautions(effects, found.add)
+	c.reviewMissing(found.add)
 	c.reviewBans(effects, found.add)
 	c.reviewGoal(found.add)
 	c.reviewReason(found.add)
@@ -35,12 +37,35 @@ func Review(c *Card, masked []Masked) []Problem {
 		}
 	}
 	for _, m := range masked {
+		// A call must name its payee, and the mask keeps enough of it to judge by.
+		if strings.HasPrefix(m.Path, "ask.") && askmask.HasHint(m.Kind) {
+			continue
+		}
 		found.add("sensitive_data", path{name: m.Path}, "A sensitive value ("+m.Kind+") had to be masked. Leave it out, and say where it can be found.")
 	}
 	return found.list("more_warnings", "warnings")
 }
 
+// reviewMissing warns of the fields that only a card with an ask may leave out.
+func (c *Card) reviewMissing(warn warn) {
+	if c.Ask == nil {
+		return
+	}
+	if isPlaceholder(c.CurrentState) {
+		warn("missing_field", path{name: "current_state"}, missingState)
+	}
+	if c.listsNoActions() {
+		warn("missing_field", path{name: "actions"}, missingActions)
+	}
+	if len(c.NextSteps) == 0 {
+		warn("missing_field", path{name: "next_steps"}, missingNextSteps)
+	}
+}
+
 func (c *Card) reviewBans(effects []effect, warn warn) {
+	if c.listsNoActions() {
+		return
+	}
 	if i := slices.IndexFunc(effects, func(e effect) bool { return e != effectNone }); i >= 0 && len(c.DoNotRepeat) == 0 {
 		warn("missing_do_not_repeat", path{name: "do_not_repeat"},
 			fmt.Sprintf("Step %d changed something or may have, and nothing is banned. List in do_not_repeat what must not be done twice.", c.Actions[i].Step))

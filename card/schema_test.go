@@ -35,7 +35,11 @@ func TestSchemaHasTheCardsFields(t *testing.T) {
 		if !slices.Equal(properties, slices.Sorted(slices.Values(s.Required))) || s.AdditionalProperties == nil {
 			t.Errorf("%s: strict output needs a closed object with every property required", goType)
 		}
-		if goType.Kind() != reflect.Struct {
+		if goType.Kind() == reflect.Pointer {
+			goType = goType.Elem()
+		}
+		// A field has JSON of its own, which TestAnAskThatFollowsTheSchema reads.
+		if goType.Kind() != reflect.Struct || goType == reflect.TypeFor[card.Field]() {
 			return
 		}
 		var fields []string
@@ -86,8 +90,11 @@ func TestWhatFollowsTheSchemaNeedsNoRepair(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	// The parts of an ask depend on one another, so it has a test of its own.
+	withoutAsk := schema.CloneSchemas()
+	withoutAsk.Properties["ask"] = &jsonschema.Schema{Type: "null"}
 	for n := range 4 {
-		text := instance(schema, n)
+		text := instance(withoutAsk, n)
 		var value map[string]any
 		if err := json.Unmarshal([]byte(text), &value); err != nil {
 			t.Fatal(err)

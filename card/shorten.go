@@ -54,7 +54,8 @@ func plans() []plan {
 // A text keeps its head and its tail, and is never cut through a character or a
 // mask. Prose is cut to 8 KiB in any card, and further only in one that does not
 // fit. Bans, constraints and steps that changed something or may have are cut
-// last, and no step is ever dropped. An ordinary card is left as it is.
+// last, and no step is ever dropped. The ask is never touched, and an ordinary card
+// is left as it is.
 func (c *Card) Shorten() []Problem {
 	if c.isOrdinary() {
 		return nil
@@ -84,6 +85,9 @@ func (c *Card) isOrdinary() bool {
 	}
 	for key, value := range c.Extra {
 		count(len(key) + len(value))
+	}
+	if c.Ask != nil {
+		size += len(encode(c.Ask))
 	}
 	return longest <= longText && size <= cardBudget
 }

@@ -41,7 +41,7 @@ func (s sealer) seal(original *card.Card) (envelope, error) {
 	if err := json.Unmarshal(plain, &c); err != nil {
 		return envelope{}, fmt.Errorf("copy the card: %w", err)
 	}
-	if c.Actions == nil {
+	if c.Actions == nil && c.Ask == nil {
 		c.Actions = []card.Action{}
 	}
 	// The service compares content, so two cards that differ only in what was

@@ -8,6 +8,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/charset"
+	"github.com/handoff-pipeline/handoff/internal/form"
 	"github.com/handoff-pipeline/handoff/internal/truncate"
 	"github.com/handoff-pipeline/handoff/pipeline"
 	"github.com/handoff-pipeline/handoff/redact"
@@ -29,16 +30,27 @@ func (m mask) Process(_ context.Context, it *pipeline.Item) error {
 	it.Masked = it.Event.Mask(m.redactor)
 	m.problems(it.Errors)
 	m.problems(it.Repairs)
+	if it.Card != nil {
+		m.card(it)
+	}
 	switch {
 	case it.Refused():
 		it.Excerpt = m.excerpt(it.Message.Body)
 	case it.Withdrawal != nil:
 		it.Withdrawal = &card.Withdrawal{HandoffID: m.text(it.Withdrawal.HandoffID), EventID: m.text(it.Withdrawal.EventID)}
-	default:
-		it.Masked = append(it.Card.Mask(m.redactor), it.Masked...)
-		it.Warnings = card.Review(it.Card, it.Masked)
 	}
 	return nil
+}
+
+// card masks and reviews the card, or refuses it if its ask is unusable once masked.
+func (m mask) card(it *pipeline.Item) {
+	masked := it.Card.Mask(m.redactor)
+	if refusals := form.Refusals(it.Card.Ask); len(refusals) > 0 {
+		it.Card, it.Content, it.Errors = nil, nil, refusals
+		return
+	}
+	it.Masked = append(masked, it.Masked...)
+	it.Warnings = card.Review(it.Card, it.Masked)
 }
 
 func (m mask) text(s string) string {

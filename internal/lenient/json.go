@@ -1,6 +1,7 @@
 package lenient
 
 import (
+	"math/big"
 	"slices"
 	"strings"
 	"sync"
@@ -219,7 +220,7 @@ func (p *jsonParser) literal(v *Value) bool {
 		v.Text = ""
 		return true
 	}
-	if isNumber(v.Text) {
+	if IsNumber(v.Text) {
 		v.Kind = Number
 		return true
 	}
@@ -242,8 +243,8 @@ func (p *jsonParser) literal(v *Value) bool {
 	return true
 }
 
-// isNumber reports whether s is a number by JSON's grammar.
-func isNumber(s string) bool {
+// IsNumber reports whether s is a number by JSON's grammar.
+func IsNumber(s string) bool {
 	digits := func() bool {
 		before := len(s)
 		for s != "" && '0' <= s[0] && s[0] <= '9' {
@@ -267,4 +268,15 @@ func isNumber(s string) bool {
 		return digits() && s == ""
 	}
 	return s == ""
+}
+
+// Rational returns the exact value of a JSON number. It reports false for any other
+// text, and for a number so long or so large that comparing it would be slow.
+func Rational(s string) (*big.Rat, bool) {
+	const maxLength, maxExponentDigits = 100, 3
+	_, exponent, _ := strings.Cut(strings.ToLower(s), "e")
+	if len(s) > maxLength || len(strings.TrimLeft(exponent, "+-")) > maxExponentDigits || !IsNumber(s) {
+		return nil, false
+	}
+	return new(big.Rat).SetString(s)
 }

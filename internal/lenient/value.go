@@ -77,7 +77,7 @@ func (v *Value) AppendJSON(dst []byte) (out []byte, consistent bool) {
 	case Number:
 		return append(dst, v.Text...), true
 	case String:
-		return appendQuoted(dst, v.Text), true
+		return AppendQuoted(dst, v.Text), true
 	}
 	brackets := "[]"
 	if v.Kind == Map {
@@ -95,13 +95,36 @@ func (v *Value) AppendJSON(dst []byte) (out []byte, consistent bool) {
 			dst = append(dst, ',')
 		}
 		if v.Kind == Map {
-			dst = append(appendQuoted(dst, item.Key), ':')
+			dst = append(AppendQuoted(dst, item.Key), ':')
 		}
 		var ok bool
 		dst, ok = item.AppendJSON(dst)
 		consistent = consistent && ok
 	}
 	return append(dst, brackets[1]), consistent
+}
+
+// AppendInOrder appends v as compact JSON, with every key where it was written.
+func (v *Value) AppendInOrder(dst []byte) []byte {
+	if v.Kind != List && v.Kind != Map {
+		dst, _ = v.AppendJSON(dst)
+		return dst
+	}
+	brackets := "[]"
+	if v.Kind == Map {
+		brackets = "{}"
+	}
+	dst = append(dst, brackets[0])
+	for i := range v.Items {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		if v.Kind == Map {
+			dst = append(AppendQuoted(dst, v.Items[i].Key), ':')
+		}
+		dst = v.Items[i].AppendInOrder(dst)
+	}
+	return append(dst, brackets[1])
 }
 
 // ordered returns the items, a Map's sorted by key, and leaves v as it is.
@@ -115,7 +138,8 @@ func (v *Value) ordered() []Value {
 	return items
 }
 
-func appendQuoted(dst []byte, s string) []byte {
+// AppendQuoted appends s as a JSON string.
+func AppendQuoted(dst []byte, s string) []byte {
 	// The only error is for invalid UTF-8, which is replaced all the same.
 	dst, _ = jsontext.AppendQuote(dst, s)
 	return dst

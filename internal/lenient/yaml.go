@@ -163,7 +163,7 @@ func (c *yamlConverter) scalar(n *yaml.Node) Value {
 		v.Kind = Null
 	case n.Tag == "!!bool" && (strings.EqualFold(v.Text, "true") || strings.EqualFold(v.Text, "false")):
 		v.Kind = Bool
-	case plain && isNumber(v.Text):
+	case plain && IsNumber(v.Text):
 		v.Kind = Number
 	case n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!"):
 		v.Text = strings.TrimSpace(n.Tag + " " + v.Text)

@@ -20,11 +20,14 @@ var layers = [][]string{
 	{"internal/config"},
 	{"internal/destination"},
 	{"client"},
-	{"internal/desk", "internal/dispatch", "internal/audit", "internal/intake", "internal/access"},
-	{"notify", "internal/view"},
+	{"internal/dispatch", "internal/timers"},
+	{"internal/service", "internal/audit", "internal/intake", "internal/access"},
+	{"notify/slack", "notify/email", "notify/console", "internal/view"},
 	{"stages"},
 	{"pipeline"},
 	{"internal/index", "internal/journal", "internal/broker", "internal/datadir", "internal/keys"},
+	{"internal/state"},
+	{"notify"},
 	{"internal/transcript"},
 	{"internal/form"},
 	{"card"},
@@ -80,8 +83,22 @@ func TestImportsPointDown(t *testing.T) {
 
 func TestReplayCannotNotify(t *testing.T) {
 	for _, dependency := range ours(t, "Deps")["internal/audit"] {
-		if within(dependency, "notify", "internal/dispatch") {
+		if strings.HasPrefix(dependency, "notify/") || within(dependency, "internal/dispatch", "internal/destination") {
 			t.Errorf("internal/audit depends on %s", dependency)
+		}
+	}
+}
+
+func TestTransportsReachCardsOnlyThroughTheService(t *testing.T) {
+	imports := ours(t, "Imports")
+	for _, transport := range []string{"internal/web", "internal/inbox", "internal/answers"} {
+		if !slices.Contains(imports[transport], "internal/service") {
+			t.Errorf("%s does not import the service", transport)
+		}
+		for _, imported := range imports[transport] {
+			if within(imported, "internal/index", "internal/journal") {
+				t.Errorf("%s imports %s", transport, imported)
+			}
 		}
 	}
 }

@@ -119,7 +119,7 @@ type Escalation struct {
 	Mention []string      `yaml:"mention,omitempty"`
 }
 
-// Refused reports whether the event has no honest reading.
+// Refused reports whether the event cannot be read as a card or a withdrawal.
 func (it *Item) Refused() bool { return len(it.Errors) > 0 }
 
 // Verdict is the reply to the item's sender.

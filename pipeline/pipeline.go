@@ -4,6 +4,10 @@
 // Stages write nothing. The one write is the append that follows them, which is
 // a compare-and-set on the card's own records. A new card therefore costs no
 // read, and an event counts as seen only once it is safely in the log.
+//
+// It is not an extension point: the service takes no other stage, and its only
+// [Log] is internal. Its names stay exported so that programs which use them keep
+// building.
 package pipeline
 
 import (

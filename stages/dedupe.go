@@ -16,9 +16,9 @@ import (
 const (
 	idLength  = 14 // 70 bits
 	keyLength = 20 // 100 bits
-	// withdrawalPatience is how long a withdrawal waits for a card that was sent
+	// withdrawalTTL is how long a withdrawal waits for a card that was sent
 	// after it. Past that, the agent has begun the task anew.
-	withdrawalPatience = 5 * time.Minute
+	withdrawalTTL = 5 * time.Minute
 )
 
 // alphabet leaves out the letters that are misread on a phone.
@@ -114,5 +114,5 @@ func overtaken(it *pipeline.Item, older bool) bool {
 	case !h.WithdrawalTime.IsZero() && it.Event.Time.After(h.WithdrawalTime):
 		return false
 	}
-	return it.Message.ReceivedAt.Sub(h.WithdrawnAt) < withdrawalPatience
+	return it.Message.ReceivedAt.Sub(h.WithdrawnAt) < withdrawalTTL
 }

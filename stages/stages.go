@@ -1,5 +1,8 @@
 // Package stages holds the five stages of the pipeline: validate, redact,
 // enrich, dedupe and route.
+//
+// It is not an extension point: the service runs these five and no others. Its
+// names stay exported so that programs which use them keep building.
 package stages
 
 import (

@@ -10,12 +10,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/service"
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
 
 func eraseCommand() *cobra.Command {
 	var (
-		service     remote
+		server      remote
 		erasure     web.Erasure
 		yes, asJSON bool
 	)
@@ -33,11 +34,11 @@ messages, backups and exports are out of reach.`,
 				return usageError("say why with --reason; it stays in the log, so leave out what is being erased")
 			}
 			if !yes {
-				if id, err = confirmErasure(cmd, &service, id); err != nil {
+				if id, err = confirmErasure(cmd, &server, id); err != nil {
 					return err
 				}
 			}
-			erased, err := post[web.Erased](cmd.Context(), &service, cardPath(id)+"/erase", erasure)
+			erased, err := post[service.Erasure](cmd.Context(), &server, cardPath(id)+"/erase", erasure)
 			switch {
 			case err != nil:
 				return err
@@ -51,7 +52,7 @@ messages, backups and exports are out of reach.`,
 				oneLine(erased.ID), counted(erased.Records, "record")))
 		},
 	}
-	service.flags(cmd)
+	server.flags(cmd)
 	jsonFlag(cmd, &asJSON)
 	cmd.Flags().StringVar(&erasure.Reason, "reason", "", "why; this stays in the log for good")
 	byFlag(cmd, &erasure.By)
@@ -61,11 +62,11 @@ messages, backups and exports are out of reach.`,
 
 // confirmErasure shows the card and asks. It returns the whole id, so that the
 // card which was shown is the one that is erased.
-func confirmErasure(cmd *cobra.Command, service *remote, id string) (string, error) {
+func confirmErasure(cmd *cobra.Command, server *remote, id string) (string, error) {
 	if in, ok := cmd.InOrStdin().(*os.File); !ok || !isTerminal(in) {
 		return "", usageError("an erasure cannot be undone, and there is no terminal to ask on; add --yes")
 	}
-	h, err := get[card.Handoff](cmd.Context(), service, cardPath(id))
+	h, err := get[card.Handoff](cmd.Context(), server, cardPath(id))
 	if err != nil {
 		return "", err
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/datadir"
 	"github.com/handoff-pipeline/handoff/internal/journal"
 	"github.com/handoff-pipeline/handoff/internal/keys"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 )
 
@@ -77,20 +78,20 @@ func BenchmarkAudit(b *testing.B) {
 }
 
 // oneLife returns the records of a card that is delivered, claimed and answered.
-func oneLife(b *testing.B, config string) []*journal.Record {
+func oneLife(b *testing.B, config string) []*state.Record {
 	s := apptest.Start(b, config)
 	defer s.Stop()
 	id := s.Submit(apptest.Card("Bench")).ID
-	apptest.Until(b, "it is delivered", func() bool { return len(s.Records(journal.Delivered)) == 1 })
+	apptest.Until(b, "it is delivered", func() bool { return len(s.Records(state.Delivered)) == 1 })
 	for i, verb := range []string{"claim", "resolve"} {
 		apptest.Must[card.Handoff](s, "", "POST", cardPath(id)+"/"+verb, []byte(`{"by": "ann", "decision": "continue", "revision": 1, "note": "The role has the right now"}`))
-		apptest.Until(b, "it is followed up", func() bool { return len(s.Records(journal.Noted)) > i })
+		apptest.Until(b, "it is followed up", func() bool { return len(s.Records(state.Noted)) > i })
 	}
 	return s.Records("")[1:]
 }
 
 // repeatLife writes a data folder in which every card has had the same life.
-func repeatLife(b *testing.B, data string, life []*journal.Record, records int) error {
+func repeatLife(b *testing.B, data string, life []*state.Record, records int) error {
 	dir, err := datadir.Open(data, datadir.Options{Encrypted: true})
 	if err != nil {
 		return err
@@ -117,11 +118,11 @@ func repeatLife(b *testing.B, data string, life []*journal.Record, records int) 
 		writers.Go(func() error {
 			seqs := map[uint64]uint64{} // from the model's sequences to this card's
 			for _, model := range life {
-				r := &journal.Record{Head: model.Head, Body: new(*model.Body)}
+				r := &state.Record{Head: model.Head, Body: new(*model.Body)}
 				r.Subject, r.Previous = fmt.Sprintf("%014d", n), seqs[model.Previous]
 				if d := model.Body.Delivery; d != nil {
 					r.Body.Delivery = new(*d)
-					r.Body.Delivery.Order, r.Body.Delivery.Shown = seqs[d.Order], seqs[d.Shown]
+					r.Body.Delivery.Notification, r.Body.Delivery.Shown = seqs[d.Notification], seqs[d.Shown]
 				}
 				if err := log.Append(b.Context(), r); err != nil {
 					return err

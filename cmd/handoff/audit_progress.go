@@ -8,14 +8,14 @@ import (
 	"time"
 
 	"github.com/handoff-pipeline/handoff/internal/audit"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // progress is how far a read of the log has come, in sequences.
 type progress struct{ at, total atomic.Uint64 }
 
 func (p *progress) counting(visit audit.Visit) audit.Visit {
-	return func(r *journal.Record) error {
+	return func(r *state.Record) error {
 		p.at.Store(r.Seq)
 		return visit(r)
 	}

@@ -16,7 +16,8 @@ import (
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/audit"
 	"github.com/handoff-pipeline/handoff/internal/config"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/i18n"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/view"
 	"github.com/handoff-pipeline/handoff/notify"
 )
@@ -85,7 +86,7 @@ func (p *replayer) run(cmd *cobra.Command, args []string) error {
 	found := false
 	err = p.replay(cmd, args, q, func(out io.Writer) (audit.Visit, error) {
 		write, err := p.printer(out)
-		return func(r *journal.Record) error {
+		return func(r *state.Record) error {
 			found = true
 			return write(r)
 		}, err
@@ -108,7 +109,7 @@ func (p *replayer) replay(cmd *cobra.Command, args []string, q audit.Query, prin
 		defer p.source.progress.show(cmd.ErrOrStderr())()
 	}
 	err = p.source.read(ctx, args, func(log audit.Live) error {
-		return log.Records(ctx, q, func(r *journal.Record) error {
+		return log.Records(ctx, q, func(r *state.Record) error {
 			if err := write(r); err != nil || !q.Follow && !watched {
 				return err
 			}
@@ -130,15 +131,15 @@ func (p *replayer) replay(cmd *cobra.Command, args []string, q audit.Query, prin
 
 func (p *replayer) printer(out io.Writer) (audit.Visit, error) {
 	if p.asCSV {
-		table, err := audit.NewCSV(out, p.language, view.Inert)
+		table, err := audit.NewCSV(out, i18n.Parse(p.language), view.Inert)
 		return table.Write, err
 	}
 	var line []byte
-	return func(r *journal.Record) error {
+	return func(r *state.Record) error {
 		if p.asJSON {
 			line = r.AppendLine(line[:0])
 		} else {
-			line = append(appendStamp(line[:0], r.Seq, r.Time, r.Subject), view.Inert(audit.Tell(r, p.language))...)
+			line = append(appendStamp(line[:0], r.Seq, r.Time, r.Subject), view.Inert(r.Describe(i18n.Parse(p.language)))...)
 		}
 		if line = append(line, '\n'); p.full {
 			line = p.appendRevision(line, r)
@@ -150,9 +151,9 @@ func (p *replayer) printer(out io.Writer) (audit.Visit, error) {
 
 // appendRevision adds the card in a record, laid out as it was for people when
 // it came. Tell has decoded the body.
-func (p *replayer) appendRevision(line []byte, r *journal.Record) []byte {
+func (p *replayer) appendRevision(line []byte, r *state.Record) []byte {
 	b := r.Body
-	if b == nil || b.Card == nil || b.Snapshot == nil || r.Type == journal.Duplicate {
+	if b == nil || b.Card == nil || b.Snapshot == nil || r.Type == state.Duplicate {
 		return line
 	}
 	text := view.Text(notify.Notice{Purpose: notify.Routed, Language: p.language, Now: r.Time, StaleAfter: config.DefaultStaleAfter, Handoff: &card.Handoff{

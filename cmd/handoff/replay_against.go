@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/handoff-pipeline/handoff/internal/audit"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/truncate"
 	"github.com/handoff-pipeline/handoff/internal/view"
 )
@@ -25,7 +25,7 @@ func (p *replayer) whatIf(cmd *cobra.Command, args []string, q audit.Query) erro
 	err = p.replay(cmd, args, q, func(out io.Writer) (audit.Visit, error) {
 		encoder := json.NewEncoder(out)
 		encoder.SetEscapeHTML(false)
-		return func(r *journal.Record) error {
+		return func(r *state.Record) error {
 			change := trial.Try(r)
 			if change == nil {
 				return nil
@@ -56,7 +56,7 @@ func changeText(c *audit.Change) string {
 	if c.Revision == 0 {
 		what = c.Agent + ", a refused event"
 	}
-	routing := func(r *journal.Routing) string {
+	routing := func(r *state.Routing) string {
 		return oneLine(audit.Effect(r) + " (by " + strings.Join(r.Routes, ", ") + ")")
 	}
 	return fmt.Sprintf("%s%s\n    went to   %s\n    would go  %s\n", appendStamp(nil, c.Sequence, c.Time, c.Card), oneLine(what), routing(c.Was), routing(c.WouldBe))

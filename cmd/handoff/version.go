@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // release is set by the linker in release archives.
@@ -31,7 +31,7 @@ func versionCommand() *cobra.Command {
 				Version   string `json:"version"`
 				Go        string `json:"go"`
 				LogFormat int    `json:"log_format"`
-			}{version(), runtime.Version(), journal.Format}
+			}{version(), runtime.Version(), state.Format}
 			if asJSON {
 				return printJSON(cmd, v)
 			}

@@ -10,6 +10,7 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/access"
 	"github.com/handoff-pipeline/handoff/internal/keys"
 	"github.com/handoff-pipeline/handoff/internal/secret"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 func signerOf(t *testing.T, letter string) access.Signer {
@@ -57,7 +58,7 @@ func TestASessionStandsForItsTokenAlone(t *testing.T) {
 		want   access.Principal
 		err    error
 	}{
-		"in force":      {text, both, now, access.Principal{Name: "anna", Role: access.Auditor}, nil},
+		"in force":      {text, both, now, access.Principal{Actor: state.Actor{Name: "anna"}, Role: access.Auditor}, nil},
 		"expired":       {text, both, now.Add(time.Hour), access.Principal{}, access.ErrExpired},
 		"token removed": {text, access.NewTokens([]access.Token{other}), now, access.Principal{}, access.ErrAltered},
 		"no tokens":     {text, access.NewTokens(nil), now, access.Principal{}, access.ErrAltered},

@@ -17,10 +17,10 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/broker"
 	"github.com/handoff-pipeline/handoff/internal/config"
 	"github.com/handoff-pipeline/handoff/internal/datadir"
-	"github.com/handoff-pipeline/handoff/internal/desk"
 	"github.com/handoff-pipeline/handoff/internal/dispatch"
 	"github.com/handoff-pipeline/handoff/internal/index"
 	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/service"
 	"github.com/handoff-pipeline/handoff/internal/web"
 	"github.com/handoff-pipeline/handoff/redact"
 )
@@ -57,7 +57,7 @@ type App struct {
 	broker     *broker.Broker
 	log        *journal.Log
 	index      *index.Index
-	desk       *desk.Desk
+	service    *service.Service
 	dispatcher *dispatch.Dispatcher
 	notary     *audit.Notary
 	metrics    *metrics

@@ -95,7 +95,7 @@ func (a *App) Routes() []web.Route {
 }
 
 func (a *App) handler() http.Handler {
-	a.api = &web.API{Log: a.log, Index: a.index, Desk: a.desk, Settings: a.webSettings, Closing: a.closing, Logger: a.logger}
+	a.api = &web.API{Service: a.service, Settings: a.webSettings, Closing: a.closing, Logger: a.logger}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", serveAlive)
 	mux.HandleFunc("GET /readyz", a.serveReady)
@@ -103,5 +103,5 @@ func (a *App) handler() http.Handler {
 	mux.HandleFunc("POST /slack/interactions", func(w http.ResponseWriter, r *http.Request) { a.settings.Load().interactions.ServeHTTP(w, r) })
 	mux.Handle("/v1/", web.Guard(a.webSettings, a.api.Handler(a.Routes())))
 	mux.Handle("/", web.Guard(a.webSettings, a.inbox()))
-	return web.Timely(mux)
+	return web.LimitBodyTime(mux)
 }

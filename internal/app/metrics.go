@@ -59,7 +59,7 @@ func (m *metrics) declare(s *settings) {
 	for _, o := range []card.Outcome{card.OutcomeOpened, card.OutcomeRevised, card.OutcomeDuplicate, card.OutcomeWithdrawn, card.OutcomeRefused} {
 		m.events.WithLabelValues(string(o))
 	}
-	for _, stage := range slices.Concat(s.Pipeline.Prepare, s.Pipeline.Decide) {
+	for _, stage := range slices.Concat(s.service.Pipeline.Prepare, s.service.Pipeline.Decide) {
 		m.stages.WithLabelValues(stage.Name())
 	}
 	for name := range s.Config.Destinations {

@@ -12,8 +12,9 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/destination"
 	"github.com/handoff-pipeline/handoff/internal/dispatch"
 	"github.com/handoff-pipeline/handoff/internal/intake"
-	"github.com/handoff-pipeline/handoff/internal/journal"
 	"github.com/handoff-pipeline/handoff/internal/keys"
+	"github.com/handoff-pipeline/handoff/internal/service"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/web"
 	"github.com/handoff-pipeline/handoff/notify/slack"
 	"github.com/handoff-pipeline/handoff/stages"
@@ -22,6 +23,7 @@ import (
 // settings are all that is built from one configuration.
 type settings struct {
 	web.Settings
+	service      service.Settings
 	slack        *slack.Client
 	interactions http.Handler
 	dispatch     dispatch.Config
@@ -29,7 +31,7 @@ type settings struct {
 
 func (a *App) configure(ctx context.Context) error {
 	a.dispatcher = &dispatch.Dispatcher{
-		Log: a.log, Index: a.index, Desk: a.desk, Leases: a.broker.StateBucket,
+		Index: a.index, Service: a.service, Leases: a.broker.StateBucket,
 		Replica: a.dir.Replica, Logger: a.logger, Count: a.metrics.attempt,
 	}
 	a.stopDelivery = func() {}
@@ -92,9 +94,9 @@ func (a *App) build(c *config.Config) (s *settings, err error) {
 	clients := destination.NewClients(c.Servers, a.opts.Console)
 	s = &settings{slack: clients.Slack}
 	s.Config, s.Tokens = c, access.NewTokens(c.Tokens)
-	s.Pipeline = stages.New(c.Stages(a.dir.Secret.Key(keys.Identity)), log)
-	s.Pipeline.Observe = a.metrics.stage
-	s.interactions = s.slack.Interactions(slackDesk{a}, a.logger)
+	s.service = service.Settings{Pipeline: stages.New(c.Stages(a.dir.Secret.Key(keys.Identity)), log), Redactor: c.Redactor, Audiences: audiences(c)}
+	s.service.Pipeline.Observe = a.metrics.stage
+	s.interactions = s.slack.Interactions(slackClicks{a}, a.logger)
 	s.dispatch = dispatch.Config{
 		Default: c.DefaultRoute().To, Storms: dispatch.Storms(c.Storms), StaleAfter: c.StaleAfter, Redactor: c.Redactor, Link: a.links(c),
 	}
@@ -102,9 +104,17 @@ func (a *App) build(c *config.Config) (s *settings, err error) {
 	return s, err
 }
 
+func audiences(c *config.Config) map[string]service.Audience {
+	all := map[string]service.Audience{}
+	for name, d := range c.Destinations {
+		all[name] = service.Audience{Channel: d.Slack, Addresses: d.Email, Responders: d.Responders}
+	}
+	return all
+}
+
 // record puts a configuration in the log, unless it is the last one there.
 func (a *App) record(ctx context.Context, c *config.Config) error {
-	last, err := a.log.Last(ctx, journal.ConfigSubject)
+	last, err := a.log.Last(ctx, state.ConfigSubject)
 	if err != nil {
 		return err
 	}
@@ -114,9 +124,9 @@ func (a *App) record(ctx context.Context, c *config.Config) error {
 			return err
 		}
 	}
-	return a.log.AppendNext(ctx, &journal.Record{
-		Head: journal.Head{Type: journal.Configured, Subject: journal.ConfigSubject},
-		Body: &journal.Body{Config: &journal.Config{Version: c.Version, YAML: c.Public}},
+	return a.log.AppendNext(ctx, &state.Record{
+		Head: state.Head{Type: state.Configured, Subject: state.ConfigSubject},
+		Body: &state.Body{Config: &state.Config{Version: c.Version, YAML: c.Public}},
 	})
 }
 
@@ -126,7 +136,7 @@ func (a *App) startDelivery(s *settings) (stop func()) {
 	running.Go(func() { a.dispatcher.Run(ctx, s.dispatch) })
 	if !s.Config.Slack.AppToken.IsZero() {
 		running.Go(func() {
-			if err := s.slack.RunSocket(ctx, slackDesk{a}, a.logger); err != nil && ctx.Err() == nil {
+			if err := s.slack.RunSocket(ctx, slackClicks{a}, a.logger); err != nil && ctx.Err() == nil {
 				a.logger.Error().Err(err).Msg("Socket Mode has stopped, so buttons in Slack do nothing")
 			}
 		})

@@ -3,69 +3,44 @@ package app
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/config"
-	"github.com/handoff-pipeline/handoff/internal/desk"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/access"
+	"github.com/handoff-pipeline/handoff/internal/i18n"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/notify/slack"
 )
 
-// slackDesk takes the clicks of Slack users to the desk.
-type slackDesk struct{ *App }
+// slackClicks is the [slack.Desk] that passes clicks to the service.
+type slackClicks struct{ *App }
 
-func (s slackDesk) Act(ctx context.Context, act slack.Act) error {
-	c, err := s.desk.Find(ctx, act.ID, "")
-	if err == nil && !mayAnswer(s.settings.Load().Config, c, act) {
-		return errors.New("you are not among those who may answer cards in this channel")
-	}
-	if err == nil {
-		q := desk.Request{ID: c.ID, Actor: desk.SlackActor(act.UserID, act.UserName), Revision: act.Revision, Version: act.Version, Note: act.Note}
-		switch act.Kind {
-		case slack.ActClaim, slack.ActTakeover, slack.ActStormClaim:
-			q.Takeover = act.Kind == slack.ActTakeover
-			_, err = s.desk.Claim(ctx, q)
-		case slack.ActRelease:
-			_, err = s.desk.Release(ctx, q)
-		case slack.ActStormContinue:
-			_, err = s.desk.ContinueStorm(ctx, q)
-		default:
-			q.Decision = card.Decision(act.Kind)
-			_, err = s.desk.Resolve(ctx, q)
-		}
-	}
-	if _, refused := errors.AsType[*desk.Refusal](err); err != nil && !refused {
-		s.logger.Error().Err(err).Str("id", act.ID).Msg("a click in Slack could not be stored")
-		return errors.New("handoff could not confirm that this was stored; look at the card, and try again")
-	}
-	return err
+var errUnconfirmed = i18n.Message{
+	English: "handoff could not confirm that this was stored; look at the card, and try again",
+	Russian: "не удалось подтвердить, что действие сохранено; посмотрите на карточку и повторите",
 }
 
-func (s slackDesk) Handoff(ctx context.Context, id string) (*card.Handoff, error) {
-	c, err := s.desk.Find(ctx, id, "")
+func (s slackClicks) Act(ctx context.Context, click slack.Act) error {
+	user := access.SlackUser(click.UserID, click.UserName, click.Channel)
+	act := state.ParseButton(string(click.Kind))
+	act.Revision, act.Version, act.Note = click.Revision, click.Version, click.Note
+	c, err := s.service.Find(ctx, user, click.ID)
+	if err == nil {
+		_, err = s.service.Act(ctx, user, c.ID, act)
+	}
+	if _, refused := errors.AsType[*state.Error](err); err == nil || refused {
+		return err
+	}
+	s.logger.Error().Err(err).Str("id", click.ID).Msg("a click in Slack could not be stored")
+	if ctx.Err() != nil {
+		return ctx.Err() // Package slack has its own words for a timeout.
+	}
+	return errUnconfirmed
+}
+
+func (s slackClicks) Handoff(ctx context.Context, id string) (*card.Handoff, error) {
+	c, err := s.service.Find(ctx, access.System, id)
 	if err != nil {
 		return nil, err
 	}
-	return s.index.Handoff(ctx, c)
-}
-
-// mayAnswer asks the destinations that put the case in the channel of the click.
-// A message whose receipt is not in yet goes by all that post to that channel.
-func mayAnswer(conf *config.Config, c *journal.Case, act slack.Act) bool {
-	var posted, configured []config.Destination
-	for name, d := range conf.Destinations {
-		if slices.ContainsFunc(c.Messages, func(m journal.Message) bool { return m.To == name && m.Ref.Channel == act.Channel }) {
-			posted = append(posted, d)
-		} else if d.Slack != "" && d.Slack == act.Channel {
-			configured = append(configured, d)
-		}
-	}
-	admits := func(d config.Destination) bool {
-		return len(d.Responders) == 0 || slices.Contains(d.Responders, act.UserID)
-	}
-	if len(posted) > 0 {
-		return slices.ContainsFunc(posted, admits)
-	}
-	return len(configured) > 0 && !slices.ContainsFunc(configured, func(d config.Destination) bool { return !admits(d) })
+	return s.service.Handoff(ctx, access.System, c)
 }

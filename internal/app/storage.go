@@ -14,10 +14,10 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/broker"
 	"github.com/handoff-pipeline/handoff/internal/config"
 	"github.com/handoff-pipeline/handoff/internal/datadir"
-	"github.com/handoff-pipeline/handoff/internal/desk"
 	"github.com/handoff-pipeline/handoff/internal/index"
 	"github.com/handoff-pipeline/handoff/internal/journal"
 	"github.com/handoff-pipeline/handoff/internal/keys"
+	"github.com/handoff-pipeline/handoff/internal/service"
 	"github.com/handoff-pipeline/handoff/pipeline"
 )
 
@@ -71,7 +71,7 @@ func (a *App) openBroker(ctx context.Context) error {
 	a.onClose(a.supervise("state", a.broker.KeepState))
 	a.log = journal.New(a.broker.JetStream, a.broker.LogStream, a.broker.Records(""))
 	if a.embedded != nil {
-		a.log.Alone()
+		a.log.SetSingleWriter()
 	}
 	return nil
 }
@@ -124,7 +124,7 @@ func (a *App) openIndex(ctx context.Context) (err error) {
 		return err
 	}
 	a.onClose(a.index.Close)
-	a.desk = &desk.Desk{Index: a.index, Redactor: a.redactor}
+	a.service = service.New(a.log, a.index, a.dir.Secret, func() *service.Settings { return &a.settings.Load().service }, a.logger)
 	a.onClose(a.supervise("index", a.index.Run))
 	for {
 		before, err := a.index.Applied(), a.index.Sync(ctx)
@@ -141,7 +141,7 @@ func (a *App) openIndex(ctx context.Context) (err error) {
 func (a *App) startIntake(context.Context) error {
 	consumer := &pipeline.Consumer{
 		Stream: a.broker.Intake(), Durable: broker.Durable, Logger: a.logger,
-		Pipeline: func() *pipeline.Pipeline { return a.settings.Load().Pipeline },
+		Pipeline: func() *pipeline.Pipeline { return a.settings.Load().service.Pipeline },
 	}
 	a.onClose(a.supervise(intakePart, func(ctx context.Context) error {
 		if err := a.broker.EnsureIntake(ctx); err != nil {
@@ -149,8 +149,8 @@ func (a *App) startIntake(context.Context) error {
 		}
 		return consumer.Run(ctx, a.broker.JetStream)
 	}))
-	service := &answers.Service{Broker: a.broker, Log: a.log, Index: a.index, Desk: a.desk, Key: a.dir.Secret.Key(keys.Identity)}
-	stop, err := service.Start()
+	server := &answers.Server{Broker: a.broker, Service: a.service}
+	stop, err := server.Start()
 	if err == nil {
 		a.onClose(func() error { stop(); return nil })
 	}

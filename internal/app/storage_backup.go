@@ -16,7 +16,7 @@ import (
 
 func (a *App) backupRoutes() []web.Route {
 	return []web.Route{{Pattern: "GET " + backup.Path, Right: access.Backup, Handle: func(w http.ResponseWriter, r *web.Request) error {
-		a.logger.Info().Str("by", r.Principal.Name).Msg("taking a backup")
+		a.logger.Info().Str("by", r.Principal.Actor.Name).Msg("taking a backup")
 		return backup.Serve(w, r.Request, a.broker)
 	}}}
 }

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // The files of a bundle.
@@ -89,7 +89,7 @@ func (b Bundle) Records(ctx context.Context, q Query, visit Visit) error {
 	}
 	visit = q.sift(visit)
 	var last uint64
-	err = b.read(ctx, func(r *journal.Record) error {
+	err = b.read(ctx, func(r *state.Record) error {
 		last = r.Seq
 		return visit(r)
 	}, func(line uint64, cause error) error {
@@ -109,18 +109,18 @@ func (b Bundle) read(ctx context.Context, visit Visit, unreadable func(line uint
 	}
 	defer func() { _ = f.Close() }()
 	for lines := newLines(f); ctx.Err() == nil; {
-		var r *journal.Record
+		var r *state.Record
 		line, err := lines.next()
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err == nil:
-			r, err = journal.ParseLine(line)
+			r, err = state.ParseLine(line)
 		case !errors.Is(err, errUnended) && !errors.Is(err, errLong):
 			return err
 		}
 		switch {
-		case errors.Is(err, journal.ErrNewerFormat):
+		case errors.Is(err, state.ErrNewerFormat):
 		case err != nil:
 			err = unreadable(lines.number, err)
 		default:
@@ -168,7 +168,7 @@ func (b Bundle) Verify(ctx context.Context, trust Trust) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = b.read(ctx, func(r *journal.Record) error {
+	err = b.read(ctx, func(r *state.Record) error {
 		if r.Seq == 0 || r.Seq > own.size {
 			v.fault(Extra, r.Seq, r.Seq, "outside the %d records that were signed", own.size)
 			return nil

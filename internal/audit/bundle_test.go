@@ -12,8 +12,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/handoff-pipeline/handoff/internal/journal"
 	"github.com/handoff-pipeline/handoff/internal/keys"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // files is a bundle in memory.
@@ -169,7 +169,7 @@ func TestAnEditIsCaughtThoughTheHashesAreMadeToFit(t *testing.T) {
 	lines := f.lines()
 	lines[5] = strings.Replace(lines[5], `"bot"`, `"cat"`, 1)
 	f[recordsFile] = strings.Join(lines, "")
-	leaf := leafHash(must(journal.ParseLine([]byte(strings.TrimSpace(lines[5])))))
+	leaf := leafHash(must(state.ParseLine([]byte(strings.TrimSpace(lines[5])))))
 	b := f.with(t.TempDir(), hashesFile, f[hashesFile][:5*32]+string(leaf[:])+f[hashesFile][6*32:])
 	wantFaults(t, must(b.Verify(t.Context(), Trust{})), "proof", "edit 1-12")
 	wantFaults(t, must(b.Verify(t.Context(), Trust{Checkpoints: []string{r.copies}})), "proof", "edit 5-8")
@@ -210,10 +210,10 @@ func TestWhatAKeyAndAnEarlierCheckpointAdd(t *testing.T) {
 
 func TestANewerBundleIsRefused(t *testing.T) {
 	f, _ := sample(t)
-	for name, want := range map[string]error{manifestFile: ErrNewerFormat, recordsFile: journal.ErrNewerFormat} {
+	for name, want := range map[string]error{manifestFile: ErrNewerFormat, recordsFile: state.ErrNewerFormat} {
 		b := f.with(t.TempDir(), name, strings.Replace(f[name], `"format":1`, `"format":2`, 1))
 		_, err := b.Verify(t.Context(), Trust{})
-		if replayed := b.Records(t.Context(), Query{}, func(*journal.Record) error { return nil }); !errors.Is(err, want) || !errors.Is(replayed, want) {
+		if replayed := b.Records(t.Context(), Query{}, func(*state.Record) error { return nil }); !errors.Is(err, want) || !errors.Is(replayed, want) {
 			t.Errorf("%s: got %v and %v", name, err, replayed)
 		}
 	}
@@ -245,7 +245,7 @@ func TestAnExportReachesAnErasureMadeWhileItRan(t *testing.T) {
 func TestAnExportWaitsOutAnErasureThatWasCutShort(t *testing.T) {
 	r := newRig(t)
 	r.fill(2)
-	must(r.log.Erase(t.Context(), "card1", "dana", journal.ViaHTTP, "asked to"))
+	must(r.log.Erase(t.Context(), "card1", state.Actor{Name: "dana"}, state.ViaHTTP, "asked to"))
 	if report := must(VerifyLive(t.Context(), r.live(), Trust{})); !report.OK || !strings.Contains(fmt.Sprint(report.Notes), "under way") {
 		t.Errorf("got %+v", report)
 	}

@@ -8,7 +8,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/i18n"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/truncate"
 )
 
@@ -19,12 +20,12 @@ const maxCell = 16_000
 // CSV writes records as a table for a spreadsheet.
 type CSV struct {
 	out      *csv.Writer
-	language string
+	language i18n.Language
 	inert    func(string) string
 }
 
 // NewCSV writes the heading. inert makes untrusted text one line that is safe to print.
-func NewCSV(w io.Writer, language string, inert func(string) string) (*CSV, error) {
+func NewCSV(w io.Writer, language i18n.Language, inert func(string) string) (*CSV, error) {
 	// Without a byte order mark, Excel reads UTF-8 as the system's code page.
 	if _, err := io.WriteString(w, "\ufeff"); err != nil {
 		return nil, err
@@ -36,8 +37,8 @@ func NewCSV(w io.Writer, language string, inert func(string) string) (*CSV, erro
 }
 
 // Write adds a record's row.
-func (c *CSV) Write(r *journal.Record) error {
-	b := body(r)
+func (c *CSV) Write(r *state.Record) error {
+	b := r.Data()
 	var revision, reason, goal string
 	if r.Revision > 0 {
 		revision = strconv.Itoa(r.Revision)
@@ -45,7 +46,7 @@ func (c *CSV) Write(r *journal.Record) error {
 	if b.Card != nil {
 		reason, goal = b.Card.Reason.Code, b.Card.Goal
 	}
-	cells := []string{r.Type.Name(), r.Subject, revision, r.Agent, r.Actor, r.Via, string(r.Decision), reason, goal, b.Note, Tell(r, c.language)}
+	cells := []string{r.Type.Name(), r.Subject, revision, r.Agent, r.Actor.String(), r.Via, string(r.Decision), reason, goal, b.Note, r.Describe(c.language)}
 	for i, text := range cells {
 		cells[i] = defuse(truncate.Runes(c.inert(text), maxCell))
 	}

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // erasurePause is how long an export waits for an erasure to finish or be signed.
@@ -74,7 +74,7 @@ func export(ctx context.Context, log Live, dir string) (_ *Report, err error) {
 	var line []byte
 	for round := 1; ; round++ {
 		if v.at < latest.size {
-			err := log.Records(ctx, Query{From: v.at + 1, To: latest.size}, func(r *journal.Record) error {
+			err := log.Records(ctx, Query{From: v.at + 1, To: latest.size}, func(r *state.Record) error {
 				line = append(r.AppendLine(line[:0]), '\n')
 				records.write(line)
 				return errors.Join(v.see(r), records.err, hashes.err)

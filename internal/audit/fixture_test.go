@@ -12,7 +12,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/audit"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
@@ -55,7 +55,7 @@ func TestEveryEarlierFormatOpens(t *testing.T) {
 				t.Errorf("the log does not begin with the bundle's records: %v", err)
 			}
 			var cards []string
-			for _, r := range s.Records(journal.Opened) {
+			for _, r := range s.Records(state.Opened) {
 				h := s.Show(r.Subject)
 				cards = append(cards, fmt.Sprint(h.State, h.Revision, h.Erased, h.Answer != nil && h.Answer.Note == "Go on"))
 			}
@@ -83,7 +83,7 @@ func writeFixture(t *testing.T, dir string) {
 	s := apptest.StartIn(t, data, fixtureConfig+"\nstorms: {enabled: false}")
 	agent := s.Agent("renewer")
 	delivered := func(n int) {
-		apptest.Until(t, "the card is delivered", func() bool { return len(s.Records(journal.Delivered)) >= n })
+		apptest.Until(t, "the card is delivered", func() bool { return len(s.Records(state.Delivered)) >= n })
 	}
 
 	c := apptest.Card("Answered")

@@ -15,6 +15,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/internal/journal"
 	"github.com/handoff-pipeline/handoff/internal/keys"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // ErrContradiction means that the log is not the one that has been signed.
@@ -29,9 +30,9 @@ const (
 	stateTimeout = 4 * time.Second
 )
 
-// state is the latest checkpoint with the tree that it signs, so that the next
+// signedState is the latest checkpoint with the tree that it signs, so that the next
 // one needs only the records since.
-type state struct {
+type signedState struct {
 	Key        string `json:"key"`
 	Checkpoint string `json:"checkpoint"`
 	Tree       tree   `json:"tree"`
@@ -51,7 +52,7 @@ type Notary struct {
 	// signing is held while a checkpoint is made, and guards the fields up to mu.
 	signing chan struct{}
 	// known is the latest state that was found to fit the log.
-	known  state
+	known  signedState
 	copied string // the folder that has known's checkpoint
 	// fellShort is set once the log has ended before known does. Should it grow
 	// that far again, it may be with other records.
@@ -72,7 +73,7 @@ func NewNotary(log *journal.Log, bucket jetstream.KeyValue, secret keys.Secret, 
 
 // See takes a record that was read for another purpose, which spares the notary
 // from reading it. Records that it is not shown are read from the log.
-func (n *Notary) See(r *journal.Record) {
+func (n *Notary) See(r *state.Record) {
 	leaf := leafHash(r)
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -145,7 +146,7 @@ func (n *Notary) alone(ctx context.Context, do func() error) error {
 	}
 }
 
-func readState(ctx context.Context, bucket jetstream.KeyValue) (s state, revision uint64, err error) {
+func readState(ctx context.Context, bucket jetstream.KeyValue) (s signedState, revision uint64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, stateTimeout)
 	defer cancel()
 	entry, err := bucket.Get(ctx, stateKey)
@@ -201,7 +202,7 @@ func (n *Notary) advance(ctx context.Context, whole bool) error {
 
 // adopt moves known up to a stored state that is ahead of it. It returns the
 // checkpoints further ahead whose trees are lost, and which the log must still match.
-func (n *Notary) adopt(ctx context.Context, stored state, tail uint64) (promises []*checkpoint, err error) {
+func (n *Notary) adopt(ctx context.Context, stored signedState, tail uint64) (promises []*checkpoint, err error) {
 	if stored.Checkpoint != n.known.Checkpoint && stored.Checkpoint != "" {
 		switch stored.opened, err = n.key.open(stored.Checkpoint); {
 		case errors.Is(err, ErrNewerFormat):
@@ -260,7 +261,7 @@ func (n *Notary) copyAhead(t tree) []*checkpoint {
 
 // checkLast makes sure that a state belongs to this log, by its last record. That
 // record's id is random, so no other log has it.
-func (n *Notary) checkLast(ctx context.Context, s state) error {
+func (n *Notary) checkLast(ctx context.Context, s signedState) error {
 	if leaves, after := n.recentAfter(s.Tree.Size - 1); len(leaves) > 0 && after == s.Tree.Size-1 && leaves[0] == s.Tree.Last {
 		return nil
 	}
@@ -269,8 +270,8 @@ func (n *Notary) checkLast(ctx context.Context, s state) error {
 
 // checkStored is checkLast by reading the log. A record that is missing there
 // contradicts nothing that comes after it, and is left for verification to name.
-func (n *Notary) checkStored(ctx context.Context, s state) error {
-	return n.log.Scan(ctx, journal.Range{From: s.Tree.Size, To: s.Tree.Size, HeadsOnly: true}, func(r *journal.Record) error {
+func (n *Notary) checkStored(ctx context.Context, s signedState) error {
+	return n.log.Scan(ctx, journal.Range{From: s.Tree.Size, To: s.Tree.Size, HeadsOnly: true}, func(r *state.Record) error {
 		if leafHash(r) != s.Tree.Last {
 			return fmt.Errorf("%w: record %d is not the one in %s", ErrContradiction, r.Seq, s.opened)
 		}
@@ -279,7 +280,7 @@ func (n *Notary) checkStored(ctx context.Context, s state) error {
 }
 
 // extend returns known, grown to a size and signed.
-func (n *Notary) extend(ctx context.Context, size uint64, promises []*checkpoint) (state, error) {
+func (n *Notary) extend(ctx context.Context, size uint64, promises []*checkpoint) (signedState, error) {
 	c := newChain(n.known.Tree.clone(), promises)
 	leaves, after := n.recentAfter(c.Size)
 	if after > size || after+uint64(len(leaves)) < size { // The hashes at hand do not end the stretch.
@@ -294,13 +295,13 @@ func (n *Notary) extend(ctx context.Context, size uint64, promises []*checkpoint
 		}
 	}
 	if c.Size < after {
-		err := n.log.Scan(ctx, journal.Range{From: c.Size + 1, To: after, HeadsOnly: true}, func(r *journal.Record) error {
+		err := n.log.Scan(ctx, journal.Range{From: c.Size + 1, To: after, HeadsOnly: true}, func(r *state.Record) error {
 			fill(r.Seq - 1)
 			c.add(leafHash(r))
 			return nil
 		})
 		if err != nil {
-			return state{}, err
+			return signedState{}, err
 		}
 		fill(after)
 	}
@@ -308,15 +309,15 @@ func (n *Notary) extend(ctx context.Context, size uint64, promises []*checkpoint
 		c.add(leaf)
 	}
 	if c.broken != nil {
-		return state{}, fmt.Errorf("%w: its records do not match %s", ErrContradiction, c.broken)
+		return signedState{}, fmt.Errorf("%w: its records do not match %s", ErrContradiction, c.broken)
 	}
-	next := state{Key: n.key.text, Tree: c.tree, opened: &checkpoint{size, c.root(), time.Now().UTC().Truncate(time.Second)}}
+	next := signedState{Key: n.key.text, Tree: c.tree, opened: &checkpoint{size, c.root(), time.Now().UTC().Truncate(time.Second)}}
 	var err error
 	next.Checkpoint, err = n.key.sign(next.opened)
 	return next, err
 }
 
-func (n *Notary) store(ctx context.Context, s state, revision uint64) error {
+func (n *Notary) store(ctx context.Context, s signedState, revision uint64) error {
 	value, err := json.Marshal(s)
 	if err != nil {
 		return err

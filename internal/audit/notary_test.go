@@ -9,14 +9,14 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 func (r *rig) verify(log Live, checkpoints ...string) *Report {
 	return must(VerifyLive(r.t.Context(), log, Trust{Checkpoints: checkpoints}))
 }
 
-func (r *rig) storedState() (state, uint64) {
+func (r *rig) storedState() (signedState, uint64) {
 	s, revision, err := readState(r.t.Context(), r.broker.StateBucket)
 	check(r.t, err)
 	return s, revision
@@ -65,7 +65,7 @@ func TestARestartReadsOnlyTheTail(t *testing.T) {
 	r.fill(3)
 	var want tree
 	grow := func(from uint64) {
-		check(t, FromLog(r.log)(t.Context(), Query{From: from}, func(r *journal.Record) error { want.add(leafHash(r)); return nil }))
+		check(t, FromLog(r.log)(t.Context(), Query{From: from}, func(r *state.Record) error { want.add(leafHash(r)); return nil }))
 	}
 	grow(1)
 	check(t, r.notary.Sign(t.Context()))
@@ -200,11 +200,11 @@ func TestAReplacedLogIsNotSigned(t *testing.T) {
 }
 
 func TestADamagedStateIsMadeAgainFromTheLog(t *testing.T) {
-	for name, damage := range map[string]func(state) []byte{
-		"garbage":         func(state) []byte { return []byte("{") },
-		"not signed":      func(s state) []byte { s.Checkpoint += "x"; return must(json.Marshal(s)) },
-		"forged frontier": func(s state) []byte { s.Tree.Frontier[0][0]++; return must(json.Marshal(s)) },
-		"no frontier":     func(s state) []byte { s.Tree.Frontier = nil; return must(json.Marshal(s)) },
+	for name, damage := range map[string]func(signedState) []byte{
+		"garbage":         func(signedState) []byte { return []byte("{") },
+		"not signed":      func(s signedState) []byte { s.Checkpoint += "x"; return must(json.Marshal(s)) },
+		"forged frontier": func(s signedState) []byte { s.Tree.Frontier[0][0]++; return must(json.Marshal(s)) },
+		"no frontier":     func(s signedState) []byte { s.Tree.Frontier = nil; return must(json.Marshal(s)) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // Query selects records. All its conditions must hold, and the zero Query
@@ -157,7 +158,7 @@ func (q Query) sift(visit Visit) Visit {
 	// Each record names the one before it on its card, so a bit for each selected
 	// record is all that has to be remembered.
 	selected := map[uint64]uint64{}
-	return func(r *journal.Record) error {
+	return func(r *state.Record) error {
 		if !strings.HasPrefix(r.Subject, q.Card) {
 			return nil
 		}
@@ -179,8 +180,8 @@ func (q Query) sift(visit Visit) Visit {
 
 // continues reports whether a record belongs to a selected revision, given
 // whether its card's previous record does.
-func (q Query) continues(r *journal.Record, previous bool) bool {
-	if r.Previous != 0 && r.Type != journal.Opened && r.Type != journal.Revised {
+func (q Query) continues(r *state.Record, previous bool) bool {
+	if r.Previous != 0 && r.Type != state.Opened && r.Type != state.Revised {
 		return previous
 	}
 	if q.Agent != "" && !strings.EqualFold(r.Agent, q.Agent) {
@@ -189,7 +190,7 @@ func (q Query) continues(r *journal.Record, previous bool) bool {
 	if q.Reason == "" && q.Object == "" {
 		return true
 	}
-	c := body(r).Card
+	c := r.Data().Card
 	return c != nil && (q.Reason == "" || strings.EqualFold(c.Reason.Code, q.Reason)) && (q.Object == "" || touches(c, q.Object))
 }
 
@@ -198,25 +199,12 @@ func touches(c *card.Card, object string) bool {
 		slices.ContainsFunc(c.Actions, func(a card.Action) bool { return strings.EqualFold(a.Target, object) })
 }
 
-func involves(r *journal.Record, person string) bool {
-	return r.Actor != "" && (names(r.Actor, person) || names(body(r).From, person))
+func involves(r *state.Record, person string) bool {
+	return !r.Actor.IsZero() && (names(r.Actor, person) || names(r.Data().From, person))
 }
 
-// names reports whether an actor is a person. A Slack user, written as in
-// "slack:U0123ABCD (ann)", is known by the id and by the name.
-func names(actor, person string) bool {
-	known := []string{actor}
-	if user, ok := strings.CutPrefix(actor, "slack:"); ok {
-		id, name, _ := strings.Cut(user, " (")
-		known = append(known, id, "slack:"+id, strings.TrimSuffix(name, ")"))
-	}
+// names reports whether an actor is a person. A Slack user is known by the id and by the name.
+func names(actor state.Actor, person string) bool {
+	known := []string{actor.String(), actor.Name, actor.SlackID, state.Actor{SlackID: actor.SlackID}.String()}
 	return slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, person) })
-}
-
-// body returns a record's data, or an empty one if it is erased or unreadable.
-func body(r *journal.Record) *journal.Body {
-	if r.DecodeBody() != nil || r.Body == nil {
-		return &journal.Body{}
-	}
-	return r.Body
 }

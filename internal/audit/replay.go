@@ -13,11 +13,12 @@ import (
 	"io"
 
 	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
-// Visit takes one record, whose body is left to [journal.Record.DecodeBody]. It
+// Visit takes one record, whose body is left to [state.Record.DecodeBody]. It
 // must not keep the record, whose bytes may be used again.
-type Visit func(*journal.Record) error
+type Visit func(*state.Record) error
 
 // Source passes the records that a query selects to visit, in order. It returns
 // nil only if it has passed them all.
@@ -49,7 +50,7 @@ var ErrBrokeOff = errors.New("the stream of records broke off")
 func WriteStream(ctx context.Context, w io.Writer, flush func() error, source Source, q Query) error {
 	out := bufio.NewWriterSize(w, bufferSize)
 	var line []byte
-	err := source(ctx, q, func(r *journal.Record) error {
+	err := source(ctx, q, func(r *state.Record) error {
 		line = append(r.AppendLine(line[:0]), '\n')
 		if _, err := out.Write(line); err != nil || !q.Follow {
 			return err
@@ -73,7 +74,7 @@ func ReadStream(in io.Reader, visit Visit) error {
 		case len(line) == 0:
 			return nil
 		}
-		r, err := journal.ParseLine(line)
+		r, err := state.ParseLine(line)
 		if err != nil {
 			return fmt.Errorf("the line after record %d: %w", last, err)
 		}

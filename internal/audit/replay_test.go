@@ -12,12 +12,12 @@ import (
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 func sequences(t *testing.T, source Source, q Query) (got []uint64) {
 	t.Helper()
-	check(t, source(t.Context(), q, func(r *journal.Record) error {
+	check(t, source(t.Context(), q, func(r *state.Record) error {
 		got = append(got, r.Seq)
 		return nil
 	}))
@@ -37,22 +37,22 @@ func streamed(source Source) Source {
 
 func TestEverySourceSelectsTheSameRecords(t *testing.T) {
 	r := newRig(t)
-	revision := func(kind journal.Type, id, agent string, c card.Card) *journal.Record {
-		return r.append(journal.Head{Type: kind, Subject: id, Agent: agent}, journal.Body{Card: &c})
+	revision := func(kind state.Type, id, agent string, c card.Card) *state.Record {
+		return r.append(state.Head{Type: kind, Subject: id, Agent: agent}, state.Body{Card: &c})
 	}
-	act := func(kind journal.Type, id, actor, from string) *journal.Record {
-		return r.append(journal.Head{Type: kind, Subject: id, Actor: actor}, journal.Body{From: from})
+	act := func(kind state.Type, id, actor, from string) *state.Record {
+		return r.append(state.Head{Type: kind, Subject: id, Actor: state.ParseActor(actor)}, state.Body{From: state.ParseActor(from)})
 	}
 	const ann = "slack:U01 (ann)"
 	approval, denial := card.Reason{Code: card.CodeApprovalRequired}, card.Reason{Code: card.CodePermissionDenied}
-	revision(journal.Opened, "aa11", "billing", card.Card{Reason: approval, Objects: []card.Object{{Ref: "order/7"}}})
-	revision(journal.Opened, "aa22", "deploy", card.Card{Reason: denial, Actions: []card.Action{{Target: "order/7"}}})
-	third := act(journal.Claimed, "aa11", ann, "")
-	act(journal.Claimed, "aa11", "bob", ann)
-	fifth := revision(journal.Revised, "aa11", "billing", card.Card{Reason: denial, Goal: strings.Repeat("long ", bufferSize/2)})
-	act(journal.Resolved, "aa11", "bob", "")
-	act(journal.Resolved, "aa22", "annette", "")
-	revision(journal.Opened, "bb33", "billing", card.Card{Reason: approval})
+	revision(state.Opened, "aa11", "billing", card.Card{Reason: approval, Objects: []card.Object{{Ref: "order/7"}}})
+	revision(state.Opened, "aa22", "deploy", card.Card{Reason: denial, Actions: []card.Action{{Target: "order/7"}}})
+	third := act(state.Claimed, "aa11", ann, "")
+	act(state.Claimed, "aa11", "bob", ann)
+	fifth := revision(state.Revised, "aa11", "billing", card.Card{Reason: denial, Goal: strings.Repeat("long ", bufferSize/2)})
+	act(state.Resolved, "aa11", "bob", "")
+	act(state.Resolved, "aa22", "annette", "")
+	revision(state.Opened, "bb33", "billing", card.Card{Reason: approval})
 	r.erase("bb33")
 
 	sources := map[string]Source{"log": FromLog(r.log), "stream": streamed(FromLog(r.log)), "bundle": Bundle{Dir: r.export()}.Records}
@@ -90,7 +90,7 @@ func TestFollowGoesOnWithNewRecords(t *testing.T) {
 	r := newRig(t)
 	r.fill(2)
 	enough := errors.New("enough")
-	err := FromLog(r.log)(t.Context(), Query{Card: "card1", Follow: true}, func(record *journal.Record) error {
+	err := FromLog(r.log)(t.Context(), Query{Card: "card1", Follow: true}, func(record *state.Record) error {
 		switch record.Seq {
 		case 4:
 			r.fill(2)
@@ -111,7 +111,7 @@ func TestAStreamThatBreaksOffNeverPassesForWhole(t *testing.T) {
 	r.fill(1)
 	var wire bytes.Buffer
 	check(t, WriteStream(t.Context(), &wire, nil, FromLog(r.log), Query{}))
-	ignore := func(*journal.Record) error { return nil }
+	ignore := func(*state.Record) error { return nil }
 	for n := range wire.Len() {
 		if err := ReadStream(bytes.NewReader(wire.Bytes()[:n]), ignore); !errors.Is(err, ErrBrokeOff) {
 			t.Fatalf("cut after %d of %d bytes: got %v", n, wire.Len(), err)
@@ -161,9 +161,9 @@ func TestCSVRunsNoFormula(t *testing.T) {
 	} {
 		var out strings.Builder
 		table := must(NewCSV(&out, "en", func(s string) string { return s }))
-		check(t, table.Write(&journal.Record{
-			Head: journal.Head{Type: journal.Resolved, Subject: "12345678901e12", Revision: 1, Agent: text, Actor: text},
-			Body: &journal.Body{Note: text, Card: &card.Card{Goal: text, Reason: card.Reason{Code: text}}},
+		check(t, table.Write(&state.Record{
+			Head: state.Head{Type: state.Resolved, Subject: "12345678901e12", Revision: 1, Agent: text, Actor: state.ParseActor(text)},
+			Body: &state.Body{Note: text, Card: &card.Card{Goal: text, Reason: card.Reason{Code: text}}},
 		}))
 		sheet, marked := strings.CutPrefix(out.String(), "\ufeff")
 		row := must(csv.NewReader(strings.NewReader(sheet)).ReadAll())[1]

@@ -17,6 +17,7 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/broker"
 	"github.com/handoff-pipeline/handoff/internal/journal"
 	"github.com/handoff-pipeline/handoff/internal/keys"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // TestMain seeds the properties. The command line is parsed later, so it overrides this.
@@ -82,15 +83,15 @@ func (r *rig) stored() Live {
 	return Live{FromLog(r.log), func(ctx context.Context) (Seal, error) { return StoredSeal(ctx, r.broker.StateBucket) }}
 }
 
-func (r *rig) append(head journal.Head, body journal.Body) *journal.Record {
+func (r *rig) append(head state.Head, body state.Body) *state.Record {
 	r.t.Helper()
-	record := &journal.Record{Head: head, Body: &body}
+	record := &state.Record{Head: head, Body: &body}
 	check(r.t, r.log.AppendNext(r.t.Context(), record))
 	return record
 }
 
-func (r *rig) open(id string) *journal.Record {
-	return r.append(journal.Head{Type: journal.Opened, Subject: id, Revision: 1, Agent: "bot"}, journal.Body{Card: &card.Card{Goal: "Goal of " + id}})
+func (r *rig) open(id string) *state.Record {
+	return r.append(state.Head{Type: state.Opened, Subject: id, Revision: 1, Agent: "bot"}, state.Body{Card: &card.Card{Goal: "Goal of " + id}})
 }
 
 // fill opens cards card0, card1 and so on, each of which is then delivered.
@@ -98,18 +99,18 @@ func (r *rig) fill(cards int) {
 	for i := range cards {
 		id := fmt.Sprint("card", i)
 		r.open(id)
-		r.append(journal.Head{Type: journal.Delivered, Subject: id, Revision: 1, Agent: "bot"}, journal.Body{Delivery: &journal.Delivery{To: "oncall"}})
+		r.append(state.Head{Type: state.Delivered, Subject: id, Revision: 1, Agent: "bot"}, state.Body{Delivery: &state.Delivery{To: "oncall"}})
 	}
 }
 
 // erase appends three records.
 func (r *rig) erase(id string) {
-	must(r.log.Erase(r.t.Context(), id, "dana", journal.ViaHTTP, "asked to"))
+	must(r.log.Erase(r.t.Context(), id, state.Actor{Name: "dana"}, state.ViaHTTP, "asked to"))
 	r.scrub(id)
 }
 
 func (r *rig) scrub(id string) {
-	c := &journal.Case{}
+	c := &state.Case{}
 	for _, record := range must(r.log.History(r.t.Context(), id)) {
 		c = c.Fold(record)
 	}

@@ -15,7 +15,8 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/audit"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/service"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
 	"github.com/handoff-pipeline/handoff/internal/web"
@@ -51,10 +52,10 @@ func act(t *testing.T, s *apptest.Service, id, verb string, a web.Act) {
 	apptest.Must[card.Handoff](s, "", http.MethodPost, "/v1/handoffs/"+id+"/"+verb, apptest.JSON(t, a))
 }
 
-func erase(t *testing.T, s *apptest.Service, id string) web.Erased {
+func erase(t *testing.T, s *apptest.Service, id string) service.Erasure {
 	t.Helper()
 	body := apptest.JSON(t, web.Erasure{By: "dana", Reason: "Asked by pat@example.com"})
-	return apptest.Must[web.Erased](s, "", http.MethodPost, "/v1/handoffs/"+id+"/erase", body)
+	return apptest.Must[service.Erasure](s, "", http.MethodPost, "/v1/handoffs/"+id+"/erase", body)
 }
 
 // holders lists the files under a folder that hold a word. The index keeps words
@@ -134,11 +135,11 @@ storms: {enabled: false}`, slack.Token, slack.SigningSecret, slack.APIURL()))
 		}
 		apptest.Until(t, c.word+" is gone from Slack", func() bool { return inSlack(c.word) == 0 })
 
-		events := len(s.Records(journal.Duplicate)) + len(s.Records(journal.Refused))
+		events := len(s.Records(state.Duplicate)) + len(s.Records(state.Refused))
 		if again := c.send(c.word); again != id || !s.Show(id).Erased {
 			t.Errorf("%s: a resend gave %+v", c.word, s.Show(again))
 		}
-		apptest.Until(t, "the resend is recorded", func() bool { return len(s.Records(journal.Duplicate))+len(s.Records(journal.Refused)) > events })
+		apptest.Until(t, "the resend is recorded", func() bool { return len(s.Records(state.Duplicate))+len(s.Records(state.Refused)) > events })
 		apptest.Until(t, "the resend has left no text", func() bool { return holders(t, s.Data, c.word) == nil })
 	}
 	if holders(t, s.Data, "neighbourly") == nil {
@@ -154,8 +155,8 @@ storms: {enabled: false}`, slack.Token, slack.SigningSecret, slack.APIURL()))
 	if report := verifies(t, s, audit.Trust{}); report.Erased != 5 {
 		t.Errorf("got %+v", report)
 	}
-	if r := s.Records(journal.Erased)[0]; r.Actor != "dana" || !strings.HasPrefix(r.Body.Reason, "Asked by") {
-		t.Errorf("the erasure is recorded as: %s", audit.Tell(r, "en"))
+	if r := s.Records(state.Erased)[0]; r.Actor.Name != "dana" || !strings.HasPrefix(r.Body.Reason, "Asked by") {
+		t.Errorf("the erasure is recorded as: %s", r.Describe("en"))
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // tree is the Merkle tree of RFC 6962, reduced to what it takes to grow it.
@@ -47,7 +47,7 @@ func (t *tree) is(c *checkpoint) bool {
 
 func (t *tree) clone() tree { return tree{t.Size, slices.Clone(t.Frontier), t.Last} }
 
-func leafHash(r *journal.Record) tlog.Hash {
+func leafHash(r *state.Record) tlog.Hash {
 	var line [1024]byte
 	return tlog.RecordHash(r.AppendLeaf(line[:0]))
 }

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // Trust is what an auditor brings to a verification from elsewhere.
@@ -119,7 +119,7 @@ func (v *verifier) earlier(paths []string, own *checkpoint) ([]*checkpoint, erro
 // maxGap bounds the work that one forged sequence can cause.
 const maxGap = 1 << 26
 
-func (v *verifier) see(r *journal.Record) error {
+func (v *verifier) see(r *state.Record) error {
 	v.Records++
 	switch {
 	case r.Seq <= v.at && v.found(r.Seq):
@@ -141,21 +141,21 @@ func (v *verifier) see(r *journal.Record) error {
 	switch {
 	case !v.place(leaf):
 		v.fault(Edit, r.Seq, r.Seq, "the attributes are not those that were signed")
-	case !r.Intact(), r.Type == journal.Foreign && r.HasBody():
+	case !r.Intact(), r.Type == state.Foreign && r.HasBody():
 		v.fault(Edit, r.Seq, r.Seq, "the data is not what was written")
-	case r.Type == journal.Foreign:
+	case r.Type == state.Foreign:
 		v.Foreign++
 	case !r.HasBody():
 		v.bare[r.Seq] = leaf
-	case r.Type == journal.Erased:
+	case r.Type == state.Erased:
 		v.account(r)
 	}
 	return nil
 }
 
 // account accepts the loss of text in the very records that an erasure lists.
-func (v *verifier) account(erasure *journal.Record) {
-	for _, kept := range body(erasure).Heads {
+func (v *verifier) account(erasure *state.Record) {
+	for _, kept := range erasure.Data().Heads {
 		original, err := kept.Record()
 		if err != nil || original.Subject != erasure.Subject {
 			continue
@@ -194,7 +194,7 @@ func (v *verifier) finish(checkpoints []*checkpoint) *Report {
 		v.fault(Removal, seq, seq, "the data is gone, and no erasure accounts for it")
 	}
 	if v.Foreign > 0 {
-		v.note("Messages in the log that handoff did not write, and that had no effect: %d. Their type is %s.", v.Foreign, journal.Foreign)
+		v.note("Messages in the log that handoff did not write, and that had no effect: %d. Their type is %s.", v.Foreign, state.Foreign)
 	}
 	v.OK = len(v.Faults) == 0
 	return &v.Report

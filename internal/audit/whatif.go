@@ -5,7 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/intake"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/stages"
 )
 
@@ -23,36 +24,31 @@ type Change struct {
 	Time     time.Time `json:"time"`
 	Card     string    `json:"card"`
 	// Revision is zero for a refused event, which has no Reason or Goal either.
-	Revision int              `json:"revision"`
-	Agent    string           `json:"agent"`
-	Reason   string           `json:"reason"`
-	Goal     string           `json:"goal"`
-	Was      *journal.Routing `json:"was"`
-	WouldBe  *journal.Routing `json:"would_be"`
+	Revision int            `json:"revision"`
+	Agent    string         `json:"agent"`
+	Reason   string         `json:"reason"`
+	Goal     string         `json:"goal"`
+	Was      *state.Routing `json:"was"`
+	WouldBe  *state.Routing `json:"would_be"`
 }
 
-// Try returns how a record's routing would change, or nil. Who is told and when
+// Try returns how a record's routing would change, or nil. Who is notified and when
 // counts, and the names of routes do not.
-func (w *WhatIf) Try(r *journal.Record) *Change {
-	if r.Type != journal.Opened && r.Type != journal.Revised && r.Type != journal.Refused {
+func (w *WhatIf) Try(r *state.Record) *Change {
+	if r.Type != state.Opened && r.Type != state.Revised && r.Type != state.Refused {
 		return nil
 	}
 	if !r.HasBody() {
 		w.Erased++
 	}
-	b := body(r)
+	b := r.Data()
 	if b.Routing == nil {
 		return nil
 	}
 	w.Tried++
 	chosen := stages.WhatIf(w.Config, r.Agent, b.Card)
-	would := &journal.Routing{
-		Routes: chosen.Routes, Version: w.Config.Version, To: chosen.To, Mention: chosen.Mention,
-		Timers: journal.Timers{RemindAfter: journal.Duration(chosen.RemindAfter), ExpireAfter: journal.Duration(chosen.ExpireAfter)},
-	}
-	for _, step := range chosen.Escalate {
-		would.Timers.Escalate = append(would.Timers.Escalate, journal.Escalation{After: journal.Duration(step.After), To: step.To, Mention: step.Mention})
-	}
+	chosen.Version = w.Config.Version
+	would := intake.StoredRouting(chosen)
 	if Effect(b.Routing) == Effect(would) {
 		return nil
 	}
@@ -64,8 +60,9 @@ func (w *WhatIf) Try(r *journal.Record) *Change {
 	return change
 }
 
-// Effect tells whom a routing tells, and when. Routings with one effect get the same words.
-func Effect(r *journal.Routing) string {
+// Effect says who is notified under a routing, and when. Routings with the same effect
+// get the same words.
+func Effect(r *state.Routing) string {
 	whom := func(to, mention []string) string {
 		text := strings.Join(slices.Sorted(slices.Values(to)), ", ")
 		if len(mention) > 0 {
@@ -75,13 +72,13 @@ func Effect(r *journal.Routing) string {
 	}
 	parts := []string{whom(r.To, r.Mention)}
 	for _, step := range r.Timers.Escalate {
-		parts = append(parts, "after "+span(step.After)+" "+whom(step.To, step.Mention))
+		parts = append(parts, "after "+step.After.String()+" "+whom(step.To, step.Mention))
 	}
 	if r.Timers.RemindAfter > 0 {
-		parts = append(parts, "remind after "+span(r.Timers.RemindAfter))
+		parts = append(parts, "remind after "+r.Timers.RemindAfter.String())
 	}
 	if r.Timers.ExpireAfter > 0 {
-		parts = append(parts, "expire after "+span(r.Timers.ExpireAfter))
+		parts = append(parts, "expire after "+r.Timers.ExpireAfter.String())
 	}
 	return strings.Join(parts, "; ")
 }

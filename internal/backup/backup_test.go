@@ -22,8 +22,8 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/broker"
 	"github.com/handoff-pipeline/handoff/internal/config"
 	"github.com/handoff-pipeline/handoff/internal/datadir"
-	"github.com/handoff-pipeline/handoff/internal/journal"
 	"github.com/handoff-pipeline/handoff/internal/keys"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 	"github.com/handoff-pipeline/handoff/internal/testing/brokertest"
 	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
@@ -114,7 +114,7 @@ func TestRoundTrip(t *testing.T) {
 			from, to := c.from(t), c.to(t)
 			s := apptest.Start(t, from)
 			erased, answered, open := s.Submit(apptest.Card("erased")), s.Submit(apptest.Card("answered")), s.Submit(apptest.Card("open"))
-			apptest.Until(t, "all are delivered", func() bool { return len(s.Records(journal.Delivered)) == 3 })
+			apptest.Until(t, "all are delivered", func() bool { return len(s.Records(state.Delivered)) == 3 })
 			want := apptest.Must[card.Handoff](s, "", http.MethodPost, "/v1/handoffs/"+answered.ID+"/resolve", []byte(`{"by":"ann","decision":"continue","note":"Go on","revision":1}`))
 			apptest.Must[struct{}](s, "", http.MethodPost, "/v1/handoffs/"+erased.ID+"/erase", []byte(`{"reason":"asked for"}`))
 			bundle := filepath.Join(t.TempDir(), "bundle")
@@ -148,7 +148,7 @@ func TestRoundTrip(t *testing.T) {
 			}
 			restored.Submit(apptest.Card("later"))
 			apptest.Until(t, "a later card is shown", func() bool { return strings.Contains(restored.Output.String(), "later Renew") })
-			if n := len(restored.Records(journal.Delivered)); n > 4 || strings.Contains(restored.Output.String(), "open Renew") {
+			if n := len(restored.Records(state.Delivered)); n > 4 || strings.Contains(restored.Output.String(), "open Renew") {
 				t.Errorf("a card was sent again; there are %d receipts", n)
 			}
 			if report := must(audit.VerifyLive(t.Context(), live(restored), audit.Trust{Checkpoints: []string{bundle}})); !report.OK || report.Earlier == 0 || report.Erased == 0 {
@@ -178,7 +178,7 @@ func TestAcceptedEventsAreNeverLeftOutInSilence(t *testing.T) {
 	s.Resume()
 	data := folderWith(t, s)
 	check(t, restore(t, download(t, s), options(data, "")))
-	if n := len(apptest.StartIn(t, data, "").Records(journal.Opened)); n != events {
+	if n := len(apptest.StartIn(t, data, "").Records(state.Opened)); n != events {
 		t.Errorf("%d of %d events were restored", n, events)
 	}
 }
@@ -252,7 +252,7 @@ func TestRestoreRefuses(t *testing.T) {
 	s.Submit(apptest.Card("newer"))
 	s.Stop()
 	wantError(t, restore(t, path, options(s.Data, "")), "overwrites nothing")
-	if s.Resume(); len(s.Records(journal.Opened)) != 2 {
+	if s.Resume(); len(s.Records(state.Opened)) != 2 {
 		t.Error("a refused restore changed the log")
 	}
 
@@ -293,13 +293,13 @@ func TestWhatWasPostedAfterTheBackupIsNotPostedAgain(t *testing.T) {
 	s.Submit(apptest.Card("owed"))
 	path := download(t, s)
 	slack.Before(nil)
-	apptest.Until(t, "the card is posted", func() bool { return len(s.Records(journal.Delivered)) == 1 })
+	apptest.Until(t, "the card is posted", func() bool { return len(s.Records(state.Delivered)) == 1 })
 	s.Stop()
 
 	data := folderWith(t, s)
 	check(t, restore(t, path, options(data, yaml)))
 	restored := apptest.StartIn(t, data, yaml)
-	apptest.Until(t, "the post is found", func() bool { return len(restored.Records(journal.Delivered)) == 1 })
+	apptest.Until(t, "the post is found", func() bool { return len(restored.Records(state.Delivered)) == 1 })
 	if posts := slack.Showing("owed Renew"); len(posts) != 1 {
 		t.Errorf("the card was posted %d times", len(posts))
 	}

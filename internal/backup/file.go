@@ -14,7 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/handoff-pipeline/handoff/internal/broker"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // File is a backup that has been read through and found whole.
@@ -34,8 +34,8 @@ func Open(path string) (*File, error) {
 	}
 	f := &File{archive: archive}
 	err = f.read(manifestEntry, decodeInto(&f.Manifest))
-	if f.Format > Format || f.LogFormat > journal.Format {
-		return nil, errors.Join(fmt.Errorf("%s has format %d with log format %d, and this handoff knows only %d and %d; use a newer handoff", path, f.Format, f.LogFormat, Format, journal.Format), f.Close())
+	if f.Format > Format || f.LogFormat > state.Format {
+		return nil, errors.Join(fmt.Errorf("%s has format %d with log format %d, and this handoff knows only %d and %d; use a newer handoff", path, f.Format, f.LogFormat, Format, state.Format), f.Close())
 	}
 	if err == nil {
 		err = errors.Join(f.read(stateEntry, decodeInto(&f.state)), f.read(logEntry, func(io.Reader) error { return nil }))

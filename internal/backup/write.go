@@ -19,6 +19,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/internal/broker"
 	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // Format is the version of a backup's layout.
@@ -61,7 +62,7 @@ const DefaultStallTimeout = 15 * time.Second
 // Write takes a backup. Every event that was accepted before the call is in it.
 func Write(ctx context.Context, w io.Writer, b *broker.Broker, opts Options) error {
 	m := Manifest{
-		Format: Format, LogFormat: journal.Format, TakenAt: time.Now().UTC().Truncate(time.Second),
+		Format: Format, LogFormat: state.Format, TakenAt: time.Now().UTC().Truncate(time.Second),
 		Fingerprint: b.Fingerprint(), Prefix: b.Prefix(), WithoutIntake: opts.WithoutIntake,
 	}
 	if !opts.WithoutIntake {
@@ -70,12 +71,12 @@ func Write(ctx context.Context, w io.Writer, b *broker.Broker, opts Options) err
 		}
 	}
 	// The state is read first, so that no checkpoint in it is ahead of the log.
-	state, err := readState(ctx, b.StateBucket)
+	entries, err := readState(ctx, b.StateBucket)
 	if err != nil {
 		return fmt.Errorf("read %s: %w", b.State(), err)
 	}
 	archive := zip.NewWriter(w)
-	if err := writeJSON(archive, stateEntry, m.TakenAt, state); err != nil {
+	if err := writeJSON(archive, stateEntry, m.TakenAt, entries); err != nil {
 		return err
 	}
 	snapshot, err := archive.CreateHeader(&zip.FileHeader{Name: logEntry, Modified: m.TakenAt}) // It comes compressed.
@@ -87,7 +88,7 @@ func Write(ctx context.Context, w io.Writer, b *broker.Broker, opts Options) err
 	}
 	// An erasure that began later may have deleted a record before the snapshot read
 	// it. The snapshot then has neither the record nor its kept head.
-	if erasure, err := journal.New(b.JetStream, b.LogStream, b.Records("")).Last(ctx, journal.ErasuresSubject); err != nil {
+	if erasure, err := journal.New(b.JetStream, b.LogStream, b.Records("")).Last(ctx, state.ErasuresSubject); err != nil {
 		return err
 	} else if erasure > m.Log.Last {
 		return errors.New("a card was erased while the backup was taken; take it again")
@@ -123,13 +124,13 @@ func readState(ctx context.Context, bucket jetstream.KeyValue) (map[string][]byt
 		return nil, err
 	}
 	defer func() { _ = watcher.Stop() }() // The server forgets an idle one by itself.
-	state := map[string][]byte{}
+	entries := map[string][]byte{}
 	for entry := range watcher.Updates() {
 		if entry == nil {
-			return state, nil
+			return entries, nil
 		}
 		if !strings.HasPrefix(entry.Key(), "lease.") {
-			state[entry.Key()] = entry.Value()
+			entries[entry.Key()] = entry.Value()
 		}
 	}
 	return nil, errors.Join(errors.New("the reading broke off"), ctx.Err())

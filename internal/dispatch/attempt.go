@@ -10,7 +10,8 @@ import (
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/access"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
@@ -28,7 +29,7 @@ const (
 type attempt struct {
 	*worker
 	step
-	c         *journal.Case
+	c         *state.Case
 	recipient string
 	doubt     doubt
 	// reported lists the ways in which this step has failed before.
@@ -47,9 +48,9 @@ func (a *attempt) run(ctx context.Context) error {
 	case report:
 		d := a.failed(a.failure)
 		d.Fallback = a.fallback
-		return a.record(ctx, journal.Failed, d)
+		return a.record(ctx, state.Failed, d)
 	case settle:
-		return a.record(ctx, journal.Settled, a.delivery())
+		return a.record(ctx, state.Settled, a.delivery())
 	}
 	n, err := a.notice(ctx)
 	if err != nil {
@@ -75,8 +76,8 @@ func (a *attempt) interpret(ctx context.Context, failure *notify.Error) error {
 	}
 	if !slices.Contains(a.reported, class) {
 		d := a.failed(failure)
-		d.Order = 0 // The message has failed, and not an order.
-		if err := a.record(ctx, journal.Failed, d); err != nil {
+		d.Notification = 0 // The message has failed, and not an order.
+		if err := a.record(ctx, state.Failed, d); err != nil {
 			return err
 		}
 	}
@@ -84,42 +85,42 @@ func (a *attempt) interpret(ctx context.Context, failure *notify.Error) error {
 	switch {
 	case threadEnded: // The message may still be edited, and an order gets a new one.
 		d.Message, d.Gone = a.message.Ref, true
-		return a.record(ctx, journal.Noted, d)
+		return a.record(ctx, state.Noted, d)
 	case class == notify.Gone && a.kind == edit:
 		d.Message, d.Gone = a.message.Ref, true
-		return a.record(ctx, journal.Updated, d, a.replacement()...)
+		return a.record(ctx, state.Updated, d, a.replacement()...)
 	case class == notify.BadContent && a.kind == note:
 		d.Class = string(class) // The card was delivered; its follow-up is given up.
-		return a.record(ctx, journal.Noted, d)
+		return a.record(ctx, state.Noted, d)
 	}
 	return failure
 }
 
 // replacement orders a new message in place of one that is gone, if the case still
 // needs a person and the destination has no other.
-func (a *attempt) replacement() []journal.Order {
+func (a *attempt) replacement() []state.Notification {
 	c := a.c
 	needed := c.Waiting() && !c.Erased || c.Storm != nil && c.State != card.StateResolved
-	another := func(m journal.Message) bool { return m.To == a.dest.Name && m.Ref != a.message.Ref }
+	another := func(m state.Message) bool { return m.To == a.dest.Name && m.Ref != a.message.Ref }
 	if !needed || a.lacking(c, a.recipient) != nil || slices.ContainsFunc(c.Messages, another) {
 		return nil
 	}
-	return []journal.Order{{To: a.dest.Name, Why: journal.WhyRouted}}
+	return []state.Notification{{To: a.dest.Name, Purpose: notify.Routed}}
 }
 
 func (a *attempt) edit(ctx context.Context, n notify.Notice) error {
-	if err := a.call(func() error { return a.editor.Edit(ctx, notify.Ref(a.message.Ref), n) }); err != nil {
+	if err := a.call(func() error { return a.editor.Edit(ctx, a.message.Ref, n) }); err != nil {
 		return err
 	}
 	d := a.delivery()
 	d.Message = a.message.Ref
-	return a.record(ctx, journal.Updated, d)
+	return a.record(ctx, state.Updated, d)
 }
 
 func (a *attempt) send(ctx context.Context, n notify.Notice) error {
-	d, t := a.delivery(), journal.Noted
+	d, t := a.delivery(), state.Noted
 	if a.kind == post {
-		t, d.Recipients, d.Editable, d.Root = journal.Delivered, a.recipients(), a.editor != nil, n.Thread == notify.Ref{}
+		t, d.Recipients, d.Editable, d.Root = state.Delivered, a.recipients(), a.editor != nil, n.Thread == notify.Ref{}
 	}
 	var (
 		ref notify.Ref
@@ -138,7 +139,7 @@ func (a *attempt) send(ctx context.Context, n notify.Notice) error {
 	} else if a.kind == post {
 		d.Shown = a.order.Seq // What it shows is unknown, but no older than this.
 	}
-	d.Message = journal.Ref(ref)
+	d.Message = ref
 	if err := a.record(ctx, t, d); err != nil {
 		return err
 	}
@@ -199,11 +200,11 @@ func (a *attempt) call(channel func() error) (err error) {
 
 func (a *attempt) notice(ctx context.Context) (n notify.Notice, err error) {
 	n = notify.Notice{
-		Purpose: notify.Purpose(cmp.Or(a.order.Why, journal.WhyRouted)), Recipient: a.recipient, Failed: a.order.For,
+		Purpose: cmp.Or(a.order.Purpose, notify.Routed), Recipient: a.recipient, Failed: a.order.For,
 		Link: a.config.Link(a.c, a.dest.Name, a.recipient), Language: a.dest.Language, Now: time.Now(), StaleAfter: a.config.StaleAfter,
 	}
 	if a.message != nil && a.kind != edit {
-		n.Thread = notify.Ref(a.message.Ref)
+		n.Thread = a.message.Ref
 	}
 	mark, seq, storm := rootMark, a.order.Seq, a.c.Storm
 	switch {
@@ -218,22 +219,22 @@ func (a *attempt) notice(ctx context.Context) (n notify.Notice, err error) {
 			seq = max(seq, storm.Grown)
 		}
 	case storm != nil && storm.To == a.dest.Name: // As it grows, it goes on saying why it came.
-		n.Purpose, n.Failed = notify.Purpose(cmp.Or(storm.Why, journal.WhyRouted)), storm.For
+		n.Purpose, n.Failed = cmp.Or(storm.Purpose, notify.Routed), storm.For
 	}
 	n.Key = a.c.ID + a.keyTag + mark + strconv.FormatUint(seq, 10)
 	if storm != nil {
-		n.Storm, err = a.Desk.Storm(ctx, a.c)
+		n.Storm, err = a.Service.Storm(ctx, access.System, a.c)
 	} else {
-		n.Handoff, err = a.Index.Handoff(ctx, a.c)
+		n.Handoff, err = a.Service.Handoff(ctx, access.System, a.c)
 	}
 	return n, err
 }
 
-func (a *attempt) delivery() *journal.Delivery {
-	return &journal.Delivery{To: a.dest.Name, Recipient: a.recipient, Order: a.order.Seq, Shown: a.c.Version}
+func (a *attempt) delivery() *state.Delivery {
+	return &state.Delivery{To: a.dest.Name, Recipient: a.recipient, Notification: a.order.Seq, Shown: a.c.Version}
 }
 
-func (a *attempt) failed(failure *notify.Error) *journal.Delivery {
+func (a *attempt) failed(failure *notify.Error) *state.Delivery {
 	text, _ := a.config.Redactor.Text(failure.Error())
 	d := a.delivery()
 	d.Shown, d.Class, d.Error = 0, string(failure.Class), strings.ToValidUTF8(text[:min(len(text), maxErrorText)], "")
@@ -242,22 +243,22 @@ func (a *attempt) failed(failure *notify.Error) *journal.Delivery {
 }
 
 // stillOrdered reports whether a case still wants the step's order carried out.
-func (a *attempt) stillOrdered(c *journal.Case) bool {
-	return slices.ContainsFunc(c.Orders, func(o journal.Order) bool { return o.Seq == a.order.Seq && a.lacks(c, o, a.recipient) })
+func (a *attempt) stillOrdered(c *state.Case) bool {
+	return slices.ContainsFunc(c.Notifications, func(o state.Notification) bool { return o.Seq == a.order.Seq && a.lacks(c, o, a.recipient) })
 }
 
 // record appends what happened. A receipt is all that stands between a message
 // and its duplicate, so it is tried for as long as the lease lasts, and once more.
-func (a *attempt) record(ctx context.Context, t journal.Type, d *journal.Delivery, orders ...journal.Order) error {
+func (a *attempt) record(ctx context.Context, t state.Type, d *state.Delivery, orders ...state.Notification) error {
 	for again := false; ; again = true {
-		_, err := a.Index.Update(context.WithoutCancel(ctx), a.c.ID, func(c *journal.Case) (*journal.Record, error) {
+		_, err := a.Service.Update(context.WithoutCancel(ctx), access.System, a.c.ID, func(c *state.Case) (*state.Record, error) {
 			// Since the step began, new work may have come, or a try whose ack was lost.
 			switch changed := c.Seq != a.c.Seq || c.Version != a.c.Version; {
-			case t == journal.Settled && changed:
-			case t == journal.Delivered && (c.Has(d) || again && !d.Root && !a.stillOrdered(c)):
-			case t == journal.Updated && d.Gone && !slices.ContainsFunc(c.Messages, func(m journal.Message) bool { return m.Ref == d.Message }):
+			case t == state.Settled && changed:
+			case t == state.Delivered && (c.Has(d) || again && !d.Root && !a.stillOrdered(c)):
+			case t == state.Updated && d.Gone && !slices.ContainsFunc(c.Messages, func(m state.Message) bool { return m.Ref == d.Message }):
 			default:
-				return receipt(t, a.c, &journal.Body{Delivery: d, Orders: orders}), nil
+				return receipt(t, a.c, &state.Body{Delivery: d, Notifications: orders}), nil
 			}
 			return nil, nil
 		})
@@ -267,6 +268,6 @@ func (a *attempt) record(ctx context.Context, t journal.Type, d *journal.Deliver
 	}
 }
 
-func receipt(t journal.Type, c *journal.Case, body *journal.Body) *journal.Record {
-	return &journal.Record{Head: journal.Head{Type: t, Revision: c.Revision, Agent: c.Agent}, Body: body}
+func receipt(t state.Type, c *state.Case, body *state.Body) *state.Record {
+	return &state.Record{Head: state.Head{Type: t, Revision: c.Revision, Agent: c.Agent}, Body: body}
 }

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/handoff-pipeline/handoff/internal/desk"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/access"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 const (
@@ -51,48 +51,33 @@ func (d *Dispatcher) ringAlarms(ctx context.Context) error {
 }
 
 func (d *Dispatcher) ring(ctx context.Context, id string) error {
-	var alarm journal.Alarm
-	c, err := d.Index.Update(ctx, id, func(c *journal.Case) (*journal.Record, error) {
+	var alarm state.Timer
+	c, err := d.Service.Update(ctx, access.System, id, func(c *state.Case) (*state.Record, error) {
 		var at time.Time
-		if alarm, at = c.Due(); time.Now().Before(at) {
-			alarm = journal.NoAlarm
+		if alarm, at = c.NextTimer(); time.Now().Before(at) {
+			alarm = state.NoTimer
 		}
-		return alarmRecord(c, alarm), nil
+		return c.Fire(alarm), nil
 	})
 	switch {
 	case err != nil:
 		return err
-	case alarm == journal.AlarmScrub:
-		return errors.Join(d.Log.Scrub(ctx, c), d.Index.Sync(ctx))
-	case alarm == journal.AlarmApply:
-		return d.Desk.Apply(ctx, c)
+	case alarm == state.TimerScrub:
+		return d.Service.Scrub(ctx, access.System, id)
+	case alarm == state.TimerApply:
+		return d.Service.Apply(ctx, access.System, c)
 	}
 	return nil
-}
-
-// alarmRecord returns the record that an alarm writes, or nil.
-func alarmRecord(c *journal.Case, alarm journal.Alarm) *journal.Record {
-	r := &journal.Record{Head: journal.Head{Revision: c.Revision, Agent: c.Agent}, Body: &journal.Body{}}
-	switch alarm {
-	case journal.AlarmEscalate:
-		step := c.Timers.Escalate[c.Escalations]
-		r.Type, r.Body.Orders = journal.Escalated, journal.OrdersTo(step.To, journal.WhyEscalation, step.Mention)
-	case journal.AlarmRemind:
-		r.Type, r.Body.Orders = journal.Reminded, journal.OrdersTo(c.Reached(), journal.WhyReminder, nil)
-	case journal.AlarmExpire:
-		r.Type = journal.Expired
-	default:
-		return nil
-	}
-	return r
 }
 
 // withdrawOvertaken closes the cards whose withdrawal by event id came first.
 func (d *Dispatcher) withdrawOvertaken(ctx context.Context) error {
 	sightings, err := d.Index.Overtaken(ctx)
 	for _, s := range sightings {
-		_, failure := d.Desk.Withdraw(ctx, desk.Request{ID: s.Card, Revision: s.Revision, Actor: desk.Actor{Via: journal.ViaNATS}})
-		if _, refused := errors.AsType[*desk.Refusal](failure); !refused {
+		_, failure := d.Service.Update(ctx, access.System, s.Card, func(c *state.Case) (*state.Record, error) {
+			return c.Decide(state.Act{Verb: state.Withdraw, Revision: s.Revision, Via: state.ViaNATS})
+		})
+		if _, refused := errors.AsType[*state.Error](failure); !refused {
 			err = errors.Join(err, failure)
 		}
 	}
@@ -104,12 +89,12 @@ func (d *Dispatcher) reroute(ctx context.Context, config Config, configuredAt ti
 	removed := func(name string) bool {
 		return !slices.ContainsFunc(config.Destinations, func(dest Destination) bool { return dest.Name == name })
 	}
-	for _, c := range d.Index.Owing() {
-		if !slices.ContainsFunc(c.Owed(), removed) || c.UpdatedAt.After(configuredAt) && time.Since(c.UpdatedAt) < reloadGrace {
+	for _, c := range d.Index.Pending() {
+		if !slices.ContainsFunc(c.PendingDestinations(), removed) || c.UpdatedAt.After(configuredAt) && time.Since(c.UpdatedAt) < reloadGrace {
 			continue
 		}
-		_, err := d.Index.Update(ctx, c.ID, func(c *journal.Case) (*journal.Record, error) {
-			owed := c.Owed()
+		_, err := d.Service.Update(ctx, access.System, c.ID, func(c *state.Case) (*state.Record, error) {
+			owed := c.PendingDestinations()
 			if i := slices.IndexFunc(owed, removed); i >= 0 {
 				return rerouteRecord(c, owed[i], config.Default), nil
 			}
@@ -122,15 +107,15 @@ func (d *Dispatcher) reroute(ctx context.Context, config Config, configuredAt ti
 	return nil
 }
 
-func rerouteRecord(c *journal.Case, from string, defaults []string) *journal.Record {
-	body := &journal.Body{Delivery: &journal.Delivery{To: from, Error: "the destination is no longer configured"}}
-	if i := slices.IndexFunc(c.Orders, func(o journal.Order) bool { return o.To == from && c.Pending(o) }); i >= 0 {
-		lost := c.Orders[i]
+func rerouteRecord(c *state.Case, from string, defaults []string) *state.Record {
+	body := &state.Body{Delivery: &state.Delivery{To: from, Error: "the destination is no longer configured"}}
+	if i := slices.IndexFunc(c.Notifications, func(o state.Notification) bool { return o.To == from && c.Pending(o) }); i >= 0 {
+		lost := c.Notifications[i]
 		for _, to := range defaults {
 			if !c.Covers(to, lost) {
-				body.Orders = append(body.Orders, journal.Order{To: to, Why: lost.Why, Mention: lost.Mention, For: lost.For})
+				body.Notifications = append(body.Notifications, state.Notification{To: to, Purpose: lost.Purpose, Mention: lost.Mention, For: lost.For})
 			}
 		}
 	}
-	return &journal.Record{Head: journal.Head{Type: journal.Settled, Revision: c.Revision, Agent: c.Agent}, Body: body}
+	return &state.Record{Head: state.Head{Type: state.Settled, Revision: c.Revision, Agent: c.Agent}, Body: body}
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/time/rate"
 
-	"github.com/handoff-pipeline/handoff/internal/desk"
 	"github.com/handoff-pipeline/handoff/internal/index"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/service"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/notify"
 	"github.com/handoff-pipeline/handoff/redact"
 )
@@ -50,17 +50,16 @@ type Config struct {
 	Storms     Storms
 	StaleAfter time.Duration
 	// Link returns the address of a case's page for one recipient, or nothing.
-	Link func(c *journal.Case, destination, recipient string) string
+	Link func(c *state.Case, destination, recipient string) string
 	// Redactor masks the errors of channels.
 	Redactor *redact.Redactor
 }
 
 // Dispatcher is one replica's share of dispatch.
 type Dispatcher struct {
-	Log    *journal.Log
-	Index  *index.Index
-	Desk   *desk.Desk
-	Leases jetstream.KeyValue
+	Index   *index.Index
+	Service *service.Service
+	Leases  jetstream.KeyValue
 	// Replica is the same after a restart, which then need not wait out its own leases.
 	Replica string
 	Logger  zerolog.Logger
@@ -95,10 +94,10 @@ func (d *Dispatcher) Run(ctx context.Context, config Config) {
 }
 
 // tell passes a changed case to the workers that it concerns.
-func (d *Dispatcher) tell(c *journal.Case) {
+func (d *Dispatcher) tell(c *state.Case) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, name := range c.Owed() {
+	for _, name := range c.PendingDestinations() {
 		if w := d.workers[name]; w != nil {
 			w.inbox.put(c.ID)
 		}

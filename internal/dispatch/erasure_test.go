@@ -5,14 +5,15 @@ import (
 	"testing"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/service"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
 
 func (r *rig) erase(id string) {
 	r.t.Helper()
-	apptest.Must[web.Erased](r.Service, "", http.MethodPost, "/v1/handoffs/"+id+"/erase", apptest.JSON(r.t, web.Erasure{Reason: "asked for"}))
+	apptest.Must[service.Erasure](r.Service, "", http.MethodPost, "/v1/handoffs/"+id+"/erase", apptest.JSON(r.t, web.Erasure{Reason: "asked for"}))
 }
 
 func (r *rig) goneFromSlack(text string) {
@@ -52,7 +53,7 @@ func TestErasureReachesAStormAndAReminderThatQuoteTheCard(t *testing.T) {
 	r.flood("B", 2, of("order 2000"))
 	wantText(t, r.storm(3).Words, "order 4710")
 	r.act(id, "claim", web.Act{})
-	r.recorded(id, journal.Delivered, 1)
+	r.recorded(id, state.Delivered, 1)
 	r.erase(id)
 	r.goneFromSlack("order 4710")
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/testing/mailtest"
 	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
 	"github.com/handoff-pipeline/handoff/internal/web"
@@ -36,7 +36,7 @@ func TestAnOldOutageIsNotHeldAgainstANewCard(t *testing.T) {
 		id := r.send(fmt.Sprint("B", n))
 		r.settled(id)
 		posted := len(r.slack.Showing(fmt.Sprint("B", n, " "))) == 1
-		return posted && len(r.records(id, journal.Failed)) == 0
+		return posted && len(r.records(id, state.Failed)) == 0
 	})
 }
 
@@ -70,7 +70,7 @@ routes: [{to: [oncall]}]`)
 	r.slack.SetChannel(oncall, slacktest.Joined)
 	r.settled(id)
 	want(t, "messages", len(r.slack.Posts()), 1)
-	want(t, "failure records", len(r.records(id, journal.Failed)), 2)
+	want(t, "failure records", len(r.records(id, state.Failed)), 2)
 	r.undelivered(0)
 }
 
@@ -88,7 +88,7 @@ func TestUndeliveredCardsGoOutWhenTheDestinationRecovers(t *testing.T) {
 	r.settled(ids...)
 	want(t, "messages", len(r.slack.Posts()), 20)
 	for _, id := range ids {
-		want(t, "failure records", len(r.records(id, journal.Failed)), 1)
+		want(t, "failure records", len(r.records(id, state.Failed)), 1)
 	}
 	r.undelivered(0)
 }
@@ -124,9 +124,9 @@ func TestARemovedFallbackRelievesNobody(t *testing.T) {
 	r.slack.SetChannel(oncall, slacktest.Archived)
 	r.mail.Fail(mailtest.Refuse(anna, 550))
 	id := r.send("A1")
-	r.recorded(id, journal.Failed, 2)
+	r.recorded(id, state.Failed, 2)
 	r.Configure(r.config(toSlack))
-	r.recorded(id, journal.Settled, 1)
+	r.recorded(id, state.Settled, 1)
 	want(t, "undelivered", strings.Join(r.Show(id).Undelivered, " "), "oncall")
 	r.slack.SetChannel(oncall, slacktest.Joined)
 	r.redrive(web.Redrive{})
@@ -139,7 +139,7 @@ func TestAChannelThatWasLeftHoldsNothingUp(t *testing.T) {
 	r.settled(id)
 	r.slack.SetChannel(oncall, slacktest.Archived)
 	r.Configure(r.config(strings.Replace(toSlackThenMail, oncall, backup, 1)))
-	r.send("A1", state("The new certificate is half installed"))
+	r.send("A1", stateOf("The new certificate is half installed"))
 	want(t, "channel", r.shown("half installed", 1)[0].Channel, backup)
 	r.settled(r.send("B1"))
 	want(t, "mails", len(r.mail.Mails()), 0)

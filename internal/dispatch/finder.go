@@ -9,7 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/access"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
@@ -157,17 +158,17 @@ func (a *attempt) adopt(ctx context.Context, id string, messages map[string]noti
 			continue // A reply, or another destination's.
 		}
 		// What it shows is unknown, but no older than its order.
-		d := &journal.Delivery{
-			To: a.dest.Name, Recipient: a.recipient, Order: order, Shown: order, Message: journal.Ref(ref),
+		d := &state.Delivery{
+			To: a.dest.Name, Recipient: a.recipient, Notification: order, Shown: order, Message: ref,
 			Root: true, Editable: true, Recipients: len(a.lanes), Found: true,
 		}
-		_, err = a.Index.Update(ctx, id, func(c *journal.Case) (*journal.Record, error) {
+		_, err = a.Service.Update(ctx, access.System, id, func(c *state.Case) (*state.Record, error) {
 			// A message from beyond the end of the log belongs to another log.
 			if c.Kind == "" || order > max(c.Seq, c.Version) || c.Has(d) {
 				return nil, nil
 			}
 			adopted = true
-			return receipt(journal.Delivered, c, &journal.Body{Delivery: d}), nil
+			return receipt(state.Delivered, c, &state.Body{Delivery: d}), nil
 		})
 		if err != nil {
 			return adopted, err

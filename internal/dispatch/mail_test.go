@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/testing/mailtest"
 	"github.com/handoff-pipeline/handoff/internal/web"
 	"github.com/handoff-pipeline/handoff/notify"
@@ -28,7 +28,7 @@ func TestEachRecipientIsRetriedAlone(t *testing.T) {
 	r.settled(id)
 	want(t, "mails to anna", len(r.mail.To(anna)), 1)
 	want(t, "mails to boris", len(r.mail.To(boris)), 1)
-	want(t, "failure records", len(r.records(id, journal.Failed)), 1)
+	want(t, "failure records", len(r.records(id, state.Failed)), 1)
 	r.undelivered(0)
 }
 
@@ -72,7 +72,7 @@ routes: [{to: [owners]}]`)
 				return mailtest.None
 			})
 			id := r.send("A1")
-			want(t, "class", r.recorded(id, journal.Failed, 1)[0].Body.Delivery.Class, string(test.class))
+			want(t, "class", r.recorded(id, state.Failed, 1)[0].Body.Delivery.Class, string(test.class))
 			mended.Store(!test.class.Permanent())
 			r.settled(id)
 			want(t, "told by the fallback", len(r.slack.Posts()) == 1, test.class.Permanent())
@@ -85,7 +85,7 @@ func TestRevisionsAndAnswersContinueTheMailThread(t *testing.T) {
 	r := start(t, toMail)
 	id := r.send("A1")
 	r.settled(id)
-	r.send("A1", state("The new certificate is half installed"))
+	r.send("A1", stateOf("The new certificate is half installed"))
 	r.settled(id)
 	r.act(id, "resolve", web.Act{Revision: 2, Decision: card.DecisionDone})
 	r.settled(id)
@@ -102,7 +102,7 @@ func TestARemovedRecipientIsNoLongerWaitedFor(t *testing.T) {
 	r := start(t, toTwoMailboxes)
 	r.mail.Fail(mailtest.Refuse(boris, 550))
 	id := r.send("A1")
-	r.recorded(id, journal.Delivered, 1)
+	r.recorded(id, state.Delivered, 1)
 	r.undelivered(1)
 	r.Configure(r.config(toMail))
 	r.settled(id)
@@ -115,9 +115,9 @@ func TestARecipientWhoWasReplacedStandsInForNobody(t *testing.T) {
 	r := start(t, toTwoMailboxes)
 	r.mail.Fail(mailtest.Refuse(boris, 451))
 	id := r.send("A1")
-	r.recorded(id, journal.Delivered, 1)
+	r.recorded(id, state.Delivered, 1)
 	r.Configure(r.config(strings.Replace(toTwoMailboxes, anna, clara, 1)))
-	r.recorded(id, journal.Delivered, 2)
+	r.recorded(id, state.Delivered, 2)
 	r.mail.Fail(nil)
 	r.settled(id)
 	want(t, "mails to boris", len(r.mail.To(boris)), 1)

@@ -13,7 +13,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/audit"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 	"github.com/handoff-pipeline/handoff/internal/testing/mailtest"
 	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
@@ -107,7 +107,7 @@ func (r *rig) send(mark string, changes ...func(*card.Card)) string {
 	return r.Submit(c).ID
 }
 
-func state(text string) func(*card.Card) { return func(c *card.Card) { c.CurrentState = text } }
+func stateOf(text string) func(*card.Card) { return func(c *card.Card) { c.CurrentState = text } }
 
 func reason(code string) func(*card.Card) { return func(c *card.Card) { c.Reason.Code = code } }
 
@@ -169,15 +169,15 @@ func (r *rig) mailed(address string, n int) []mailtest.Mail {
 }
 
 // records returns a case's records: those of some types, or else all.
-func (r *rig) records(id string, types ...journal.Type) []*journal.Record {
+func (r *rig) records(id string, types ...state.Type) []*state.Record {
 	r.t.Helper()
 	_, log := r.Call("", http.MethodGet, "/v1/log", nil)
-	var records []*journal.Record
-	err := audit.ReadStream(bytes.NewReader(log), func(record *journal.Record) error {
+	var records []*state.Record
+	err := audit.ReadStream(bytes.NewReader(log), func(record *state.Record) error {
 		if record.Subject != id || len(types) > 0 && !slices.Contains(types, record.Type) {
 			return nil
 		}
-		own, err := journal.ParseLine(record.AppendLine(nil))
+		own, err := state.ParseLine(record.AppendLine(nil))
 		if err != nil {
 			return err
 		}
@@ -191,7 +191,7 @@ func (r *rig) records(id string, types ...journal.Type) []*journal.Record {
 }
 
 // recorded waits until a case has n records of a type, and returns them.
-func (r *rig) recorded(id string, t journal.Type, n int) (records []*journal.Record) {
+func (r *rig) recorded(id string, t state.Type, n int) (records []*state.Record) {
 	r.t.Helper()
 	r.until(fmt.Sprintf("%d records say %s", n, t.Name()), func() bool {
 		records = r.records(id, t)
@@ -206,11 +206,11 @@ func (r *rig) settled(ids ...string) {
 	r.t.Helper()
 	for _, id := range ids {
 		r.until("nothing is owed for "+id, func() bool {
-			c := &journal.Case{}
+			c := &state.Case{}
 			for _, record := range r.records(id) {
 				c = c.Fold(record)
 			}
-			return len(c.Owed()) == 0
+			return len(c.PendingDestinations()) == 0
 		})
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
 	"github.com/handoff-pipeline/handoff/internal/web"
 	"github.com/handoff-pipeline/handoff/notify"
@@ -32,7 +32,7 @@ func TestPassingFailuresAreRetriedAndLoggedOnce(t *testing.T) {
 			r.settled(id)
 			want(t, "messages", len(r.slack.Posts()), 1)
 			want(t, "mails", len(r.mail.Mails()), 0)
-			failures := r.recorded(id, journal.Failed, 1)
+			failures := r.recorded(id, state.Failed, 1)
 			want(t, "failure records", len(failures), 1)
 			want(t, "class", failures[0].Body.Delivery.Class, string(test.class))
 		})
@@ -48,7 +48,7 @@ func TestAPostInDoubtIsFoundAndNotRepeated(t *testing.T) {
 		id := r.send(fmt.Sprint("A", i))
 		r.settled(id)
 		want(t, "messages", len(r.slack.Posts()), i+1)
-		want(t, "found", r.recorded(id, journal.Delivered, 1)[0].Body.Delivery.Found, true)
+		want(t, "found", r.recorded(id, state.Delivered, 1)[0].Body.Delivery.Found, true)
 	}
 }
 
@@ -101,7 +101,7 @@ func TestRetryAfterHoldsEveryPost(t *testing.T) {
 		return fault
 	})
 	first := r.send("A1")
-	r.recorded(first, journal.Failed, 1)
+	r.recorded(first, state.Failed, 1)
 	r.redrive(web.Redrive{}) // It ends our own pauses, but not Slack's.
 	r.settled(first, r.send("B1"))
 	since := <-limited
@@ -161,7 +161,7 @@ func TestPermanentFailuresTurnToTheFallbackAtOnce(t *testing.T) {
 			mails := r.mailed(anna, 1)
 			want(t, "mails", len(mails), 1)
 			wantText(t, mails[0].Text, "A1 ", "fallback", "oncall")
-			failures := r.recorded(id, journal.Failed, 1)
+			failures := r.recorded(id, state.Failed, 1)
 			want(t, "failure records", len(failures), 1)
 			want(t, "class", failures[0].Body.Delivery.Class, string(test.class))
 			r.undelivered(0)
@@ -181,7 +181,7 @@ func TestOneBadCardIsNotHeldAgainstTheOthers(t *testing.T) {
 	r.onSlack("failures go on", func() bool { return r.slack.Calls(postMessage) >= 3 })
 	good := r.send("A1")
 	r.settled(good)
-	want(t, "failure records of the good card", len(r.records(good, journal.Failed)), 0)
+	want(t, "failure records of the good card", len(r.records(good, state.Failed)), 0)
 	r.undelivered(1)
 }
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
@@ -28,9 +28,9 @@ type step struct {
 	notBefore time.Time
 	// rivalled tells that another step waits too, and time may favour that one.
 	rivalled bool
-	order    journal.Order
+	order    state.Notification
 	// message is the one to edit or to continue, if any.
-	message *journal.Message
+	message *state.Message
 
 	storm    gathering
 	failure  *notify.Error
@@ -51,7 +51,7 @@ const (
 
 // next returns a job's next step, if it has one. A new message goes before an
 // edit and an edit before a reply, but a step that is stuck lets the other pass.
-func (w *worker) next(j *job, c *journal.Case, now time.Time) (step, bool) {
+func (w *worker) next(j *job, c *state.Case, now time.Time) (step, bool) {
 	editing, mustEdit := w.editStep(c, j.lane.recipient)
 	s, mustTell := w.tellStep(j, c, now)
 	switch {
@@ -72,7 +72,7 @@ func (w *worker) next(j *job, c *journal.Case, now time.Time) (step, bool) {
 	return step{kind: look}, !j.doubt.since.IsZero()
 }
 
-func (w *worker) editStep(c *journal.Case, recipient string) (step, bool) {
+func (w *worker) editStep(c *state.Case, recipient string) (step, bool) {
 	// The latest first, as that is where the thread goes on.
 	for i, m := range slices.Backward(c.Messages) {
 		if w.editor != nil && m.To == w.dest.Name && m.Recipient == recipient && c.Outdated(m) {
@@ -86,41 +86,41 @@ func (w *worker) editStep(c *journal.Case, recipient string) (step, bool) {
 	return step{}, false
 }
 
-func (w *worker) tellStep(j *job, c *journal.Case, now time.Time) (step, bool) {
+func (w *worker) tellStep(j *job, c *state.Case, now time.Time) (step, bool) {
 	if o := w.lacking(c, j.lane.recipient); o != nil {
 		return w.orderStep(j, c, *o, now), true
 	}
 	return w.noteStep(c, j.lane.recipient)
 }
 
-func (w *worker) noteStep(c *journal.Case, recipient string) (step, bool) {
+func (w *worker) noteStep(c *state.Case, recipient string) (step, bool) {
 	thread := w.thread(c, recipient)
-	if thread == nil || !c.Untold(*thread) {
+	if thread == nil || !c.NeedsFollowUp(*thread) {
 		return step{}, false
 	}
 	s := step{kind: note, message: thread}
-	if thread.Told >= c.Notable {
-		s.notBefore = thread.ToldAt.Add(w.config.Storms.DigestEvery)
+	if thread.FollowedUp >= c.Notable {
+		s.notBefore = thread.FollowedUpAt.Add(w.config.Storms.DigestEvery)
 	}
 	return s, true
 }
 
 // lacking returns the first order that a recipient has not been sent, or nil.
-func (w *worker) lacking(c *journal.Case, recipient string) *journal.Order {
-	for i, o := range c.Orders {
+func (w *worker) lacking(c *state.Case, recipient string) *state.Notification {
+	for i, o := range c.Notifications {
 		if w.lacks(c, o, recipient) {
-			return &c.Orders[i]
+			return &c.Notifications[i]
 		}
 	}
 	return nil
 }
 
-func (w *worker) lacks(c *journal.Case, o journal.Order, recipient string) bool {
+func (w *worker) lacks(c *state.Case, o state.Notification, recipient string) bool {
 	return o.To == w.dest.Name && c.Pending(o) && !slices.Contains(o.Sent, recipient)
 }
 
 // thread returns the message under which a recipient hears more of a case, or nil.
-func (w *worker) thread(c *journal.Case, recipient string) *journal.Message {
+func (w *worker) thread(c *state.Case, recipient string) *state.Message {
 	for i, m := range slices.Backward(c.Messages) {
 		if m.To == w.dest.Name && m.Recipient == recipient && !m.Mute && (w.dest.Address == "" || m.Ref.Channel == w.dest.Address) {
 			return &c.Messages[i]
@@ -129,15 +129,15 @@ func (w *worker) thread(c *journal.Case, recipient string) *journal.Message {
 	return nil
 }
 
-func (w *worker) orderStep(j *job, c *journal.Case, o journal.Order, now time.Time) step {
+func (w *worker) orderStep(j *job, c *state.Case, o state.Notification, now time.Time) step {
 	s := step{kind: post, order: o}
-	if o.Why == journal.WhyReminder || o.Why != journal.WhyEscalation && c.Storm == nil {
+	if o.Purpose == notify.Reminder || o.Purpose != notify.Escalation && c.Storm == nil {
 		s.message = w.thread(c, j.lane.recipient)
 	}
 	if j.order != o.Seq || j.storm.id != "" && w.storms.closed(j.storm.id) {
 		delete(j.setbacks, post) // Those were another order's.
 		j.order, j.orderSeen, j.storm = o.Seq, now, gathering{}
-		if s.message == nil || o.Why == journal.WhyReminder {
+		if s.message == nil || o.Purpose == notify.Reminder {
 			j.storm = w.storms.assign(c, o, now)
 		}
 	}
@@ -165,7 +165,7 @@ func (w *worker) orderStep(j *job, c *journal.Case, o journal.Order, now time.Ti
 
 // reports turns a post into a report if its failure is not in the log yet, or if
 // the time has come for the fallback.
-func (w *worker) reports(s *step, j *job, c *journal.Case, now time.Time) bool {
+func (w *worker) reports(s *step, j *job, c *state.Case, now time.Time) bool {
 	o := s.order
 	if s.failure = j.setbacks[post].err; s.failure == nil {
 		s.failure = j.lane.posts.down(o.At, now)
@@ -173,16 +173,16 @@ func (w *worker) reports(s *step, j *job, c *journal.Case, now time.Time) bool {
 	if s.failure == nil {
 		return false
 	}
-	mine := journal.Failure{Recipient: j.lane.recipient, Class: string(s.failure.Class)}
+	mine := state.Failure{Recipient: j.lane.recipient, Class: string(s.failure.Class)}
 	failures := append(slices.Clip(o.Failures), mine)
 	hopeful := func(l *lane) bool {
 		overdue := !o.FailedAt.IsZero() && now.Sub(o.FailedAt) >= w.dest.FallbackAfter ||
 			l.posts.down(o.At, now) != nil && now.Sub(l.posts.since) >= w.dest.FallbackAfter
-		return w.lacks(c, o, l.recipient) && !slices.ContainsFunc(failures, func(f journal.Failure) bool {
+		return w.lacks(c, o, l.recipient) && !slices.ContainsFunc(failures, func(f state.Failure) bool {
 			return f.Recipient == l.recipient && (overdue || notify.Class(f.Class).Permanent())
 		})
 	}
-	if o.FellTo == "" && o.Why != journal.WhyReminder && !slices.ContainsFunc(w.lanes, hopeful) {
+	if o.FallbackTo == "" && o.Purpose != notify.Reminder && !slices.ContainsFunc(w.lanes, hopeful) {
 		s.fallback = w.dest.Fallback
 	}
 	if s.fallback == "" && slices.Contains(o.Failures, mine) {
@@ -194,8 +194,8 @@ func (w *worker) reports(s *step, j *job, c *journal.Case, now time.Time) bool {
 
 // stranded reports whether the case owes this destination something, but only to
 // recipients or in ways that it no longer has.
-func (w *worker) stranded(c *journal.Case) bool {
-	return slices.Contains(c.Owed(), w.dest.Name) && !slices.ContainsFunc(w.lanes, func(l *lane) bool {
+func (w *worker) stranded(c *state.Case) bool {
+	return slices.Contains(c.PendingDestinations(), w.dest.Name) && !slices.ContainsFunc(w.lanes, func(l *lane) bool {
 		_, mustEdit := w.editStep(c, l.recipient)
 		_, mustNote := w.noteStep(c, l.recipient)
 		return mustEdit || mustNote || w.lacking(c, l.recipient) != nil

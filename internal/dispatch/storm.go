@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/access"
 	"github.com/handoff-pipeline/handoff/internal/index"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
+	"github.com/handoff-pipeline/handoff/notify"
 )
 
 // Storms is the configuration's storms key.
@@ -36,7 +38,7 @@ type gathering struct{ id, cause string }
 type stormWatch struct {
 	config      Storms
 	destination string
-	current     func(id string) *journal.Case
+	current     func(id string) *state.Case
 	causes      map[string]*cause
 	forgotAt    time.Time
 }
@@ -52,14 +54,14 @@ type cause struct {
 // watchStorms begins with the storms that the log shows to be gathering still.
 func watchStorms(ctx context.Context, x *index.Index, destination string, config Storms) *stormWatch {
 	s := &stormWatch{config: config, destination: destination, causes: map[string]*cause{}}
-	s.current = func(id string) *journal.Case {
+	s.current = func(id string) *state.Case {
 		if c, err := x.Case(ctx, id); err == nil {
 			return c
 		}
-		return &journal.Case{}
+		return &state.Case{}
 	}
 	// Without them a few more cards go out alone, which is no harm.
-	storms, _ := x.List(ctx, index.Query{Kinds: []journal.Kind{journal.KindStorm}, Limit: 1000})
+	storms, _ := x.List(ctx, index.Query{Kinds: []state.Kind{state.KindStorm}, Limit: 1000})
 	for _, c := range slices.Backward(storms) {
 		if c.Storm.To == destination {
 			s.causes[c.Storm.Cause] = &cause{alone: map[string]time.Time{}, storm: c.ID, began: c.OpenedAt, seen: later(c.OpenedAt, c.Storm.GrownAt)}
@@ -70,11 +72,11 @@ func watchStorms(ctx context.Context, x *index.Index, destination string, config
 
 // assign returns the storm that an order joins, if it is not to go out alone.
 // Escalations and reminders gather among themselves, so that each is a new message.
-func (s *stormWatch) assign(c *journal.Case, o journal.Order, now time.Time) gathering {
+func (s *stormWatch) assign(c *state.Case, o state.Notification, now time.Time) gathering {
 	if !s.config.Enabled || c.Summary.Fingerprint == "" || len(o.Sent) > 0 || len(o.Failures) > 0 {
 		return gathering{}
 	}
-	key := digest(fmt.Sprint(c.Summary.Fingerprint, o.Why, o.Step, o.For, o.Mention))
+	key := digest(fmt.Sprint(c.Summary.Fingerprint, o.Purpose, o.Step, o.For, o.Mention))
 	k := s.causes[key]
 	if k == nil || k.storm != "" && s.over(k, now) {
 		k = &cause{alone: map[string]time.Time{}}
@@ -86,7 +88,7 @@ func (s *stormWatch) assign(c *journal.Case, o journal.Order, now time.Time) gat
 	}
 	if k.storm == "" {
 		maps.DeleteFunc(k.alone, func(id string, at time.Time) bool {
-			return now.Sub(at) > s.config.Window || o.Why != journal.WhyReminder && dealtWith(s.current(id))
+			return now.Sub(at) > s.config.Window || o.Purpose != notify.Reminder && dealtWith(s.current(id))
 		})
 		if len(k.alone) < s.config.After {
 			k.alone[c.ID] = now
@@ -99,7 +101,7 @@ func (s *stormWatch) assign(c *journal.Case, o journal.Order, now time.Time) gat
 
 // dealtWith reports whether a person has taken up a card. One that its agent
 // withdrew was noise all the same.
-func dealtWith(c *journal.Case) bool {
+func dealtWith(c *state.Case) bool {
 	return c.State == card.StateClaimed || c.State == card.StateResolved
 }
 
@@ -118,7 +120,7 @@ func (s *stormWatch) closed(id string) bool {
 		return false
 	case storm.Sealed || len(c.Messages) == 0:
 		return storm.Sealed
-	case storm.Why == journal.WhyReminder:
+	case storm.Purpose == notify.Reminder:
 		return storm.Tally.Waiting == 0
 	}
 	return c.Storm.Tally.Unclaimed == 0
@@ -138,24 +140,24 @@ func digest(text string) string {
 
 // gather leaves an order to a storm, which it begins if need be.
 func (a *attempt) gather(ctx context.Context) error {
-	_, err := a.Index.Update(ctx, a.storm.id, func(storm *journal.Case) (*journal.Record, error) {
+	_, err := a.Service.Update(ctx, access.System, a.storm.id, func(storm *state.Case) (*state.Record, error) {
 		if storm.Storm != nil {
 			return nil, nil
 		}
-		return &journal.Record{Head: journal.Head{Type: journal.Stormed}, Body: &journal.Body{
-			Cause: a.storm.cause, Refusals: a.c.Kind == journal.KindRefusal, Orders: []journal.Order{{To: a.order.To, Why: a.order.Why, Mention: a.order.Mention, For: a.order.For}},
+		return &state.Record{Head: state.Head{Type: state.Stormed}, Body: &state.Body{
+			Cause: a.storm.cause, Refusals: a.c.Kind == state.KindRefusal, Notifications: []state.Notification{{To: a.order.To, Purpose: a.order.Purpose, Mention: a.order.Mention, For: a.order.For}},
 		}}, nil
 	})
 	if err != nil {
 		return err
 	}
-	_, err = a.Index.Update(ctx, a.c.ID, func(c *journal.Case) (*journal.Record, error) {
+	_, err = a.Service.Update(ctx, access.System, a.c.ID, func(c *state.Case) (*state.Record, error) {
 		if !a.stillOrdered(c) {
 			return nil, nil
 		}
-		return &journal.Record{
-			Head: journal.Head{Type: journal.Gathered, Revision: c.Revision, Agent: c.Agent},
-			Body: &journal.Body{Storm: a.storm.id, Delivery: &journal.Delivery{To: a.dest.Name, Order: a.order.Seq}},
+		return &state.Record{
+			Head: state.Head{Type: state.Gathered, Revision: c.Revision, Agent: c.Agent},
+			Body: &state.Body{Storm: a.storm.id, Delivery: &state.Delivery{To: a.dest.Name, Notification: a.order.Seq}},
 		}, nil
 	})
 	return err

@@ -10,7 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 	"github.com/handoff-pipeline/handoff/internal/testing/mailtest"
 	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
@@ -101,7 +101,7 @@ func TestAStormClaimedCardByCardAlertsAgain(t *testing.T) {
 	r := start(t, toSlack+storms)
 	ids := r.flood("A", 4)
 	r.storm(2)
-	r.recorded(r.storms()[0].ID, journal.Delivered, 1)
+	r.recorded(r.storms()[0].ID, state.Delivered, 1)
 	r.act(ids[2], "claim", web.Act{})
 	r.act(ids[3], "claim", web.Act{})
 	r.send("newcomer")
@@ -115,10 +115,10 @@ func TestContinueReachesOnlyUnchangedCardsThatWereCounted(t *testing.T) {
 	seen := r.storms()[0]
 	want(t, "continuable", seen.Tally.Continuable, 4)
 
-	r.settled(r.send("late"), r.send("A5", state("The agent has gone on meanwhile")))
+	r.settled(r.send("late"), r.send("A5", stateOf("The agent has gone on meanwhile")))
 	want(t, "status without a version", r.actOnStorm(seen.ID, "continue", 0), http.StatusUnprocessableEntity)
 	want(t, "status", r.actOnStorm(seen.ID, "continue", seen.Version), http.StatusOK)
-	r.recorded(seen.ID, journal.Applied, 1)
+	r.recorded(seen.ID, state.Applied, 1)
 	var resolved []string
 	for _, h := range r.list("state=resolved") {
 		want(t, "decision", h.Answer.Decision, card.DecisionContinue)

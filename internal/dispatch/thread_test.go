@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
@@ -23,7 +23,7 @@ func TestChangesUpdateTheMessageAndReplyInItsThread(t *testing.T) {
 		top, reply string
 	}{
 		{func() { r.act(id, "claim", web.Act{}) }, "Claimed by", "Claimed by"},
-		{func() { r.send("A1", state("The new certificate is half installed")) }, "half installed", "Revision 2"},
+		{func() { r.send("A1", stateOf("The new certificate is half installed")) }, "half installed", "Revision 2"},
 		{func() { r.act(id, "resolve", web.Act{Revision: 2, Decision: card.DecisionReject}) }, "Rejected", "Rejected"},
 	} {
 		change.do()
@@ -42,7 +42,7 @@ func TestChangesUpdateTheMessageAndReplyInItsThread(t *testing.T) {
 
 func TestUpdatesMergeAndNeverGoBackwards(t *testing.T) {
 	r := start(t, toSlack)
-	id := r.send("A1", state("Version 00"))
+	id := r.send("A1", stateOf("Version 00"))
 	r.settled(id)
 	held := make(chan struct{})
 	release := sync.OnceFunc(func() { close(held) })
@@ -55,7 +55,7 @@ func TestUpdatesMergeAndNeverGoBackwards(t *testing.T) {
 	})
 	r.slack.After(slacktest.Times(1, update, slacktest.Code("update_failed")))
 	for i := 1; i <= 20; i++ {
-		r.send("A1", state(fmt.Sprintf("Version %02d", i)))
+		r.send("A1", stateOf(fmt.Sprintf("Version %02d", i)))
 	}
 	release()
 	r.settled(id)
@@ -88,7 +88,7 @@ func TestADeletedMessageIsReplacedWhileTheCardWaits(t *testing.T) {
 	id := r.send("A1")
 	r.settled(id)
 	r.slack.Delete(r.shown("A1 ", 1)[0])
-	r.send("A1", state("The new certificate is half installed"))
+	r.send("A1", stateOf("The new certificate is half installed"))
 	r.settled(id)
 	r.slack.Delete(r.shown("half installed", 1)[0])
 	r.act(id, "claim", web.Act{})
@@ -107,9 +107,9 @@ func TestARevisionThatCannotBeEditedInGetsANewMessage(t *testing.T) {
 	id := r.send("A1")
 	r.settled(id)
 	r.slack.Before(failing(update, slacktest.Code("block_mismatch")))
-	r.send("A1", state("The new certificate is half installed"))
+	r.send("A1", stateOf("The new certificate is half installed"))
 	r.shown("half installed", 1)
-	r.recorded(id, journal.Delivered, 2)
+	r.recorded(id, state.Delivered, 2)
 	want(t, "destinations", strings.Join(r.Show(id).Destinations, " "), "oncall")
 }
 
@@ -131,7 +131,7 @@ func TestAReplyInDoubtIsNotRepeated(t *testing.T) {
 	r.settled(id)
 	for _, change := range []func(){
 		func() { r.act(id, "claim", web.Act{}) },
-		func() { r.send("A1", state("The new certificate is half installed")) },
+		func() { r.send("A1", stateOf("The new certificate is half installed")) },
 	} {
 		r.slack.After(slacktest.Times(1, postMessage, slacktest.Reset()))
 		change()
@@ -153,7 +153,7 @@ func (r *rig) postInDoubt(mark string) string {
 func TestAPostInDoubtBecomesTheThreadOfARevision(t *testing.T) {
 	r := start(t, toSlack)
 	id := r.postInDoubt("A1")
-	r.send("A1", state("The new certificate is half installed"))
+	r.send("A1", stateOf("The new certificate is half installed"))
 	r.slack.Before(nil)
 	r.settled(id)
 	messages := r.shown("A1 ", 1)

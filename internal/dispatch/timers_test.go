@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
@@ -19,9 +19,9 @@ func TestEscalationsFireOnceEachAcrossRestarts(t *testing.T) {
 	r := start(t, timed("escalate: [{after: 1s, to: [oncall], mention: [here]}, {after: 3s, to: [backup], mention: [U0PAGED01]}]"))
 	id := r.send("A1")
 	r.Restart()
-	r.recorded(id, journal.Escalated, 1)
+	r.recorded(id, state.Escalated, 1)
 	r.Restart()
-	r.recorded(id, journal.Escalated, 2)
+	r.recorded(id, state.Escalated, 2)
 	r.Restart()
 	r.settled(id)
 	var told []string
@@ -30,7 +30,7 @@ func TestEscalationsFireOnceEachAcrossRestarts(t *testing.T) {
 	}
 	want(t, "messages", len(told), 3)
 	wantText(t, strings.Join(told, " "), oncall+"!here", backup+"@U0PAGED01")
-	want(t, "escalations", len(r.records(id, journal.Escalated)), 2)
+	want(t, "escalations", len(r.records(id, state.Escalated)), 2)
 
 	r.act(id, "claim", web.Act{})
 	r.settled(id)
@@ -42,13 +42,13 @@ func TestAClaimStopsEscalationAndGetsOneReminder(t *testing.T) {
 	id := r.send("A1")
 	r.settled(id)
 	r.act(id, "claim", web.Act{})
-	fired := len(r.records(id, journal.Escalated)) // None, unless the machine stalled.
-	r.recorded(id, journal.Reminded, 1)
+	fired := len(r.records(id, state.Escalated)) // None, unless the machine stalled.
+	r.recorded(id, state.Reminded, 1)
 	r.Restart()
-	r.recorded(r.send("later"), journal.Escalated, 1)
+	r.recorded(r.send("later"), state.Escalated, 1)
 	r.settled(id)
-	want(t, "escalations", len(r.records(id, journal.Escalated)), fired)
-	want(t, "reminders", len(r.records(id, journal.Reminded)), 1)
+	want(t, "escalations", len(r.records(id, state.Escalated)), fired)
+	want(t, "reminders", len(r.records(id, state.Reminded)), 1)
 	replies := r.replies(r.shown("A1 ", 1)[0])
 	if len(replies) == 0 {
 		t.Fatal("the card's thread is empty")
@@ -56,7 +56,7 @@ func TestAClaimStopsEscalationAndGetsOneReminder(t *testing.T) {
 	wantText(t, replies[len(replies)-1].Words, "Reminder", "anna")
 
 	r.act(id, "release", web.Act{})
-	r.recorded(id, journal.Escalated, 1)
+	r.recorded(id, state.Escalated, 1)
 }
 
 func TestACardThatArrivesAfterItsReminderStandsInForIt(t *testing.T) {
@@ -64,7 +64,7 @@ func TestACardThatArrivesAfterItsReminderStandsInForIt(t *testing.T) {
 	r.slack.SetChannel(oncall, slacktest.NotJoined)
 	id := r.send("A1")
 	r.act(id, "claim", web.Act{})
-	r.recorded(id, journal.Reminded, 1)
+	r.recorded(id, state.Reminded, 1)
 	r.undelivered(1)
 	r.slack.SetChannel(oncall, slacktest.Joined)
 	r.redrive(web.Redrive{})
@@ -89,15 +89,15 @@ func TestACardExpiresOnce(t *testing.T) {
 	r.Restart()
 	r.shown("Expired", 1)
 	r.Restart()
-	r.recorded(r.send("later"), journal.Expired, 1)
+	r.recorded(r.send("later"), state.Expired, 1)
 	want(t, "state", r.Show(id).State, card.StateExpired)
-	want(t, "expiries", len(r.records(id, journal.Expired)), 1)
+	want(t, "expiries", len(r.records(id, state.Expired)), 1)
 }
 
 func TestARevisionStartsTheTimersAgain(t *testing.T) {
 	r := start(t, timed("escalate: [{after: 1s, to: [backup]}]"))
 	id := r.send("A1")
-	r.recorded(id, journal.Escalated, 1)
-	r.send("A1", state("The new certificate is half installed"))
-	want(t, "revision", r.recorded(id, journal.Escalated, 2)[1].Revision, 2)
+	r.recorded(id, state.Escalated, 1)
+	r.send("A1", stateOf("The new certificate is half installed"))
+	want(t, "revision", r.recorded(id, state.Escalated, 2)[1].Revision, 2)
 }

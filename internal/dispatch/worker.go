@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
@@ -99,8 +99,8 @@ func (w *worker) run(ctx context.Context, stop <-chan struct{}) {
 func (w *worker) inherit(ctx context.Context) {
 	last, settled := w.lease.inherited, time.Now().Add(settleTime)
 	doubtful := !last.Clean && w.editor != nil
-	owing := w.Index.Owing()
-	slices.SortFunc(owing, func(a, b *journal.Case) int { return cmp.Compare(a.First, b.First) })
+	owing := w.Index.Pending()
+	slices.SortFunc(owing, func(a, b *state.Case) int { return cmp.Compare(a.First, b.First) })
 	for _, c := range owing {
 		for _, l := range w.lanes {
 			j := l.job(c.ID)
@@ -120,7 +120,7 @@ func (w *worker) inherit(ctx context.Context) {
 
 // review puts a job where its next step belongs: in a queue, asleep, or away.
 // It returns the step if the job is in a queue.
-func (w *worker) review(ctx context.Context, j *job) (*journal.Case, step) {
+func (w *worker) review(ctx context.Context, j *job) (*state.Case, step) {
 	l, now := j.lane, time.Now()
 	if !j.started.IsZero() {
 		return nil, step{}

@@ -6,6 +6,7 @@
 package i18n
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -45,6 +46,17 @@ type Message struct{ English, Russian string }
 // Messagef formats both wordings like [fmt.Sprintf].
 func Messagef(en, ru string, args ...any) Message {
 	return Message{English.Sayf(en, ru, args...), Russian.Sayf(en, ru, args...)}
+}
+
+// Error returns the English wording.
+func (m Message) Error() string { return m.English }
+
+// Explain words an error in the language if it wraps a [Message], and else as it is.
+func (l Language) Explain(err error) string {
+	if m, ok := errors.AsType[Message](err); ok {
+		return l.Say(m.English, m.Russian)
+	}
+	return err.Error()
 }
 
 // In returns the message in a language.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/i18n"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/view"
 	"github.com/handoff-pipeline/handoff/notify"
 )
@@ -27,16 +27,16 @@ type cardPage struct {
 	Source string
 }
 
-func (in *inbox) showCard(w http.ResponseWriter, r *request, outcome result, history []*journal.Record) error {
-	h, err := in.Index.Handoff(r.Context(), r.subject)
+func (in *inbox) showCard(w http.ResponseWriter, r *request, outcome result, history []*state.Record) error {
+	h, err := in.Service.Handoff(r.Context(), r.Principal, r.subject)
 	if err != nil {
 		return err
 	}
 	p := cardPage{casePage: r.casePage(notify.Notice{Handoff: h}, outcome, history), Handoff: h}
 	p.Undelivered = h.Undelivered
 	for _, id := range h.Storms {
-		if r.Oversees || id == r.link.Case {
-			p.Storms = append(p.Storms, r.pageOf(&journal.Case{ID: id, Kind: journal.KindStorm}))
+		if r.Link == nil || id == r.Link.Case {
+			p.Storms = append(p.Storms, r.pageOf(&state.Case{ID: id, Kind: state.KindStorm}))
 		}
 	}
 	if h.Card != nil {

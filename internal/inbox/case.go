@@ -5,20 +5,19 @@ import (
 	"slices"
 	"time"
 
-	"github.com/handoff-pipeline/handoff/internal/audit"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/view"
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
-// maxTimeline is how many records a page tells of. An agent in a loop can leave any number.
+// maxTimeline is how many records a page lists. An agent in a loop can leave any number.
 const maxTimeline = 200
 
 // casePage is what the pages of a card and of a storm have in common.
 type casePage struct {
 	frame
 	result
-	Case *journal.Case
+	Case *state.Case
 	// Heading is ours, and Topic the agent's.
 	Heading, Topic string
 	Banner, Lead   []view.Line
@@ -31,8 +30,8 @@ type casePage struct {
 	Waiting, Mine bool
 
 	Timeline []entry
-	// Untold counts the records that the timeline leaves out.
-	Untold int
+	// Omitted counts the records that the timeline leaves out.
+	Omitted int
 }
 
 type entry struct {
@@ -47,25 +46,23 @@ func (in *inbox) show(w http.ResponseWriter, r *request) error {
 }
 
 func (in *inbox) showWith(w http.ResponseWriter, r *request, outcome result) error {
-	history, err := in.Log.History(r.Context(), r.subject.ID)
+	history, err := in.Service.History(r.Context(), r.Principal, r.subject)
 	if err != nil {
 		return err
 	}
-	// The page shows one moment, though the log may have gone on since.
-	history = slices.DeleteFunc(history, func(record *journal.Record) bool { return record.Seq > r.subject.Seq })
 	if r.subject.Storm != nil {
 		return in.showStorm(w, r, outcome, history)
 	}
 	return in.showCard(w, r, outcome, history)
 }
 
-func (r *request) casePage(n notify.Notice, outcome result, history []*journal.Record) casePage {
+func (r *request) casePage(n notify.Notice, outcome result, history []*state.Record) casePage {
 	c := r.subject
 	n.Language, n.Now, n.StaleAfter = string(r.Language), time.Now(), r.settings.Config.StaleAfter
 	v := view.Of(n)
 	p := casePage{
-		frame: r.liveFrame(v.Title, progress(c)), result: outcome, Case: c, Heading: v.Title, Topic: v.Topic,
-		Waiting: !c.State.Closed(), Mine: c.Owner != "" && r.Actor.Is(c.Owner), Undelivered: c.Undelivered(),
+		frame: r.liveFrame(v.Title, c.Progress()), result: outcome, Case: c, Heading: v.Title, Topic: v.Topic,
+		Waiting: !c.State.Closed(), Mine: !c.Owner.IsZero() && r.Actor.Is(c.Owner), Undelivered: c.Undelivered(),
 	}
 	if v.Topic != "" {
 		p.Title = v.Title + ": " + v.Topic
@@ -88,11 +85,11 @@ func (r *request) casePage(n notify.Notice, outcome result, history []*journal.R
 			p.Runbook = runbook(s)
 		}
 	}
-	if p.Untold = max(0, len(history)-maxTimeline); p.Untold > 0 {
-		history = slices.Concat(history[:1], history[p.Untold+1:])
+	if p.Omitted = max(0, len(history)-maxTimeline); p.Omitted > 0 {
+		history = slices.Concat(history[:1], history[p.Omitted+1:])
 	}
 	for _, record := range history {
-		p.Timeline = append(p.Timeline, entry{record.Time, view.Inert(audit.Tell(record, string(r.Language))), record.Actor != ""})
+		p.Timeline = append(p.Timeline, entry{record.Time, view.Inert(record.Describe(r.Language)), !record.Actor.IsZero()})
 	}
 	return p
 }

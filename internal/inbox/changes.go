@@ -7,7 +7,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/i18n"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/view"
 	"github.com/handoff-pipeline/handoff/notify"
 )
@@ -28,10 +28,10 @@ type sectionChanges struct {
 }
 
 // changes compares a card's revisions, the latest first, as far back as an erasure.
-func changes(history []*journal.Record, l i18n.Language) (all []revisionChanges) {
-	var later *journal.Record
+func changes(history []*state.Record, l i18n.Language) (all []revisionChanges) {
+	var later *state.Record
 	for _, r := range slices.Backward(history) {
-		if r.Type != journal.Opened && r.Type != journal.Revised {
+		if r.Type != state.Opened && r.Type != state.Revised {
 			continue
 		}
 		if r.Body == nil || r.Body.Card == nil || len(all) == maxCompared {
@@ -46,7 +46,7 @@ func changes(history []*journal.Record, l i18n.Language) (all []revisionChanges)
 }
 
 // sections words a revision, so that changes read as the card itself does.
-func sections(b *journal.Body, l i18n.Language) []view.Section {
+func sections(b *state.Body, l i18n.Language) []view.Section {
 	v := view.Of(notify.Notice{Language: string(l), Handoff: &card.Handoff{Card: b.Card, Snapshot: b.Snapshot, Warnings: b.Warnings}})
 	return append(slices.DeleteFunc(v.Sections, func(s view.Section) bool { return s.Part != view.Body }), appendix(b.Card, l)...)
 }

@@ -3,7 +3,7 @@ package inbox
 import (
 	"slices"
 
-	"github.com/handoff-pipeline/handoff/internal/index"
+	"github.com/handoff-pipeline/handoff/internal/service"
 )
 
 // maxSeries is how many colours can be told apart. The rest share a grey.
@@ -39,7 +39,7 @@ type part struct {
 	Y, Height float64
 }
 
-func (r *request) chart(title string, p period, buckets []index.Bucket, counts func(index.Bucket) map[string]int) chart {
+func (r *request) chart(title string, p period, buckets []service.Bucket, counts func(service.Bucket) map[string]int) chart {
 	totals, tallest := map[string]int{}, 0
 	for _, bucket := range buckets {
 		height := 0

@@ -6,13 +6,13 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/handoff-pipeline/handoff/internal/index"
+	"github.com/handoff-pipeline/handoff/internal/service"
 )
 
 func TestBarsHoldEveryCardAndFitTheirPlot(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 200 {
-		buckets := make([]index.Bucket, 1+random.IntN(52))
+		buckets := make([]service.Bucket, 1+random.IntN(52))
 		totals, most := make([]int, len(buckets)), 1<<random.IntN(20)
 		for i := range buckets {
 			buckets[i].Agents = map[string]int{}
@@ -22,7 +22,7 @@ func TestBarsHoldEveryCardAndFitTheirPlot(t *testing.T) {
 				totals[i] += n
 			}
 		}
-		c := new(request).chart("", period{}, buckets, func(b index.Bucket) map[string]int { return b.Agents })
+		c := new(request).chart("", period{}, buckets, func(b service.Bucket) map[string]int { return b.Agents })
 		for i, b := range c.Bars {
 			floor := 100.0
 			for _, p := range b.Parts {

@@ -1,16 +1,14 @@
 package inbox
 
 import (
-	"context"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/desk"
-	"github.com/handoff-pipeline/handoff/internal/index"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/service"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 const (
@@ -39,42 +37,43 @@ type tab struct {
 	Current, Alarming     bool
 }
 
-// shelf is what one tab of the list selects.
-type shelf struct {
+// selection is what one tab of the list shows.
+type selection struct {
 	name, title string
-	query       index.Query
-	// counted shelves show their size. The others only grow.
+	query       service.Query
+	// counted selections show their size. The others only grow.
 	counted bool
 }
 
-func (r *request) shelves() []shelf {
+func (r *request) selections() []selection {
 	waiting := []card.State{card.StateOpen, card.StateClaimed}
-	cards, refusals, storms := []journal.Kind{journal.KindCard}, []journal.Kind{journal.KindRefusal}, []journal.Kind{journal.KindStorm}
-	return []shelf{
-		{"", r.Say("Waiting", "Ждут ответа"), index.Query{Kinds: cards, States: waiting, OldestFirst: true}, true},
-		{"storms", r.Say("Storms", "Штормы"), index.Query{Kinds: storms}, false},
-		{"undelivered", r.Say("Undelivered", "Не доставлены"), index.Query{Kinds: slices.Concat(cards, refusals, storms), Undelivered: true, OldestFirst: true}, true},
-		{"refused", r.Say("Refused", "Не приняты"), index.Query{Kinds: refusals, States: []card.State{card.StateRefused}}, true},
-		{"closed", r.Say("Closed", "Закрыты"), index.Query{States: []card.State{card.StateResolved, card.StateWithdrawn, card.StateExpired}}, false},
-		{"all", r.Say("All", "Все"), index.Query{Kinds: cards}, false},
+	cards, refusals, storms := []state.Kind{state.KindCard}, []state.Kind{state.KindRefusal}, []state.Kind{state.KindStorm}
+	return []selection{
+		{"", r.Say("Waiting", "Ждут ответа"), service.Query{Kinds: cards, States: waiting, OldestFirst: true}, true},
+		{"storms", r.Say("Storms", "Штормы"), service.Query{Kinds: storms}, false},
+		{"undelivered", r.Say("Undelivered", "Не доставлены"), service.Query{Kinds: slices.Concat(cards, refusals, storms), Undelivered: true, OldestFirst: true}, true},
+		{"refused", r.Say("Refused", "Не приняты"), service.Query{Kinds: refusals, States: []card.State{card.StateRefused}}, true},
+		{"closed", r.Say("Closed", "Закрыты"), service.Query{States: []card.State{card.StateResolved, card.StateWithdrawn, card.StateExpired}}, false},
+		{"all", r.Say("All", "Все"), service.Query{Kinds: cards}, false},
 	}
 }
 
-func (in *inbox) list(w http.ResponseWriter, r *request) (err error) {
-	if err := in.Index.Sync(r.Context()); err != nil {
+func (in *inbox) list(w http.ResponseWriter, r *request) error {
+	position, err := in.Service.Position(r.Context(), r.Principal)
+	if err != nil {
 		return err
 	}
 	param := func(name string) string { return strings.TrimSpace(r.Form.Get(name)) }
 	p := listPage{Tab: param("tab"), Text: param("q"), Agent: param("agent"), Reason: param("reason")}
-	shelves := r.shelves()
-	current := slices.IndexFunc(shelves, func(s shelf) bool { return s.name == p.Tab })
+	selections := r.selections()
+	current := slices.IndexFunc(selections, func(s selection) bool { return s.name == p.Tab })
 	if current < 0 {
 		return r.noSuchPage()
 	}
-	p.frame = r.liveFrame(shelves[current].title, in.Index.Applied())
-	for i, s := range shelves {
+	p.frame = r.liveFrame(selections[current].title, position)
+	for i, s := range selections {
 		t := tab{Title: s.title, Address: r.root() + r.here("tab", s.name, "after", ""), Current: i == current}
-		if t.Count, err = in.count(r.Context(), s); err != nil {
+		if t.Count, err = in.count(r, s); err != nil {
 			return err
 		}
 		t.Alarming = s.query.Undelivered && t.Count != ""
@@ -84,7 +83,7 @@ func (in *inbox) list(w http.ResponseWriter, r *request) (err error) {
 		p.Title = "(" + count + ") " + p.Title
 	}
 
-	q := shelves[current].query
+	q := selections[current].query
 	if p.Tab != "storms" { // A storm has no words, agent or reason of its own.
 		q.Text, q.Agent, q.Code = p.Text, p.Agent, p.Reason
 	}
@@ -108,33 +107,25 @@ func (in *inbox) list(w http.ResponseWriter, r *request) (err error) {
 }
 
 // search takes a text that no card holds for an id, such as one from a message.
-func (in *inbox) search(r *request, q index.Query) (listing, error) {
+func (in *inbox) search(r *request, q service.Query) (listing, error) {
 	found, err := in.listing(r, q)
-	if err != nil || len(found.Rows) > 0 || len(q.Text) < desk.MinPrefix {
+	if err != nil || len(found.Rows) > 0 {
 		return found, err
 	}
-	cases, err := in.Index.WithPrefix(r.Context(), strings.ToLower(q.Text), q.Agent, pageSize)
+	cases, err := in.Service.WithPrefix(r.Context(), r.Principal, q.Text, service.Query{Agent: q.Agent, Limit: pageSize})
 	if err != nil {
 		return found, err
 	}
 	return in.paged(r, cases, 0)
 }
 
-// count returns a shelf's size as it is shown, which for zero is not at all.
-func (in *inbox) count(ctx context.Context, s shelf) (text string, err error) {
-	var total int
-	switch {
-	case s.query.Undelivered:
-		total, err = in.Index.CountUndelivered(ctx, maxCount)
-	case s.counted:
-		for _, state := range s.query.States {
-			n, err := in.Index.Count(ctx, s.query.Kinds[0], state, maxCount)
-			if err != nil {
-				return "", err
-			}
-			total += n
-		}
+// count returns a selection's size as it is shown, which for zero is not at all.
+func (in *inbox) count(r *request, s selection) (string, error) {
+	if !s.counted {
+		return "", nil
 	}
+	s.query.Limit = maxCount
+	total, err := in.Service.Count(r.Context(), r.Principal, s.query)
 	switch {
 	case total == 0:
 		return "", err
@@ -147,8 +138,8 @@ func (in *inbox) count(ctx context.Context, s shelf) (text string, err error) {
 // overview returns the oldest waiting storms, and the waiting cards that are not
 // theirs, so that a storm does not bury a card with a cause of its own.
 func (in *inbox) overview(r *request) (rows []row, cards listing, err error) {
-	storms, err := in.Index.List(r.Context(), index.Query{
-		Kinds: []journal.Kind{journal.KindStorm}, States: []card.State{card.StateOpen, card.StateClaimed}, OldestFirst: true, Limit: maxStorms,
+	storms, err := in.Service.List(r.Context(), r.Principal, service.Query{
+		Kinds: []state.Kind{state.KindStorm}, States: []card.State{card.StateOpen, card.StateClaimed}, OldestFirst: true, Limit: maxStorms,
 	})
 	if err != nil {
 		return nil, cards, err
@@ -157,7 +148,7 @@ func (in *inbox) overview(r *request) (rows []row, cards listing, err error) {
 	for i, storm := range storms {
 		ids[i] = storm.ID
 	}
-	cases, next, err := in.Index.Outside(r.Context(), ids, r.number("after"), pageSize)
+	cases, next, err := in.Service.Outside(r.Context(), r.Principal, ids, r.number("after"), pageSize)
 	if err != nil {
 		return nil, cards, err
 	}

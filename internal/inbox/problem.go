@@ -4,10 +4,8 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"strconv"
 
-	"github.com/handoff-pipeline/handoff/internal/desk"
-	"github.com/handoff-pipeline/handoff/internal/i18n"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/view"
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
@@ -41,7 +39,7 @@ func (r *request) badRequest() error {
 // fail answers with an error. One that is not the visitor's is the storage's.
 func (in *inbox) fail(w http.ResponseWriter, r *request, err error) {
 	p, known := errors.AsType[*problem](err)
-	switch refusal, refused := errors.AsType[*desk.Refusal](err); {
+	switch refusal, refused := errors.AsType[*state.Error](err); {
 	case errors.Is(err, errSignIn) && r.Method == http.MethodPost:
 		_ = in.askWho(w, r, http.StatusUnauthorized, r.here(), r.Say(
 			"You are not signed in, so nothing was stored. Sign in and try again.", "Вы не вошли, поэтому ничего не сохранено. Войдите и повторите."))
@@ -68,23 +66,5 @@ func (in *inbox) fail(w http.ResponseWriter, r *request, err error) {
 	}
 }
 
-// explain puts a refusal by the desk in the visitor's language.
-func (r *request) explain(refusal *desk.Refusal) string {
-	russian := map[string]string{
-		"not_found":           "карточки с таким идентификатором нет",
-		"ambiguous_id":        "так начинается несколько идентификаторов; укажите больше знаков",
-		"held":                "это уже в работе у другого человека; перехватите, если он не может продолжить",
-		"outdated":            "агент обновил карточку после того, как вы её открыли; сначала прочитайте новую редакцию",
-		"closed":              "здесь ответа уже не ждут",
-		"erased":              "карточка стёрта: её нельзя ни отправить, ни разрешить по ней продолжить",
-		"note_required":       "агенту не хватает данных; чтобы он продолжил, укажите их в комментарии",
-		"note_too_long":       "в комментарии может быть не больше " + strconv.Itoa(desk.MaxNote) + " знаков",
-		"note_sensitive":      "в комментарии есть значение, которое будет скрыто, и агент его не получит; напишите, где его найти",
-		"nothing_to_continue": "в этом шторме не осталось карточек, которым можно разрешить продолжить массово",
-	}
-	text, translated := russian[refusal.Rule]
-	if !translated || r.Language != i18n.Russian {
-		text = view.Inert(refusal.Message)
-	}
-	return text + "."
-}
+// explain words an error of the service for the visitor.
+func (r *request) explain(err *state.Error) string { return view.Inert(r.Explain(err)) + "." }

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/language"
 
 	"github.com/handoff-pipeline/handoff/internal/i18n"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
 
@@ -32,7 +32,7 @@ type request struct {
 	settings *web.Settings
 	now      time.Time
 	// subject is the card, refusal or storm that the path names, if it does.
-	subject *journal.Case
+	subject *state.Case
 }
 
 func newRequest(w http.ResponseWriter, raw *http.Request, settings *web.Settings) *request {
@@ -110,7 +110,7 @@ func (r *request) here(pairs ...string) string {
 }
 
 // pageOf is the address of a case's page, for this visitor.
-func (r *request) pageOf(c *journal.Case) string { return r.root() + casePath(c, r.pass) }
+func (r *request) pageOf(c *state.Case) string { return r.root() + casePath(c, r.pass) }
 
 // redirect leaves the address relative, which [http.Redirect] would not.
 func redirect(w http.ResponseWriter, address string) error {

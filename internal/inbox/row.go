@@ -7,8 +7,8 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/i18n"
-	"github.com/handoff-pipeline/handoff/internal/index"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/service"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/truncate"
 	"github.com/handoff-pipeline/handoff/internal/view"
 	"github.com/handoff-pipeline/handoff/notify"
@@ -41,9 +41,9 @@ type mark struct {
 }
 
 // listing runs a query from where the request says.
-func (in *inbox) listing(r *request, q index.Query) (listing, error) {
+func (in *inbox) listing(r *request, q service.Query) (listing, error) {
 	q.After, q.Limit = r.number("after"), pageSize+1
-	cases, err := in.Index.List(r.Context(), q)
+	cases, err := in.Service.List(r.Context(), r.Principal, q)
 	if err != nil {
 		return listing{}, err
 	}
@@ -53,7 +53,7 @@ func (in *inbox) listing(r *request, q index.Query) (listing, error) {
 	return in.paged(r, cases, 0)
 }
 
-func (in *inbox) paged(r *request, cases []*journal.Case, next uint64) (l listing, err error) {
+func (in *inbox) paged(r *request, cases []*state.Case, next uint64) (l listing, err error) {
 	if r.number("after") != 0 {
 		l.First = r.root() + r.here("after", "")
 	}
@@ -64,7 +64,7 @@ func (in *inbox) paged(r *request, cases []*journal.Case, next uint64) (l listin
 	return l, err
 }
 
-func (in *inbox) rows(r *request, cases []*journal.Case) (rows []row, err error) {
+func (in *inbox) rows(r *request, cases []*state.Case) (rows []row, err error) {
 	rows = make([]row, len(cases))
 	for i, c := range cases {
 		row := &rows[i]
@@ -78,7 +78,7 @@ func (in *inbox) rows(r *request, cases []*journal.Case) (rows []row, err error)
 			row.mark(view.Ban, r.Say("Undelivered", "Не доставлено"))
 		}
 		if !c.State.Closed() {
-			row.Owner = view.Owner(notify.Notice{Handoff: &card.Handoff{Owner: c.Owner}}).Text
+			row.Owner = view.Owner(notify.Notice{Handoff: &card.Handoff{Owner: c.Owner.String()}}).Text
 		}
 	}
 	return rows, nil
@@ -86,13 +86,13 @@ func (in *inbox) rows(r *request, cases []*journal.Case) (rows []row, err error)
 
 func (row *row) mark(tone view.Tone, text string) { row.Marks = append(row.Marks, mark{tone, text}) }
 
-func (row *row) describeCard(c *journal.Case, l i18n.Language) {
+func (row *row) describeCard(c *state.Case, l i18n.Language) {
 	row.Title, row.Agent, row.Code = c.Summary.Title, c.Agent, c.Summary.Code
 	if c.State.Closed() {
 		row.Marks = append(row.Marks, ending(c, l))
 	}
 	switch {
-	case c.Kind == journal.KindRefusal:
+	case c.Kind == state.KindRefusal:
 	case c.Impact == card.ImpactNone:
 		row.mark(view.Safe, l.Say("Nothing changed", "Ничего не изменено"))
 	case c.Impact == card.ImpactChanged:
@@ -117,7 +117,7 @@ func (row *row) describeCard(c *journal.Case, l i18n.Language) {
 	}
 }
 
-func ending(c *journal.Case, l i18n.Language) mark {
+func ending(c *state.Case, l i18n.Language) mark {
 	switch {
 	case c.State == card.StateRefused:
 		return mark{view.Caution, l.Say("Refused", "Не принята")}
@@ -134,26 +134,17 @@ func ending(c *journal.Case, l i18n.Language) mark {
 }
 
 // describeStorm takes the storm's cause from its first member.
-func (in *inbox) describeStorm(r *request, row *row, c *journal.Case) error {
-	q := membersOf(c)
-	q.Limit = 1
-	members, err := in.Index.List(r.Context(), q)
+func (in *inbox) describeStorm(r *request, row *row, c *state.Case) error {
+	storm, err := in.Service.Storm(r.Context(), r.Principal, c)
 	if err != nil {
 		return err
 	}
-	row.Title = c.ID
-	for _, first := range members {
-		h, err := in.Index.Handoff(r.Context(), first)
-		if err != nil {
-			return err
-		}
-		row.Title, row.Code = cmp.Or(first.Summary.Title, c.ID), first.Summary.Code
-		if h.Card != nil {
-			row.Title = cmp.Or(h.Card.Reason.Summary, h.Snapshot.Cause, row.Title)
-		}
+	row.Title = cmp.Or(storm.Cause, c.ID)
+	if sample := storm.Sample; sample != nil && sample.Card != nil {
+		row.Title, row.Code = cmp.Or(sample.Card.Reason.Summary, storm.Cause, sample.Card.Goal), storm.Code
 	}
-	t := c.Storm.Tally
-	v := view.Of(notify.Notice{Language: string(r.Language), Storm: &notify.Storm{Refusals: c.Storm.Refusals, Tally: notify.Tally(t)}})
+	t := storm.Tally
+	v := view.Of(notify.Notice{Language: string(r.Language), Storm: storm})
 	row.Storm, row.Tone, row.Title = v.Title, v.Tone, truncate.Runes(row.Title, 200)
 	if c.Storm.Refusals {
 		return nil

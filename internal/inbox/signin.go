@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/handoff-pipeline/handoff/internal/access"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/view"
 )
 
@@ -59,7 +60,7 @@ func (r *request) takeName(w http.ResponseWriter) bool {
 	if !fitName(name) {
 		return false
 	}
-	r.Actor.Name = name
+	r.Actor = state.ParseActor(name)
 	r.setCookie(w, nameCookie, name, choiceLasts)
 	return true
 }

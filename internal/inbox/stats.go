@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/handoff-pipeline/handoff/internal/index"
+	"github.com/handoff-pipeline/handoff/internal/service"
 )
 
 // maxAgents is how many agents the table of the worst cards names.
@@ -16,10 +16,10 @@ const maxAgents = 50
 type statsPage struct {
 	frame
 	Tabs   []tab
-	Stats  *index.Stats
+	Stats  *service.Stats
 	Waits  []waitFigure
 	Charts []chart
-	Worst  []index.AgentStats
+	Worst  []service.AgentStats
 }
 
 type waitFigure struct {
@@ -58,12 +58,9 @@ func (in *inbox) stats(w http.ResponseWriter, r *request) (err error) {
 	for i, choice := range periods {
 		p.Tabs = append(p.Tabs, tab{Title: choice.title, Address: r.root() + r.here("period", choice.name), Current: i == current})
 	}
-	if err := in.Index.Sync(r.Context()); err != nil {
-		return err
-	}
 	chosen := periods[current]
 	until := time.Now().Truncate(chosen.bar).Add(chosen.bar)
-	if p.Stats, err = in.Index.Stats(r.Context(), until.Add(-time.Duration(chosen.bars)*chosen.bar), until, chosen.bar); err != nil {
+	if p.Stats, err = in.Service.Stats(r.Context(), r.Principal, until.Add(-time.Duration(chosen.bars)*chosen.bar), until, chosen.bar); err != nil {
 		return err
 	}
 	p.Worst = p.Stats.Agents[:min(len(p.Stats.Agents), maxAgents)]
@@ -73,14 +70,14 @@ func (in *inbox) stats(w http.ResponseWriter, r *request) (err error) {
 	}
 	if p.Stats.Events.Opened > 0 {
 		p.Charts = []chart{
-			r.chart(r.Say("Cards by reason", "Карточки по причинам"), chosen, p.Stats.Buckets, func(b index.Bucket) map[string]int { return b.Reasons }),
-			r.chart(r.Say("Cards by agent", "Карточки по агентам"), chosen, p.Stats.Buckets, func(b index.Bucket) map[string]int { return b.Agents }),
+			r.chart(r.Say("Cards by reason", "Карточки по причинам"), chosen, p.Stats.Buckets, func(b service.Bucket) map[string]int { return b.Reasons }),
+			r.chart(r.Say("Cards by agent", "Карточки по агентам"), chosen, p.Stats.Buckets, func(b service.Bucket) map[string]int { return b.Agents }),
 		}
 	}
 	return in.render(w, r, http.StatusOK, "stats", p)
 }
 
-func (r *request) waitFigure(title string, w index.Waits) waitFigure {
+func (r *request) waitFigure(title string, w service.Waits) waitFigure {
 	age := func(seconds float64) string { return r.Age(time.Duration(seconds * float64(time.Second))) }
 	return waitFigure{title, age(w.MedianSeconds), age(w.P90Seconds), w.Count}
 }

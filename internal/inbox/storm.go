@@ -5,21 +5,21 @@ import (
 	"strconv"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/index"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/service"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
 type stormPage struct {
 	casePage
-	Tally   journal.Tally
+	Tally   notify.Tally
 	Tabs    []tab
 	Members listing
 }
 
-func (in *inbox) showStorm(w http.ResponseWriter, r *request, outcome result, history []*journal.Record) error {
+func (in *inbox) showStorm(w http.ResponseWriter, r *request, outcome result, history []*state.Record) error {
 	c := r.subject
-	storm, err := in.Desk.Storm(r.Context(), c)
+	storm, err := in.Service.Storm(r.Context(), r.Principal, c)
 	if err != nil {
 		return err
 	}
@@ -41,10 +41,10 @@ func (in *inbox) showStorm(w http.ResponseWriter, r *request, outcome result, hi
 	return in.render(w, r, outcome.Status, "storm", p)
 }
 
-func membersOf(storm *journal.Case) index.Query {
-	q := index.Query{Storm: storm.ID, OldestFirst: true}
+func membersOf(storm *state.Case) service.Query {
+	q := service.Query{Storm: storm.ID, OldestFirst: true}
 	if storm.Storm.Refusals {
-		q.Kinds = []journal.Kind{journal.KindRefusal}
+		q.Kinds = []state.Kind{state.KindRefusal}
 	}
 	return q
 }

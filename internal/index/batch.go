@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // batch is what has been followed and is not yet in the file. Cases are keyed
@@ -15,11 +15,11 @@ type batch struct {
 	seq    uint64
 	record string
 
-	cases     map[uint64]*journal.Case
-	revisions map[uint64]revision
-	sightings map[uint64][]Sighting
-	// events has the last sighting of each event key, and objects the cases that name a ref.
-	events  map[string]Sighting
+	cases      map[uint64]*state.Case
+	revisions  map[uint64]revision
+	caseEvents map[uint64][]EventRef
+	// events has the last event of each event key, and objects the cases that name a ref.
+	events  map[string]EventRef
 	objects map[string][]uint64
 	// members tells whether a case is now in a storm.
 	members map[membership]bool
@@ -42,29 +42,29 @@ type membership struct {
 
 func newBatch() *batch {
 	return &batch{
-		cases: map[uint64]*journal.Case{}, revisions: map[uint64]revision{}, sightings: map[uint64][]Sighting{},
-		events: map[string]Sighting{}, objects: map[string][]uint64{}, members: map[membership]bool{},
+		cases: map[uint64]*state.Case{}, revisions: map[uint64]revision{}, caseEvents: map[uint64][]EventRef{},
+		events: map[string]EventRef{}, objects: map[string][]uint64{}, members: map[membership]bool{},
 	}
 }
 
 // add notes a record, given its case before it and the cases that it changed,
 // its own first.
-func (b *batch) add(r *journal.Record, before *journal.Case, changed []*journal.Case) {
+func (b *batch) add(r *state.Record, before *state.Case, changed []*state.Case) {
 	b.seq, b.record = r.Seq, r.ID
 	for _, c := range changed {
 		b.cases[c.First] = c
 	}
 	c := changed[0]
-	if r.Stray(before) {
+	if r.IsForeign(before) {
 		return
 	}
 	b.tally.add(r, before)
 	if outcome := r.Outcome(); outcome != "" {
-		s := Sighting{c.ID, r.Seq, r.EventKey, r.ContentKey, r.Position, outcome, r.Revision}
-		b.sightings[c.First] = append(b.sightings[c.First], s)
+		s := EventRef{c.ID, r.Seq, r.EventKey, r.ContentKey, r.Position, outcome, r.Revision}
+		b.caseEvents[c.First] = append(b.caseEvents[c.First], s)
 		b.events[s.EventKey] = s
 	}
-	if c.BodySeq == r.Seq || r.Type == journal.Erased {
+	if c.BodySeq == r.Seq || r.Type == state.Erased {
 		b.revisions[c.First] = revision{words(c.Body), objects(c.Body), before.BodySeq != 0}
 		for _, o := range b.revisions[c.First].objects {
 			b.objects[o.Ref] = append(b.objects[o.Ref], c.First)
@@ -75,7 +75,7 @@ func (b *batch) add(r *journal.Record, before *journal.Case, changed []*journal.
 			b.members[membership{storm, c.First}] = slices.Contains(is, storm)
 		}
 	}
-	b.erased = b.erased || r.Type == journal.Erased
+	b.erased = b.erased || r.Type == state.Erased
 }
 
 // absorb takes in a later batch.
@@ -88,8 +88,8 @@ func (b *batch) absorb(later *batch) {
 	maps.Copy(b.revisions, later.revisions)
 	maps.Copy(b.events, later.events)
 	maps.Copy(b.members, later.members)
-	for first, sightings := range later.sightings {
-		b.sightings[first] = append(b.sightings[first], sightings...)
+	for first, events := range later.caseEvents {
+		b.caseEvents[first] = append(b.caseEvents[first], events...)
 	}
 	for ref, cases := range later.objects {
 		b.objects[ref] = append(b.objects[ref], cases...)
@@ -100,7 +100,7 @@ const maxWords = 16 << 10
 
 // objects returns those of a revision's objects that can be compared with
 // another card's. Two masked refs may look alike and be different things.
-func objects(b *journal.Body) []card.Object {
+func objects(b *state.Body) []card.Object {
 	if b == nil || b.Snapshot == nil {
 		return nil
 	}
@@ -117,7 +117,7 @@ func objects(b *journal.Body) []card.Object {
 }
 
 // words is the text by which a revision is found.
-func words(b *journal.Body) string {
+func words(b *state.Body) string {
 	if b == nil {
 		return ""
 	}

@@ -8,11 +8,11 @@ import (
 	"slices"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
-// Sighting is an event that came, and what became of it.
-type Sighting struct {
+// EventRef is an event that came, and what became of it.
+type EventRef struct {
 	Card                           string
 	Seq                            uint64
 	EventKey, ContentKey, Position string
@@ -20,32 +20,32 @@ type Sighting struct {
 	Revision                       int
 }
 
-const selectSightings = `SELECT id, seq, coalesce(event_key, ''), content_key, position, outcome, events.revision FROM events JOIN cases USING (first) `
+const selectEvents = `SELECT id, seq, coalesce(event_key, ''), content_key, position, outcome, events.revision FROM events JOIN cases USING (first) `
 
-func scanSighting(rows *sql.Rows) (s Sighting, err error) {
+func scanEvent(rows *sql.Rows) (s EventRef, err error) {
 	err = rows.Scan(&s.Card, &s.Seq, &s.EventKey, &s.ContentKey, &s.Position, &s.Outcome, &s.Revision)
 	return s, err
 }
 
-// Like selects among the sightings of one content. Its other fields count if set.
+// Like selects among the events of one content. Its other fields count if set.
 type Like struct {
 	ContentKey, EventKey, Position string
 	// Before keeps those with a lower sequence.
 	Before uint64
 }
 
-func (l Like) matches(s Sighting) bool {
+func (l Like) matches(s EventRef) bool {
 	return s.ContentKey == l.ContentKey && cmp.Or(l.EventKey, s.EventKey) == s.EventKey &&
 		cmp.Or(l.Position, s.Position) == s.Position && (l.Before == 0 || s.Seq < l.Before)
 }
 
-// Last returns a case's last sighting of a kind, or nil. It does not read the
+// Last returns a case's last event of a kind, or nil. It does not read the
 // others, which an agent in a loop makes by the thousand.
-func (x *Index) Last(ctx context.Context, c *journal.Case, like Like) (*Sighting, error) {
-	// The batches are read before the file, as sightings move in that direction.
+func (x *Index) Last(ctx context.Context, c *state.Case, like Like) (*EventRef, error) {
+	// The batches are read before the file, as events move in that direction.
 	x.mu.Lock()
 	for _, b := range []*batch{x.next, x.writing} {
-		for _, s := range slices.Backward(b.sightings[c.First]) {
+		for _, s := range slices.Backward(b.caseEvents[c.First]) {
 			if like.matches(s) {
 				x.mu.Unlock()
 				return &s, nil
@@ -60,16 +60,16 @@ func (x *Index) Last(ctx context.Context, c *journal.Case, like Like) (*Sighting
 	return x.lastStored(ctx, where+" AND ?4 IN ('', position) AND seq < ?5", c.First, like.ContentKey, like.EventKey, like.Position, cmp.Or(like.Before, math.MaxInt64))
 }
 
-func (x *Index) lastStored(ctx context.Context, where string, args ...any) (*Sighting, error) {
-	stored, err := collect(ctx, x.db, scanSighting, selectSightings+where+" ORDER BY seq DESC LIMIT 1", args...)
+func (x *Index) lastStored(ctx context.Context, where string, args ...any) (*EventRef, error) {
+	stored, err := collect(ctx, x.db, scanEvent, selectEvents+where+" ORDER BY seq DESC LIMIT 1", args...)
 	if len(stored) == 0 {
 		return nil, err
 	}
 	return &stored[0], err
 }
 
-// Event returns the last sighting of an event key, or nil.
-func (x *Index) Event(ctx context.Context, key string) (*Sighting, error) {
+// Event returns the last event of an event key, or nil.
+func (x *Index) Event(ctx context.Context, key string) (*EventRef, error) {
 	x.mu.Lock()
 	s, ok := x.next.events[key]
 	if !ok {
@@ -82,21 +82,21 @@ func (x *Index) Event(ctx context.Context, key string) (*Sighting, error) {
 	return x.lastStored(ctx, "WHERE event_key = ?", key)
 }
 
-// Overtaken returns the sightings of waiting cards whose withdrawal, by event
+// Overtaken returns the events of waiting cards whose withdrawal, by event
 // id, came before they did. A card that another event has asked for since is
 // left out, as that may be a new plea.
-func (x *Index) Overtaken(ctx context.Context) ([]Sighting, error) {
-	const query = selectSightings + `
+func (x *Index) Overtaken(ctx context.Context) ([]EventRef, error) {
+	const query = selectEvents + `
 		WHERE event_key IN (SELECT target FROM cases WHERE target IS NOT NULL)
 		AND +state IN ('open', 'claimed') AND events.revision = cases.revision
 		AND NOT EXISTS (SELECT 1 FROM events AS later WHERE later.first = events.first
 			AND later.content_key = events.content_key AND later.seq > events.seq AND later.event_key IS NOT events.event_key)`
 	// Mostly there are none, and the batch can be left to grow.
-	if found, err := collect(ctx, x.db, scanSighting, query); len(found) == 0 {
+	if found, err := collect(ctx, x.db, scanEvent, query); len(found) == 0 {
 		return nil, err
 	}
 	if err := x.Flush(ctx); err != nil {
 		return nil, err
 	}
-	return collect(ctx, x.db, scanSighting, query)
+	return collect(ctx, x.db, scanEvent, query)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // Flush writes all that has been followed to the file. A batch that fails is kept
@@ -46,7 +46,7 @@ func (x *Index) Flush(ctx context.Context) error {
 	defer x.mu.Unlock()
 	x.writing = newBatch()
 	for _, c := range b.cases {
-		if x.live[c.ID] == c && len(c.Owed()) == 0 {
+		if x.live[c.ID] == c && len(c.PendingDestinations()) == 0 {
 			delete(x.live, c.ID)
 		}
 	}
@@ -74,7 +74,7 @@ func (x *Index) write(ctx context.Context, b *batch) error {
 	w := writer{ctx: ctx, tx: tx, statements: map[string]*sql.Stmt{}}
 	for _, first := range slices.Sorted(maps.Keys(b.cases)) {
 		w.putCase(b.cases[first])
-		for _, s := range b.sightings[first] {
+		for _, s := range b.caseEvents[first] {
 			w.exec("INSERT OR IGNORE INTO events VALUES (?, ?, ?, nullif(?, ''), ?, ?, ?)",
 				first, s.ContentKey, s.Seq, s.EventKey, s.Position, string(s.Outcome), s.Revision)
 		}
@@ -114,21 +114,21 @@ func (w *writer) exec(query string, args ...any) {
 	}
 }
 
-func (w *writer) putCase(c *journal.Case) {
+func (w *writer) putCase(c *state.Case) {
 	fold, err := json.Marshal(c, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		w.err = err
 		return
 	}
-	alarm, at := c.Due()
-	due := sql.NullInt64{Int64: at.UnixMilli(), Valid: alarm != journal.NoAlarm}
+	alarm, at := c.NextTimer()
+	due := sql.NullInt64{Int64: at.UnixMilli(), Valid: alarm != state.NoTimer}
 	target := ""
 	if c.Early != nil {
 		target = c.Early.Target
 	}
 	w.exec("INSERT OR REPLACE INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?)",
 		c.First, c.ID, string(c.Kind), string(c.State), c.Agent, c.Summary.Code, c.Revision, c.RevisedAt.UnixMilli(),
-		due, len(c.Owed()) > 0, len(c.Undelivered()) > 0, target, fold)
+		due, len(c.PendingDestinations()) > 0, len(c.Undelivered()) > 0, target, fold)
 }
 
 func (w *writer) putRevision(first uint64, r revision) {

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 const (
@@ -19,8 +19,8 @@ const (
 	// maxBodies is how many live cases keep their card at hand. In a long outage
 	// the rest are read back from the log as they are sent.
 	maxBodies = 20_000
-	// reachTimeout bounds the wait for a record that the log is known to have.
-	reachTimeout = 8 * time.Second
+	// waitTimeout bounds the wait for a record that the log is known to have.
+	waitTimeout = 8 * time.Second
 )
 
 // ErrBehind means that the index has not been able to keep up with the log.
@@ -30,7 +30,7 @@ var ErrBehind = errors.New("this replica is behind the log")
 func (x *Index) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		return x.log.Follow(ctx, x.Applied()+1, func(r *journal.Record) error { return x.apply(ctx, r) })
+		return x.log.Follow(ctx, x.Applied()+1, func(r *state.Record) error { return x.apply(ctx, r) })
 	})
 	group.Go(func() error {
 		for tick := time.Tick(flushEvery); ; {
@@ -48,21 +48,21 @@ func (x *Index) Run(ctx context.Context) error {
 }
 
 // apply folds a record into its case, and into the storms that the case is in.
-func (x *Index) apply(ctx context.Context, r *journal.Record) error {
+func (x *Index) apply(ctx context.Context, r *state.Record) error {
 	if x.backlog() >= maxBatch {
 		if err := x.Flush(ctx); err != nil {
 			return err
 		}
 	}
-	before := &journal.Case{ID: r.Subject}
-	if !r.Begins() {
+	before := &state.Case{ID: r.Subject}
+	if !r.KnownFirst {
 		var err error
 		if before, err = x.Case(ctx, r.Subject); err != nil {
 			return err
 		}
 	}
 	after := before.Fold(r)
-	changed := []*journal.Case{after}
+	changed := []*state.Case{after}
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(append(before.Storms(), after.Storms()...)))) {
 		storm, err := x.Case(ctx, id)
 		if err != nil {
@@ -72,7 +72,7 @@ func (x *Index) apply(ctx context.Context, r *journal.Record) error {
 			changed = append(changed, storm.Recount(r, before, after))
 		}
 	}
-	if r.Stray(before) {
+	if r.IsForeign(before) {
 		x.logger.Warn().Uint64("sequence", r.Seq).Msg("stepped over a message in the log that handoff did not write there")
 	}
 	x.publish(r, before, changed)
@@ -86,11 +86,11 @@ func (x *Index) backlog() int {
 }
 
 // publish makes a record's effects visible, and wakes whoever waits for them.
-func (x *Index) publish(r *journal.Record, before *journal.Case, changed []*journal.Case) {
+func (x *Index) publish(r *state.Record, before *state.Case, changed []*state.Case) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.next.add(r, before, changed)
-	if c := changed[0]; len(x.live) > maxBodies || c.Body != nil && len(c.Owed()) == 0 {
+	if c := changed[0]; len(x.live) > maxBodies || c.Body != nil && len(c.PendingDestinations()) == 0 {
 		c.Body = nil
 	}
 	for _, c := range changed {
@@ -127,14 +127,14 @@ func (x *Index) wake(key string) {
 
 // Subscribe has tell called with each case that changes, in the log's order. It
 // must return at once and not call the index.
-func (x *Index) Subscribe(tell func(*journal.Case)) {
+func (x *Index) Subscribe(tell func(*state.Case)) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.subscribers = append(x.subscribers, tell)
 }
 
 // Observe is like [Index.Subscribe], for each record that is followed.
-func (x *Index) Observe(see func(*journal.Record)) {
+func (x *Index) Observe(see func(*state.Record)) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.observers = append(x.observers, see)
@@ -163,8 +163,8 @@ func (x *Index) Applied() uint64 {
 	return x.applied
 }
 
-// Reach waits until the record at a sequence has been followed.
-func (x *Index) Reach(ctx context.Context, seq uint64) error {
+// WaitFor waits until the record at a sequence has been followed.
+func (x *Index) WaitFor(ctx context.Context, seq uint64) error {
 	x.mu.Lock()
 	if x.applied >= seq {
 		x.mu.Unlock()
@@ -178,7 +178,7 @@ func (x *Index) Reach(ctx context.Context, seq uint64) error {
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-time.After(reachTimeout):
+	case <-time.After(waitTimeout):
 		return fmt.Errorf("%w: at record %d of %d", ErrBehind, x.Applied(), seq)
 	}
 }
@@ -189,5 +189,5 @@ func (x *Index) Sync(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return x.Reach(ctx, tail)
+	return x.WaitFor(ctx, tail)
 }

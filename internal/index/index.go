@@ -17,6 +17,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // Index is safe for concurrent use.
@@ -33,13 +34,13 @@ type Index struct {
 	applied uint64
 	// live holds every case that the file does not have as it is now, and those
 	// that still owe someone a message.
-	live map[string]*journal.Case
+	live map[string]*state.Case
 	// next collects changes, while writing is the batch on its way to the file.
 	next, writing *batch
 	waiters       map[uint64][]chan struct{}
 	watchers      map[string][]chan struct{}
-	subscribers   []func(*journal.Case)
-	observers     []func(*journal.Record)
+	subscribers   []func(*state.Case)
+	observers     []func(*state.Record)
 }
 
 // Open opens the index of a log, and starts it afresh if it belongs to another
@@ -51,7 +52,7 @@ func Open(ctx context.Context, path string, log *journal.Log, logger zerolog.Log
 	}
 	x := &Index{
 		log: log, db: db, logger: logger, next: newBatch(), writing: newBatch(),
-		live: map[string]*journal.Case{}, waiters: map[uint64][]chan struct{}{}, watchers: map[string][]chan struct{}{},
+		live: map[string]*state.Case{}, waiters: map[uint64][]chan struct{}{}, watchers: map[string][]chan struct{}{},
 	}
 	fits, err := x.resume(ctx)
 	if err == nil && !fits {
@@ -89,8 +90,8 @@ func (x *Index) resume(ctx context.Context) (fits bool, err error) {
 	case err != nil:
 		return false, err
 	}
-	owing, err := x.cases(ctx, "SELECT fold FROM cases INDEXED BY cases_owed WHERE owed")
-	for _, c := range owing {
+	pending, err := x.cases(ctx, "SELECT fold FROM cases INDEXED BY cases_owed WHERE owed")
+	for _, c := range pending {
 		x.live[c.ID] = c
 	}
 	return err == nil, ctx.Err()
@@ -103,7 +104,7 @@ func (x *Index) Close() error {
 
 // Case returns a subject's fold as far as the log has been followed. For an
 // unknown subject, that is a Case with nothing but its ID.
-func (x *Index) Case(ctx context.Context, id string) (*journal.Case, error) {
+func (x *Index) Case(ctx context.Context, id string) (*state.Case, error) {
 	x.mu.Lock()
 	c := x.live[id]
 	x.mu.Unlock()
@@ -114,19 +115,19 @@ func (x *Index) Case(ctx context.Context, id string) (*journal.Case, error) {
 	// An interrupted query costs its connection, and this one is over in an instant.
 	err := x.byID.QueryRowContext(context.WithoutCancel(ctx), id).Scan(&fold)
 	if errors.Is(err, sql.ErrNoRows) {
-		return &journal.Case{ID: id}, nil
+		return &state.Case{ID: id}, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("read the index: %w", err)
 	}
 	return decodeCase(fold)
 }
 
-// Fresh is like [Index.Case], but first waits for the subject's last record, so
+// Latest is like [Index.Case], but first waits for the subject's last record, so
 // that it sees what other replicas wrote.
-func (x *Index) Fresh(ctx context.Context, id string) (*journal.Case, error) {
+func (x *Index) Latest(ctx context.Context, id string) (*state.Case, error) {
 	last, err := x.log.Last(ctx, id)
 	if err == nil {
-		err = x.Reach(ctx, last)
+		err = x.WaitFor(ctx, last)
 	}
 	if err != nil {
 		return nil, err
@@ -134,42 +135,22 @@ func (x *Index) Fresh(ctx context.Context, id string) (*journal.Case, error) {
 	return x.Case(ctx, id)
 }
 
-// Update appends the record that decide makes of a case, and returns the case
-// with it. If another record comes first, decide is asked again. It returns nil
-// to write nothing, and need not set the record's subject.
-func (x *Index) Update(ctx context.Context, id string, decide func(*journal.Case) (*journal.Record, error)) (*journal.Case, error) {
-	c, err := x.Case(ctx, id)
-	for err == nil {
-		var r *journal.Record
-		if r, err = decide(c); r == nil || err != nil {
-			return c, err
-		}
-		r.Subject, r.Previous = id, c.Seq
-		if err = x.log.Append(ctx, r); err == nil {
-			return c.Fold(r), x.Reach(ctx, r.Seq)
-		} else if errors.Is(err, journal.ErrConflict) {
-			c, err = x.Fresh(ctx, id)
-		}
-	}
-	return nil, err
-}
-
-// Owing returns the cases for which some destination has something to do.
-func (x *Index) Owing() []*journal.Case {
+// Pending returns the cases for which some destination has something to do.
+func (x *Index) Pending() []*state.Case {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	var owing []*journal.Case
+	var pending []*state.Case
 	for _, c := range x.live {
-		if len(c.Owed()) > 0 {
-			owing = append(owing, c)
+		if len(c.PendingDestinations()) > 0 {
+			pending = append(pending, c)
 		}
 	}
-	return owing
+	return pending
 }
 
 // cases runs a query whose one column is a fold.
-func (x *Index) cases(ctx context.Context, query string, args ...any) ([]*journal.Case, error) {
-	return collect(ctx, x.db, func(rows *sql.Rows) (*journal.Case, error) {
+func (x *Index) cases(ctx context.Context, query string, args ...any) ([]*state.Case, error) {
+	return collect(ctx, x.db, func(rows *sql.Rows) (*state.Case, error) {
 		var fold sql.RawBytes
 		if err := rows.Scan(&fold); err != nil {
 			return nil, err
@@ -194,8 +175,8 @@ func collect[T any](ctx context.Context, db *sql.DB, scan func(*sql.Rows) (T, er
 	return all, rows.Err()
 }
 
-func decodeCase(fold []byte) (*journal.Case, error) {
-	var c journal.Case
+func decodeCase(fold []byte) (*state.Case, error) {
+	var c state.Case
 	if err := json.Unmarshal(fold, &c); err != nil {
 		return nil, fmt.Errorf("the index is damaged, and is built again if you delete it: %w", err)
 	}

@@ -11,13 +11,13 @@ import (
 	"unicode"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // Query selects cases. Its zero value, with a Limit, is all cards, newest first.
 type Query struct {
 	// Kinds defaults to cards alone.
-	Kinds  []journal.Kind
+	Kinds  []state.Kind
 	States []card.State
 	Agent  string
 	Code   string
@@ -35,7 +35,7 @@ type Query struct {
 }
 
 // List returns a page of cases.
-func (x *Index) List(ctx context.Context, q Query) ([]*journal.Case, error) {
+func (x *Index) List(ctx context.Context, q Query) ([]*state.Case, error) {
 	if err := x.Flush(ctx); err != nil {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func (x *Index) List(ctx context.Context, q Query) ([]*journal.Case, error) {
 		return nil, err
 	}
 	if len(q.Kinds) == 0 {
-		q.Kinds = []journal.Kind{journal.KindCard}
+		q.Kinds = []state.Kind{state.KindCard}
 	}
 	// One query for each kind and state walks an index in order and stops at the
 	// limit, where a single one would sort every match.
@@ -55,14 +55,14 @@ func (x *Index) List(ctx context.Context, q Query) ([]*journal.Case, error) {
 			states = []card.State{card.StateOpen, card.StateClaimed, card.StateResolved, card.StateWithdrawn, card.StateExpired, card.StateRefused}
 		}
 	}
-	var page []*journal.Case
+	var page []*state.Case
 	for _, kind := range q.Kinds {
-		for _, state := range states {
-			scarce, err := x.scarce(ctx, kind, state)
+		for _, status := range states {
+			scarce, err := x.scarce(ctx, kind, status)
 			if err != nil {
 				return nil, err
 			}
-			query, args := q.sql(kind, state, match, scarce)
+			query, args := q.sql(kind, status, match, scarce)
 			cases, err := x.cases(ctx, query, args...)
 			if err != nil {
 				return nil, err
@@ -70,7 +70,7 @@ func (x *Index) List(ctx context.Context, q Query) ([]*journal.Case, error) {
 			page = append(page, cases...)
 		}
 	}
-	slices.SortFunc(page, func(a, b *journal.Case) int { return cmp.Compare(a.First, b.First) })
+	slices.SortFunc(page, func(a, b *state.Case) int { return cmp.Compare(a.First, b.First) })
 	if !q.OldestFirst {
 		slices.Reverse(page)
 	}
@@ -79,11 +79,11 @@ func (x *Index) List(ctx context.Context, q Query) ([]*journal.Case, error) {
 
 // scarce reports whether a kind and state have so few cases that trying each is
 // quicker than walking all that have a common word, or all of a storm.
-func (x *Index) scarce(ctx context.Context, kind journal.Kind, state card.State) (bool, error) {
+func (x *Index) scarce(ctx context.Context, kind state.Kind, status card.State) (bool, error) {
 	const most = 500
 	query, args := "SELECT 1 FROM cases INDEXED BY cases_state WHERE kind = ?", []any{string(kind)}
-	if state != "" {
-		query, args = query+" AND state = ?", append(args, string(state))
+	if status != "" {
+		query, args = query+" AND state = ?", append(args, string(status))
 	}
 	beyond, err := collect(ctx, x.db, scanOne[int], query+" LIMIT 1 OFFSET ?", append(args, most)...)
 	return len(beyond) == 0, err
@@ -92,7 +92,7 @@ func (x *Index) scarce(ctx context.Context, kind journal.Kind, state card.State)
 const selectUndelivered = `SELECT first FROM cases INDEXED BY cases_owed WHERE owed AND undelivered = 1
 	UNION SELECT members.first FROM cases INDEXED BY cases_owed JOIN members ON storm = id WHERE owed AND undelivered = 1`
 
-func (q Query) sql(kind journal.Kind, state card.State, match string, scarce bool) (string, []any) {
+func (q Query) sql(kind state.Kind, status card.State, match string, scarce bool) (string, []any) {
 	var (
 		where []string
 		args  []any
@@ -117,11 +117,11 @@ func (q Query) sql(kind journal.Kind, state card.State, match string, scarce boo
 		from = "cases INDEXED BY cases_code"
 	case q.Agent != "":
 		from = "cases INDEXED BY cases_agent"
-	case state != "" || kind != journal.KindCard:
+	case status != "" || kind != state.KindCard:
 		from = "cases INDEXED BY cases_state"
 	}
 	and("kind = ?", string(kind))
-	and("state = ?", string(state))
+	and("state = ?", string(status))
 	and("agent = ?", q.Agent)
 	and("code = ?", q.Code)
 	if strings.HasPrefix(from, "members") {
@@ -163,7 +163,7 @@ func scanOne[T any](rows *sql.Rows) (value T, err error) {
 
 // WithPrefix returns up to limit cases whose id begins with prefix, only those
 // of an agent if one is given.
-func (x *Index) WithPrefix(ctx context.Context, prefix, agent string, limit int) ([]*journal.Case, error) {
+func (x *Index) WithPrefix(ctx context.Context, prefix, agent string, limit int) ([]*state.Case, error) {
 	if err := x.Flush(ctx); err != nil {
 		return nil, err
 	}
@@ -177,11 +177,11 @@ func (x *Index) Due(ctx context.Context, now time.Time, limit int) ([]string, er
 }
 
 // Count returns how many cases of a kind are in a state, counting no further than limit.
-func (x *Index) Count(ctx context.Context, kind journal.Kind, state card.State, limit int) (int, error) {
+func (x *Index) Count(ctx context.Context, kind state.Kind, status card.State, limit int) (int, error) {
 	if err := x.Flush(ctx); err != nil {
 		return 0, err
 	}
 	var n int
-	err := x.db.QueryRowContext(ctx, "SELECT count(*) FROM (SELECT 1 FROM cases WHERE kind = ? AND state = ? LIMIT ?)", string(kind), string(state), limit).Scan(&n)
+	err := x.db.QueryRowContext(ctx, "SELECT count(*) FROM (SELECT 1 FROM cases WHERE kind = ? AND state = ? LIMIT ?)", string(kind), string(status), limit).Scan(&n)
 	return n, err
 }

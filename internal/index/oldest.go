@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // Cards are stored in the order of their first revision, so none that follows
@@ -38,11 +38,11 @@ type Backlog struct {
 func (x *Index) Backlogs() map[string]Backlog {
 	// In a long outage there are many, so they are looked into outside the lock.
 	x.mu.Lock()
-	live := slices.AppendSeq(make([]*journal.Case, 0, len(x.live)), maps.Values(x.live))
+	live := slices.AppendSeq(make([]*state.Case, 0, len(x.live)), maps.Values(x.live))
 	x.mu.Unlock()
 	all := map[string]Backlog{}
 	for _, c := range live {
-		for _, o := range c.Orders {
+		for _, o := range c.Notifications {
 			if !c.Pending(o) {
 				continue
 			}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/index"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
@@ -48,15 +48,15 @@ func TestStatsReconcileAndOutliveTheIndex(t *testing.T) {
 	post(erased+"/erase", `{"reason": "asked to"}`)
 
 	got := stats()
-	waited := func(until journal.Type) index.Waits {
-		seconds := float64(s.Records(until)[0].Time.Sub(s.Records(journal.Revised)[0].Time).Milliseconds()) / 1000
+	waited := func(until state.Type) index.Waits {
+		seconds := float64(s.Records(until)[0].Time.Sub(s.Records(state.Revised)[0].Time).Milliseconds()) / 1000
 		return index.Waits{Count: 1, MedianSeconds: seconds, P90Seconds: seconds}
 	}
 	want := index.Stats{
 		Since: got.Since, Until: got.Until, BucketSeconds: 3600, Buckets: got.Buckets,
 		Events:      index.Events{Received: 7, Opened: 3, Revised: 1, Duplicate: 1, Withdrawn: 1, Refused: 1},
 		Reasons:     map[string]int{"quota": 1, index.ErasedReason: 1, card.CodePermissionDenied: 1},
-		TimeToClaim: waited(journal.Claimed), TimeToAnswer: waited(journal.Resolved),
+		TimeToClaim: waited(state.Claimed), TimeToAnswer: waited(state.Resolved),
 		Agents: []index.AgentStats{
 			{Agent: "sloppy", Events: index.Events{Received: 5, Opened: 2, Revised: 1, Withdrawn: 1, Refused: 1}, Warnings: 2, FaultsPerCard: 0.75},
 			{Agent: "anonymous", Events: index.Events{Received: 2, Opened: 1, Duplicate: 1}},

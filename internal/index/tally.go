@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // The rows of both tables lie in the order of time, so that writing them only
@@ -38,7 +38,7 @@ CREATE TABLE waits (
 type tally struct {
 	arrivals []arrival
 	waits    []wait
-	erased   []*journal.Record
+	erased   []*state.Record
 }
 
 type arrival struct {
@@ -57,7 +57,7 @@ type wait struct {
 }
 
 // add notes a record, given its case before it.
-func (t *tally) add(r *journal.Record, before *journal.Case) {
+func (t *tally) add(r *state.Record, before *state.Case) {
 	switch outcome := r.Outcome(); {
 	case outcome != "":
 		a := arrival{at: r.Time, seq: r.Seq, outcome: outcome, agent: r.Agent}
@@ -65,9 +65,9 @@ func (t *tally) add(r *journal.Record, before *journal.Case) {
 			a.code, a.repairs, a.warnings = strings.Clone(b.Card.Reason.Code), len(b.Repairs), len(b.Warnings)
 		}
 		t.arrivals = append(t.arrivals, a)
-	case (r.Type == journal.Claimed || r.Type == journal.Resolved) && before.Kind == journal.KindCard:
-		t.waits = append(t.waits, wait{before.RevisedAt, r.Time, before.BodySeq, r.Type == journal.Resolved})
-	case r.Type == journal.Erased && r.Body != nil:
+	case (r.Type == state.Claimed || r.Type == state.Resolved) && before.Kind == state.KindCard:
+		t.waits = append(t.waits, wait{before.RevisedAt, r.Time, before.BodySeq, r.Type == state.Resolved})
+	case r.Type == state.Erased && r.Body != nil:
 		for _, kept := range r.Body.Heads {
 			if original, err := kept.Record(); err == nil && original.Subject == r.Subject {
 				t.erased = append(t.erased, original)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // maxPassed is how many cards of storms one call of Outside steps over.
@@ -21,7 +21,7 @@ const (
 // Outside returns a page of the waiting cards that are in none of some storms,
 // oldest first, and the after of the next page, or zero on the last. Its work is
 // bounded, so in a huge storm a page may be short or empty and not be the last.
-func (x *Index) Outside(ctx context.Context, storms []string, after uint64, limit int) (page []*journal.Case, next uint64, err error) {
+func (x *Index) Outside(ctx context.Context, storms []string, after uint64, limit int) (page []*state.Case, next uint64, err error) {
 	if err := x.Flush(ctx); err != nil {
 		return nil, 0, err
 	}

@@ -61,7 +61,7 @@ func (l *Log) Recall(ctx context.Context, it *pipeline.Item) (pipeline.History, 
 }
 
 func (l *Log) recall(ctx context.Context, it *pipeline.Item, id string) (pipeline.History, error) {
-	c, err := l.Index.Fresh(ctx, id)
+	c, err := l.Index.Latest(ctx, id)
 	if err != nil {
 		return pipeline.History{}, err
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 	"github.com/handoff-pipeline/handoff/internal/testing/mailtest"
 	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
@@ -46,7 +46,7 @@ storms: {enabled: false}
 
 func (w world) awaitDelivered(t *testing.T, n int) {
 	t.Helper()
-	apptest.Until(t, "all is delivered", func() bool { return len(w.Records(journal.Delivered)) >= n })
+	apptest.Until(t, "all is delivered", func() bool { return len(w.Records(state.Delivered)) >= n })
 }
 
 func TestEventsFromJetStreamReachPeopleOnce(t *testing.T) {
@@ -123,7 +123,7 @@ func TestEachEventOfALoopKeepsItsRevision(t *testing.T) {
 		return fmt.Sprint(v.Outcome, " ", v.Revision)
 	}
 	got := []string{send("e1"), send("e2")}
-	apptest.Must[card.Handoff](s, "", http.MethodPost, "/v1/handoffs/"+s.Records(journal.Opened)[0].Subject+"/withdraw", nil)
+	apptest.Must[card.Handoff](s, "", http.MethodPost, "/v1/handoffs/"+s.Records(state.Opened)[0].Subject+"/withdraw", nil)
 	got = append(got, send("e3"), send("e2"), send("e4"))
 	s.Restart() // Now the sightings are read from the file.
 	got = append(got, send("e1"), send("e2"), send("e3"), send("e5"))
@@ -141,7 +141,7 @@ func TestRacingCopiesOpenOneCard(t *testing.T) {
 		senders.Go(func() { s.Call("", http.MethodPost, "/v1/handoffs", apptest.JSON(t, apptest.Card("A"))) })
 	}
 	senders.Wait()
-	if opened, duplicates := len(s.Records(journal.Opened)), len(s.Records(journal.Duplicate)); opened != 1 || duplicates != 15 {
+	if opened, duplicates := len(s.Records(state.Opened)), len(s.Records(state.Duplicate)); opened != 1 || duplicates != 15 {
 		t.Errorf("%d opened and %d duplicates", opened, duplicates)
 	}
 }

@@ -2,22 +2,22 @@ package intake
 
 import (
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/pipeline"
 )
 
 // record is what the log keeps of an item.
-func record(it *pipeline.Item) *journal.Record {
-	r := &journal.Record{
-		Head: journal.Head{
-			Type: journal.TypeOf(it.Outcome), Subject: it.ID, Previous: it.History.Last,
-			Revision: it.Revision, Agent: it.Agent, Via: journal.ViaHTTP, Position: it.Message.Position,
+func record(it *pipeline.Item) *state.Record {
+	r := &state.Record{
+		Head: state.Head{
+			Type: state.TypeOf(it.Outcome), Subject: it.ID, Previous: it.History.Last,
+			Revision: it.Revision, Agent: it.Agent, Via: state.ViaHTTP, Position: it.Message.Position,
 			EventKey: it.Keys.Event, ContentKey: it.Keys.Content, Target: it.Keys.Target, Overtaken: it.Overtaken,
 		},
-		Body: &journal.Body{Superseded: it.Superseded},
+		Body: &state.Body{Superseded: it.Superseded},
 	}
 	if r.Position != "" {
-		r.Via = journal.ViaNATS
+		r.Via = state.ViaNATS
 	}
 	if it.History.Erased { // A resend brings back nothing, not even its envelope.
 		return r
@@ -29,7 +29,7 @@ func record(it *pipeline.Item) *journal.Record {
 	if it.Outcome == card.OutcomeDuplicate && !it.Superseded {
 		return r
 	}
-	b.Card, b.Snapshot, b.Routing = it.Card, it.Snapshot, routing(it.Routing)
+	b.Card, b.Snapshot, b.Routing = it.Card, it.Snapshot, StoredRouting(it.Routing)
 	b.Warnings, b.Repairs, b.Masked = it.Warnings, it.Repairs, it.Masked
 	b.Errors, b.Excerpt = it.Errors, it.Excerpt
 	if it.Snapshot != nil {
@@ -38,13 +38,14 @@ func record(it *pipeline.Item) *journal.Record {
 	return r
 }
 
-func routing(r *pipeline.Routing) *journal.Routing {
+// StoredRouting returns a routing in the form that the log keeps.
+func StoredRouting(r *pipeline.Routing) *state.Routing {
 	if r == nil {
 		return nil
 	}
-	timers := journal.Timers{RemindAfter: journal.Duration(r.RemindAfter), ExpireAfter: journal.Duration(r.ExpireAfter)}
+	timers := state.Timers{RemindAfter: state.Duration(r.RemindAfter), ExpireAfter: state.Duration(r.ExpireAfter)}
 	for _, step := range r.Escalate {
-		timers.Escalate = append(timers.Escalate, journal.Escalation{After: journal.Duration(step.After), To: step.To, Mention: step.Mention})
+		timers.Escalate = append(timers.Escalate, state.Escalation{After: state.Duration(step.After), To: step.To, Mention: step.Mention})
 	}
-	return &journal.Routing{Routes: r.Routes, Version: r.Version, To: r.To, Mention: r.Mention, Timers: timers}
+	return &state.Routing{Routes: r.Routes, Version: r.Version, To: r.To, Mention: r.Mention, Timers: timers}
 }

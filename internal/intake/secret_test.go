@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 )
 
@@ -103,7 +103,7 @@ func TestAPlantedSecretIsFoundNowhere(t *testing.T) {
 					}
 					if r.Body.Routing != nil {
 						owed++
-					} else if r.Type == journal.Delivered {
+					} else if r.Type == state.Delivered {
 						owed--
 					}
 				}

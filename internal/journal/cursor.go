@@ -29,7 +29,7 @@ type cursor struct {
 	// from is the sequence to go on from, and taken counts the consumer's messages.
 	from, taken uint64
 	messages    jetstream.MessagesContext
-	dismiss     func()
+	stop        func()
 }
 
 func (c *cursor) next(ctx context.Context) (jetstream.Msg, *jetstream.MsgMetadata, error) {
@@ -71,11 +71,11 @@ func (c *cursor) take() (jetstream.Msg, *jetstream.MsgMetadata, error) {
 
 func (c *cursor) open(ctx context.Context) error {
 	// A lone server that is slow to answer is busy, and asking again would not help.
-	patience := 4 * requestTimeout
+	timeout := 4 * requestTimeout
 	if c.log.replicated {
-		patience = scanHeartbeat
+		timeout = scanHeartbeat
 	}
-	limited, cancel := context.WithTimeout(ctx, patience)
+	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	name := rand.Text()
 	consumer, err := c.log.stream.CreateConsumer(limited, jetstream.ConsumerConfig{
@@ -91,7 +91,7 @@ func (c *cursor) open(ctx context.Context) error {
 		return err
 	}
 	detach := context.AfterFunc(ctx, messages.Stop)
-	c.messages, c.taken, c.dismiss = messages, 0, func() {
+	c.messages, c.taken, c.stop = messages, 0, func() {
 		detach()
 		messages.Stop()
 		// The server would otherwise wake the consumer for every append until it expires.
@@ -104,7 +104,7 @@ func (c *cursor) open(ctx context.Context) error {
 
 func (c *cursor) close() {
 	if c.messages != nil {
-		c.dismiss()
+		c.stop()
 		c.messages = nil
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // maxHeads keeps an Erased record within a default server's message size.
@@ -11,24 +13,24 @@ const maxHeads = 500
 
 // Erase appends the heads of a card's text-bearing records in Erased records,
 // and returns how many it covered. The originals stay until [Log.Scrub].
-func (l *Log) Erase(ctx context.Context, id, actor, via, reason string) (int, error) {
+func (l *Log) Erase(ctx context.Context, id string, actor state.Actor, via, reason string) (int, error) {
 	for covered := 0; ; {
 		history, err := l.History(ctx, id)
 		if err != nil {
 			return covered, err
 		}
-		var heads []KeptHead
+		var heads []state.KeptHead
 		for _, r := range history {
-			if r.Type.bearsText() && r.HasBody() && len(heads) < maxHeads {
-				heads = append(heads, KeptHead{r.Seq, string(r.head)})
+			if r.Type.Erasable() && r.HasBody() && len(heads) < maxHeads {
+				heads = append(heads, r.Kept())
 			}
 		}
 		if len(heads) == 0 {
 			return covered, nil
 		}
-		err = l.Append(ctx, &Record{
-			Head: Head{Type: Erased, Subject: id, Previous: history[len(history)-1].Seq, Actor: actor, Via: via},
-			Body: &Body{Reason: reason, Heads: heads},
+		err = l.Append(ctx, &state.Record{
+			Head: state.Head{Type: state.Erased, Subject: id, Previous: history[len(history)-1].Seq, Actor: actor, Via: via},
+			Body: &state.Body{Reason: reason, Heads: heads},
 		})
 		if err == nil {
 			covered += len(heads)
@@ -40,11 +42,11 @@ func (l *Log) Erase(ctx context.Context, id, actor, via, reason string) (int, er
 
 // Scrub overwrites and deletes the originals of a case's pending Erased records,
 // then notes that it has. It is safe to repeat, and to run on several replicas.
-func (l *Log) Scrub(ctx context.Context, c *Case) error {
+func (l *Log) Scrub(ctx context.Context, c *state.Case) error {
 	if len(c.Scrubbing) == 0 {
 		return nil
 	}
-	err := l.AppendNext(ctx, &Record{Head: Head{Type: Erasing, Subject: ErasuresSubject}, Body: &Body{Records: c.Scrubbing}})
+	err := l.AppendNext(ctx, &state.Record{Head: state.Head{Type: state.Erasing, Subject: state.ErasuresSubject}, Body: &state.Body{Records: c.Scrubbing}})
 	if err != nil {
 		return err
 	}
@@ -53,13 +55,13 @@ func (l *Log) Scrub(ctx context.Context, c *Case) error {
 		if err != nil {
 			return err
 		}
-		for _, kept := range erased.body().Heads {
+		for _, kept := range erased.Data().Heads {
 			if err := l.delete(ctx, kept.Seq, c.ID); err != nil {
 				return err
 			}
 		}
 	}
-	return l.AppendNext(ctx, &Record{Head: Head{Type: Scrubbed, Subject: c.ID}, Body: &Body{Records: c.Scrubbing}})
+	return l.AppendNext(ctx, &state.Record{Head: state.Head{Type: state.Scrubbed, Subject: c.ID}, Body: &state.Body{Records: c.Scrubbing}})
 }
 
 func (l *Log) delete(ctx context.Context, seq uint64, subject string) error {

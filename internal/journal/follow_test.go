@@ -13,6 +13,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/internal/broker"
 	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 func openLog(t *testing.T) (*journal.Log, jetstream.JetStream) {
@@ -44,7 +45,7 @@ func TestAppendIsACompareAndSet(t *testing.T) {
 		previous uint64
 		want     error
 	}{{0, nil}, {0, journal.ErrConflict}, {1, nil}, {1, journal.ErrConflict}} {
-		if err := log.Append(t.Context(), &journal.Record{Head: journal.Head{Type: journal.Claimed, Subject: "a", Previous: tt.previous}}); !errors.Is(err, tt.want) {
+		if err := log.Append(t.Context(), &state.Record{Head: state.Head{Type: state.Claimed, Subject: "a", Previous: tt.previous}}); !errors.Is(err, tt.want) {
 			t.Errorf("append %d: got %v, want %v", i, err, tt.want)
 		}
 	}
@@ -57,14 +58,14 @@ func TestTheFollowerMissesNothing(t *testing.T) {
 		const each = 3000
 		log, js := openLog(t)
 		if alone {
-			log.Alone()
+			log.SetSingleWriter()
 		}
 		write := func(round int) error {
 			var writers errgroup.Group
 			writers.SetLimit(16)
 			for i := range each {
 				writers.Go(func() error {
-					return log.Append(t.Context(), &journal.Record{Head: journal.Head{Type: journal.Opened, Subject: fmt.Sprint(round, "-", i)}})
+					return log.Append(t.Context(), &state.Record{Head: state.Head{Type: state.Opened, Subject: fmt.Sprint(round, "-", i)}})
 				})
 			}
 			_, err := js.Publish(t.Context(), "log.x", []byte("not a record"))
@@ -78,11 +79,11 @@ func TestTheFollowerMissesNothing(t *testing.T) {
 
 		ctx, done := context.WithCancel(t.Context())
 		last, foreign := uint64(0), 0
-		err := log.Follow(ctx, 1, func(r *journal.Record) error {
+		err := log.Follow(ctx, 1, func(r *state.Record) error {
 			if last++; r.Seq != last {
 				return fmt.Errorf("record %d came in place of %d", r.Seq, last)
 			}
-			if r.Type == journal.Foreign {
+			if r.Type == state.Foreign {
 				foreign++
 			}
 			if last == 2*(each+1) {

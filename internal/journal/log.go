@@ -1,7 +1,10 @@
+// Package journal is the log in JetStream: the compare-and-set that appends a
+// record, and the ways to read records back.
 package journal
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"strconv"
@@ -11,6 +14,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // Errors of the log.
@@ -26,7 +31,7 @@ var (
 // JetStream's error codes that nats.go does not name.
 const (
 	codeMessageTooLarge jetstream.ErrorCode = 10054
-	codeRivalInFlight   jetstream.ErrorCode = 10164
+	codeWriteInFlight   jetstream.ErrorCode = 10164
 )
 
 // requestTimeout bounds one request, so that a lost reply is noticed well
@@ -41,22 +46,23 @@ type Log struct {
 	prefix string
 	// replicated tells whether the stream lies on several servers.
 	replicated bool
-	echoes     *echoes // nil where others may write too
-	// refusal is the server's last "no" to an append, until one succeeds.
-	refusal atomic.Pointer[refusal]
+	cache      *appendCache // nil where others may write too
+	// rejection is the server's last rejection of an append, until one succeeds.
+	rejection atomic.Pointer[rejection]
 }
 
-type refusal struct {
+type rejection struct {
 	err error
 	at  time.Time
 }
 
-// refusalLife lets traffic back to a replica that nothing else would write to.
-const refusalLife = 30 * time.Second
+// rejectionTTL ends a rejection, since a replica that is not ready gets no append
+// that would.
+const rejectionTTL = 30 * time.Second
 
-// Err reports whether the server is refusing appends, as it does when it is full.
+// Err reports whether the server is rejecting appends, as it does when it is full.
 func (l *Log) Err() error {
-	if r := l.refusal.Load(); r != nil && time.Since(r.at) < refusalLife {
+	if r := l.rejection.Load(); r != nil && time.Since(r.at) < rejectionTTL {
 		return r.err
 	}
 	return nil
@@ -71,8 +77,8 @@ func New(js jetstream.JetStream, stream jetstream.Stream, prefix string) *Log {
 // Append stores a record if r.Previous is still its subject's last, and sets
 // r.Seq. It stamps the record with an id and the time. After an error other
 // than ErrConflict and ErrTooLarge, the record may or may not be stored.
-func (l *Log) Append(ctx context.Context, r *Record) error {
-	stored, err := r.seal(time.Now())
+func (l *Log) Append(ctx context.Context, r *state.Record) error {
+	stored, err := r.Encode(rand.Text(), rand.Text(), time.Now())
 	if err != nil {
 		return err
 	}
@@ -88,8 +94,9 @@ func (l *Log) Append(ctx context.Context, r *Record) error {
 	})
 	if err == nil {
 		r.Seq = ack.Sequence
-		if l.refusal.Store(nil); l.echoes != nil {
-			l.echoes.add(*r)
+		l.rejection.Store(nil)
+		if l.cache != nil {
+			l.cache.add(*r)
 		}
 		return nil
 	}
@@ -98,19 +105,20 @@ func (l *Log) Append(ctx context.Context, r *Record) error {
 		code = api.ErrorCode
 	}
 	switch {
-	case code == jetstream.JSErrCodeStreamWrongLastSequence, code == codeRivalInFlight:
+	case code == jetstream.JSErrCodeStreamWrongLastSequence, code == codeWriteInFlight:
 		return ErrConflict
 	case code == codeMessageTooLarge, errors.Is(err, nats.ErrMaxPayload):
 		return ErrTooLarge
 	}
-	if err = fmt.Errorf("append to the log: %w", err); code != 0 {
-		l.refusal.Store(&refusal{err, time.Now()})
+	err = fmt.Errorf("append to the log: %w", err)
+	if code != 0 {
+		l.rejection.Store(&rejection{err, time.Now()})
 	}
 	return err
 }
 
 // AppendNext appends a record that does not depend on those before it.
-func (l *Log) AppendNext(ctx context.Context, r *Record) error {
+func (l *Log) AppendNext(ctx context.Context, r *state.Record) error {
 	for {
 		last, err := l.Last(ctx, r.Subject)
 		if err != nil {
@@ -145,16 +153,17 @@ func (l *Log) Tail(ctx context.Context) (uint64, error) {
 	if err != nil {
 		return 0, fmt.Errorf("read the log: %w", err)
 	}
-	state, cluster := stream.CachedInfo().State, stream.CachedInfo().Cluster
+	stored, cluster := stream.CachedInfo().State, stream.CachedInfo().Cluster
 	if cluster != nil && cluster.Leader == "" { // Any node answers then, however far behind.
 		return 0, errors.New("read the log: it has no leader")
 	}
-	if state.Msgs == 0 {
+	if stored.Msgs == 0 {
 		return 0, nil
 	}
-	// Only someone else deletes the last record, but nobody may wait for it forever.
-	for seq := state.LastSeq; ; seq-- {
-		if state.NumDeleted == 0 || seq == state.FirstSeq {
+	// handoff never deletes the last record. If someone else has, step back to one that
+	// exists, as readers would wait for the missing one forever.
+	for seq := stored.LastSeq; ; seq-- {
+		if stored.NumDeleted == 0 || seq == stored.FirstSeq {
 			return seq, nil
 		}
 		if _, err := l.Get(ctx, seq); !errors.Is(err, ErrNoRecord) {
@@ -164,11 +173,11 @@ func (l *Log) Tail(ctx context.Context) (uint64, error) {
 }
 
 // Get returns the record stored at a sequence, with its body.
-func (l *Log) Get(ctx context.Context, seq uint64) (*Record, error) {
+func (l *Log) Get(ctx context.Context, seq uint64) (*state.Record, error) {
 	return l.get(ctx, seq)
 }
 
-func (l *Log) get(ctx context.Context, seq uint64, opts ...jetstream.GetMsgOpt) (*Record, error) {
+func (l *Log) get(ctx context.Context, seq uint64, opts ...jetstream.GetMsgOpt) (*state.Record, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	msg, err := l.stream.GetMsg(ctx, seq, opts...)
@@ -177,7 +186,7 @@ func (l *Log) get(ctx context.Context, seq uint64, opts ...jetstream.GetMsgOpt) 
 	} else if err != nil {
 		return nil, fmt.Errorf("read the log: %w", err)
 	}
-	r, err := decode(msg.Sequence, strings.TrimPrefix(msg.Subject, l.prefix), msg.Time, msg.Data)
+	r, err := state.Decode(msg.Sequence, strings.TrimPrefix(msg.Subject, l.prefix), msg.Time, msg.Data)
 	if err != nil {
 		return nil, err
 	}
@@ -186,8 +195,8 @@ func (l *Log) get(ctx context.Context, seq uint64, opts ...jetstream.GetMsgOpt) 
 }
 
 // stored returns the records of a subject that have not been deleted.
-func (l *Log) stored(ctx context.Context, subject string) ([]*Record, error) {
-	var records []*Record
+func (l *Log) stored(ctx context.Context, subject string) ([]*state.Record, error) {
+	var records []*state.Record
 	for seq := uint64(1); ; {
 		r, err := l.get(ctx, seq, jetstream.WithGetMsgSubject(l.prefix+subject))
 		if errors.Is(err, ErrNoRecord) {

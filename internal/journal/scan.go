@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // Range selects a stretch of the log.
@@ -18,14 +20,14 @@ type Range struct {
 	From, To uint64
 	// Follow goes on with new records until the context ends. To is then unused.
 	Follow bool
-	// HeadsOnly leaves bodies to [Record.DecodeBody], which makes a scan faster.
+	// HeadsOnly leaves bodies to [state.Record.DecodeBody], which makes a scan faster.
 	HeadsOnly bool
 }
 
 // Scan passes records to visit in order, in constant memory but for the heads
 // of erased records. Each of those appears in its place, without a body. A
 // record deleted by any other means leaves a gap in the sequences.
-func (l *Log) Scan(ctx context.Context, span Range, visit func(*Record) error) error {
+func (l *Log) Scan(ctx context.Context, span Range, visit func(*state.Record) error) error {
 	next := max(span.From, 1)
 	if !span.Follow {
 		tail, err := l.Tail(ctx)
@@ -69,8 +71,8 @@ func (l *Log) Scan(ctx context.Context, span Range, visit func(*Record) error) e
 	return nil
 }
 
-func (l *Log) read(msg jetstream.Msg, meta *jetstream.MsgMetadata, span Range) (*Record, error) {
-	r, err := decode(meta.Sequence.Stream, strings.TrimPrefix(msg.Subject(), l.prefix), meta.Timestamp, msg.Data())
+func (l *Log) read(msg jetstream.Msg, meta *jetstream.MsgMetadata, span Range) (*state.Record, error) {
+	r, err := state.Decode(meta.Sequence.Stream, strings.TrimPrefix(msg.Subject(), l.prefix), meta.Timestamp, msg.Data())
 	if err == nil && !span.HeadsOnly {
 		_ = r.DecodeBody() // A damaged body reads as none; verification reports it.
 	}
@@ -78,12 +80,12 @@ func (l *Log) read(msg jetstream.Msg, meta *jetstream.MsgMetadata, span Range) (
 }
 
 // History returns all the records of one subject, as [Log.Scan] would.
-func (l *Log) History(ctx context.Context, subject string) ([]*Record, error) {
+func (l *Log) History(ctx context.Context, subject string) ([]*state.Record, error) {
 	stored, err := l.stored(ctx, subject)
 	if err != nil {
 		return nil, err
 	}
-	records := make(map[uint64]*Record, len(stored))
+	records := make(map[uint64]*state.Record, len(stored))
 	for _, r := range stored {
 		records[r.Seq] = r
 		keepHeads(records, r)
@@ -92,8 +94,8 @@ func (l *Log) History(ctx context.Context, subject string) ([]*Record, error) {
 }
 
 // keepHeads adds the records that r erased, if it is an Erased record.
-func keepHeads(records map[uint64]*Record, r *Record) {
-	if r.Type != Erased || r.Body == nil {
+func keepHeads(records map[uint64]*state.Record, r *state.Record) {
+	if r.Type != state.Erased || r.Body == nil {
 		return
 	}
 	for _, kept := range r.Body.Heads {
@@ -103,19 +105,19 @@ func keepHeads(records map[uint64]*Record, r *Record) {
 	}
 }
 
-func bySeq(a, b *Record) int { return cmp.Compare(a.Seq, b.Seq) }
+func bySeq(a, b *state.Record) int { return cmp.Compare(a.Seq, b.Seq) }
 
 // erasures finds the heads of erased records, through the pointers that are
 // appended to ErasuresSubject before any original is deleted.
 type erasures struct {
 	log     *Log
 	pointer uint64 // the last one read
-	records map[uint64]*Record
+	records map[uint64]*state.Record
 }
 
 // between returns the erased records from one sequence up to but not including another.
-func (e *erasures) between(ctx context.Context, from, to uint64) ([]*Record, error) {
-	var found []*Record
+func (e *erasures) between(ctx context.Context, from, to uint64) ([]*state.Record, error) {
+	var found []*state.Record
 	loaded := false
 	for seq := from; seq < to; seq++ {
 		if e.records[seq] == nil && !loaded {
@@ -134,16 +136,16 @@ func (e *erasures) between(ctx context.Context, from, to uint64) ([]*Record, err
 
 func (e *erasures) load(ctx context.Context) error {
 	if e.records == nil {
-		e.records = make(map[uint64]*Record)
+		e.records = make(map[uint64]*state.Record)
 	}
 	for {
-		pointer, err := e.log.get(ctx, e.pointer+1, jetstream.WithGetMsgSubject(e.log.prefix+ErasuresSubject))
+		pointer, err := e.log.get(ctx, e.pointer+1, jetstream.WithGetMsgSubject(e.log.prefix+state.ErasuresSubject))
 		if errors.Is(err, ErrNoRecord) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		for _, seq := range pointer.body().Records {
+		for _, seq := range pointer.Data().Records {
 			switch r, err := e.log.Get(ctx, seq); {
 			case err == nil:
 				keepHeads(e.records, r)

@@ -1,10 +1,12 @@
 package view
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/truncate"
 )
 
@@ -23,17 +25,14 @@ func quote(s string) Span { return Span{Kind: Quote, Text: clean(s)} }
 func code(s string) Span  { return Span{Kind: Code, Text: clean(s)} }
 func name(s string) Span  { return Span{Kind: Code, Text: truncate.Runes(Inert(s), maxName)} }
 
-// person reads an actor, which for a Slack user is "slack:U0123ABCD (anna)".
+// person shows an actor. Only a well-formed Slack id can become a mention.
 func person(actor string) Span {
-	rest, fromSlack := strings.CutPrefix(actor, "slack:")
-	id, known, _ := strings.Cut(rest, " ")
-	if !fromSlack || len(id) < 2 || len(id) > 24 || strings.Trim(id, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789") != "" {
+	who := state.ParseActor(actor)
+	id := who.SlackID
+	if len(id) < 2 || len(id) > 24 || strings.Trim(id, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789") != "" {
 		return Span{Kind: Person, Text: truncate.Runes(Inert(actor), maxName)}
 	}
-	if known = Inert(strings.Trim(known, "()[]")); known == "" {
-		known = id
-	}
-	return Span{Kind: Person, Text: truncate.Runes(known, maxName), Target: id}
+	return Span{Kind: Person, Text: truncate.Runes(cmp.Or(Inert(who.Name), id), maxName), Target: id}
 }
 
 // link returns an empty span unless the address is one that a browser can open.

@@ -18,16 +18,16 @@ func (a *API) streamLog(w http.ResponseWriter, r *Request) error {
 	}
 	ctx, cancel := a.untilClosing(r.Context())
 	defer cancel()
-	tail, err := a.Log.Tail(ctx)
+	source, tail, err := a.Service.ReadLog(ctx, r.Principal)
 	if err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	w.Header().Set("X-Accel-Buffering", "no")
 	w.Header().Set(TailHeader, strconv.FormatUint(tail, 10))
-	out := patientWriter{w, http.NewResponseController(w)}
+	out := streamWriter{w, http.NewResponseController(w)}
 	if err = out.control.Flush(); err == nil {
-		err = audit.WriteStream(ctx, out, out.control.Flush, audit.FromLog(a.Log), q)
+		err = audit.WriteStream(ctx, out, out.control.Flush, source, q)
 	}
 	if err == nil {
 		return nil
@@ -35,21 +35,21 @@ func (a *API) streamLog(w http.ResponseWriter, r *Request) error {
 	if ctx.Err() == nil {
 		a.Logger.Warn().Err(err).Msg("a stream of the log broke off")
 	}
-	// The status is long gone. Breaking the connection tells even a client that
+	// The status has been sent. Breaking the connection tells even a client that
 	// does not look for the end mark.
 	panic(http.ErrAbortHandler)
 }
 
-// readerPatience allows for a person who reads the stream in a pager.
-const readerPatience = time.Hour
+// streamWriteTimeout allows for a person who reads the stream in a pager.
+const streamWriteTimeout = time.Hour
 
-// patientWriter bounds each write of a stream, and not the whole.
-type patientWriter struct {
+// streamWriter bounds each write of a stream, and not the whole.
+type streamWriter struct {
 	w       http.ResponseWriter
 	control *http.ResponseController
 }
 
-func (p patientWriter) Write(data []byte) (int, error) {
-	_ = p.control.SetWriteDeadline(time.Now().Add(readerPatience))
+func (p streamWriter) Write(data []byte) (int, error) {
+	_ = p.control.SetWriteDeadline(time.Now().Add(streamWriteTimeout))
 	return p.w.Write(data)
 }

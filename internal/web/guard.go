@@ -36,11 +36,11 @@ func Guard(settings func() *Settings, next http.Handler) http.Handler {
 	})
 }
 
-// Timely bounds the time that a request's body may take to arrive.
-func Timely(next http.Handler) http.Handler {
+// LimitBodyTime bounds the time that a request's body may take to arrive.
+func LimitBodyTime(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.ContentLength != 0 && r.Method != http.MethodGet {
-			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(transferTime))
+			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(transferTimeout))
 		}
 		next.ServeHTTP(w, r)
 	})

@@ -1,7 +1,7 @@
 package web
 
 import (
-	"context"
+	"cmp"
 	"net/http"
 	"slices"
 	"strconv"
@@ -9,16 +9,14 @@ import (
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/desk"
-	"github.com/handoff-pipeline/handoff/internal/index"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/service"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 const (
 	defaultLimit = 50
 	maxLimit     = 1000
 	maxWait      = 5 * time.Minute
-	maxActor     = 200
 )
 
 // Page is a reply to GET /v1/handoffs.
@@ -38,31 +36,23 @@ type Act struct {
 	Note     string        `json:"note,omitzero"`
 }
 
-type deskAct func(context.Context, desk.Request) (*journal.Case, error)
-
 func (a *API) list(w http.ResponseWriter, r *Request) error {
 	params := r.URL.Query()
-	q := index.Query{Agent: params.Get("agent"), Code: params.Get("reason"), Text: params.Get("q"), Storm: params.Get("storm")}
+	q := service.Query{Agent: params.Get("agent"), Code: params.Get("reason"), Text: params.Get("q"), Storm: params.Get("storm")}
 	page := Page{Handoffs: []*card.Handoff{}}
-	if scope := r.Principal.Scope(); scope != "" {
-		if q.Agent != "" && q.Agent != scope {
-			return reply(w, http.StatusOK, page)
-		}
-		q.Agent = scope
-	}
 	err := selectStates(&q, params.Get("state"))
 	if err != nil {
 		return err
 	}
 	if q.Undelivered || q.Storm != "" || slices.Contains(q.States, card.StateRefused) {
-		q.Kinds = []journal.Kind{journal.KindCard, journal.KindRefusal}
+		q.Kinds = []state.Kind{state.KindCard, state.KindRefusal}
 	}
-	var cases []*journal.Case
+	var cases []*state.Case
 	if cases, page.Next, err = a.page(r, q); err != nil {
 		return err
 	}
 	for _, c := range cases {
-		h, err := a.handoff(r, c)
+		h, err := a.Service.Handoff(r.Context(), r.Principal, c)
 		if err != nil {
 			return err
 		}
@@ -71,15 +61,15 @@ func (a *API) list(w http.ResponseWriter, r *Request) error {
 	return reply(w, http.StatusOK, page)
 }
 
-func selectStates(q *index.Query, list string) error {
+func selectStates(q *service.Query, list string) error {
 	for name := range strings.SplitSeq(list, ",") {
-		switch state := card.State(strings.TrimSpace(name)); state {
+		switch wanted := card.State(strings.TrimSpace(name)); wanted {
 		case "":
 		case "undelivered":
 			q.Undelivered = true
 		case card.StateOpen, card.StateClaimed, card.StateResolved, card.StateWithdrawn, card.StateExpired, card.StateRefused:
-			if !slices.Contains(q.States, state) {
-				q.States = append(q.States, state)
+			if !slices.Contains(q.States, wanted) {
+				q.States = append(q.States, wanted)
 			}
 		default:
 			return badRequest("state", "state must be open, claimed, resolved, withdrawn, expired, refused or undelivered, or several with commas between")
@@ -89,7 +79,7 @@ func selectStates(q *index.Query, list string) error {
 }
 
 // page runs a query with the request's limit and cursor.
-func (a *API) page(r *Request, q index.Query) (cases []*journal.Case, next string, err error) {
+func (a *API) page(r *Request, q service.Query) (cases []*state.Case, next string, err error) {
 	limit, err := number(r, "limit", defaultLimit)
 	if err != nil || limit == 0 {
 		return nil, "", badRequest("limit", "limit must be a whole number, 1 or more")
@@ -97,12 +87,9 @@ func (a *API) page(r *Request, q index.Query) (cases []*journal.Case, next strin
 	if q.After, err = number(r, "cursor", 0); err != nil {
 		return nil, "", badRequest("cursor", "cursor must be the next of an earlier page")
 	}
-	if err := a.Index.Sync(r.Context()); err != nil {
-		return nil, "", err
-	}
 	size := int(min(limit, maxLimit))
 	q.Limit = size + 1
-	if cases, err = a.Index.List(r.Context(), q); len(cases) > size {
+	if cases, err = a.Service.List(r.Context(), r.Principal, q); len(cases) > size {
 		cases, next = cases[:size], strconv.FormatUint(cases[size-1].First, 10)
 	}
 	return cases, next, err
@@ -113,7 +100,7 @@ func (a *API) show(w http.ResponseWriter, r *Request) error {
 	if err != nil {
 		return err
 	}
-	wait, ok := desk.ParseWait(r.URL.Query().Get("wait"), maxWait)
+	wait, ok := service.ParseWait(r.URL.Query().Get("wait"), maxWait)
 	if !ok {
 		return badRequest("wait", "wait must be a time such as 30s")
 	}
@@ -122,14 +109,14 @@ func (a *API) show(w http.ResponseWriter, r *Request) error {
 		return err
 	}
 	if wait > 0 {
-		patience, enough := a.untilClosing(r.Context())
-		defer enough()
-		defer time.AfterFunc(wait, enough).Stop()
-		if c, err = a.Desk.Wait(r.Context(), c.ID, int(revision), patience.Done()); err != nil {
+		waiting, stop := a.untilClosing(r.Context())
+		defer stop()
+		defer time.AfterFunc(wait, stop).Stop()
+		if c, err = a.Service.Wait(r.Context(), r.Principal, c.ID, int(revision), waiting.Done()); err != nil {
 			return err
 		}
 	}
-	h, err := a.handoff(r, c)
+	h, err := a.Service.Handoff(r.Context(), r.Principal, c)
 	if err != nil {
 		return err
 	}
@@ -139,30 +126,21 @@ func (a *API) show(w http.ResponseWriter, r *Request) error {
 	return reply(w, http.StatusOK, h)
 }
 
-func (a *API) findCard(r *Request) (*journal.Case, error) {
-	c, err := a.Desk.Find(r.Context(), r.PathValue("id"), r.Principal.Scope())
-	if err == nil && c.Kind == journal.KindStorm {
+func (a *API) findCard(r *Request) (*state.Case, error) {
+	c, err := a.Service.Find(r.Context(), r.Principal, r.PathValue("id"))
+	if err == nil && c.Kind == state.KindStorm {
 		return nil, failure(http.StatusNotFound, "is_storm", "id", "that is the id of a storm, which is at /v1/storms/"+c.ID)
 	}
 	return c, err
 }
 
-// handoff shows a card, and tells an agent nothing of other agents' cards.
-func (a *API) handoff(r *Request, c *journal.Case) (*card.Handoff, error) {
-	h, err := a.Index.Handoff(r.Context(), c)
-	if err == nil && r.Principal.Scope() != "" {
-		h.Overlaps = nil
-	}
-	return h, err
-}
-
-func (a *API) act(do deskAct) func(http.ResponseWriter, *Request) error {
+func (a *API) act(verb state.Verb) func(http.ResponseWriter, *Request) error {
 	return func(w http.ResponseWriter, r *Request) error {
-		c, err := perform(r, a.findCard, do)
+		c, err := a.perform(r, a.findCard, state.Act{Verb: verb})
 		if err != nil {
 			return err
 		}
-		h, err := a.handoff(r, c)
+		h, err := a.Service.Handoff(r.Context(), r.Principal, c)
 		if err != nil {
 			return err
 		}
@@ -170,20 +148,21 @@ func (a *API) act(do deskAct) func(http.ResponseWriter, *Request) error {
 	}
 }
 
-func perform(r *Request, find func(*Request) (*journal.Case, error), do deskAct) (*journal.Case, error) {
+// perform completes an act from the request's body, and carries it out.
+func (a *API) perform(r *Request, find func(*Request) (*state.Case, error), act state.Act) (*state.Case, error) {
 	body, err := readJSON[Act](r)
 	if err != nil {
 		return nil, err
 	}
-	if len(body.By) > maxActor {
-		return nil, badRequest("by", "by is too long for a name")
+	p, err := r.actingAs(body.By)
+	if err != nil {
+		return nil, err
 	}
 	c, err := find(r)
 	if err != nil {
 		return nil, err
 	}
-	return do(r.Context(), desk.Request{
-		ID: c.ID, Actor: r.actor(body.By), Revision: body.Revision, Version: body.Version,
-		Takeover: body.Takeover, Decision: body.Decision, Note: body.Note,
-	})
+	act.Revision, act.Version, act.Takeover = body.Revision, body.Version, body.Takeover
+	act.Decision, act.Note = cmp.Or(act.Decision, body.Decision), body.Note
+	return a.Service.Act(r.Context(), p, c.ID, act)
 }

@@ -1,13 +1,7 @@
 package web
 
 import (
-	"fmt"
 	"net/http"
-	"slices"
-	"strings"
-
-	"github.com/handoff-pipeline/handoff/internal/desk"
-	"github.com/handoff-pipeline/handoff/internal/journal"
 )
 
 // Redrive is the body of POST /v1/redrive.
@@ -29,26 +23,13 @@ func (a *API) redrive(w http.ResponseWriter, r *Request) error {
 	if err != nil {
 		return err
 	}
-	known := r.Settings.Config.DestinationNames()
-	for i, name := range body.To {
-		if !slices.Contains(known, name) {
-			return failure(http.StatusUnprocessableEntity, "unknown_destination", fmt.Sprintf("to[%d]", i), "the destinations are "+strings.Join(known, ", "))
-		}
-	}
-	cases, err := a.Desk.Undelivered(r.Context(), body.IDs)
+	p, err := r.actingAs(body.By)
 	if err != nil {
 		return err
 	}
-	slices.Sort(body.To)
-	done := Redriven{IDs: []string{}}
-	for _, c := range cases {
-		var after *journal.Case
-		if after, err = a.Desk.Redrive(r.Context(), desk.Request{ID: c.ID, Actor: r.actor(body.By)}, slices.Compact(slices.Clone(body.To))); err != nil {
-			return err
-		}
-		if after.Redriven > c.Redriven {
-			done.IDs = append(done.IDs, c.ID)
-		}
+	ids, err := a.Service.Redrive(r.Context(), p, body.IDs, body.To)
+	if err != nil {
+		return err
 	}
-	return reply(w, http.StatusOK, done)
+	return reply(w, http.StatusOK, Redriven{ids})
 }

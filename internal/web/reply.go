@@ -11,14 +11,14 @@ import (
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/desk"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 const (
 	maxRequest = 64 << 10
-	// transferTime bounds the reading of a body and the writing of a reply. The
+	// transferTimeout bounds the reading of a body and the writing of a reply. The
 	// server has no such limits of its own, as they would cut long polls short.
-	transferTime = time.Minute
+	transferTimeout = time.Minute
 )
 
 // Failure is the body of every reply that is neither a success nor a verdict.
@@ -37,23 +37,20 @@ func badRequest(path, message string) error {
 	return failure(http.StatusBadRequest, "bad_request", path, message)
 }
 
-// Status is the HTTP status of a refusal by the desk.
-func Status(r *desk.Refusal) int {
-	switch r.Fault {
-	case desk.NotFound:
-		return http.StatusNotFound
-	case desk.Conflict:
-		return http.StatusConflict
-	}
-	return http.StatusUnprocessableEntity
+// Status is the HTTP status of an error of the service.
+func Status(err *state.Error) int {
+	return map[state.Code]int{
+		state.NotFound: http.StatusNotFound, state.Forbidden: http.StatusForbidden,
+		state.Conflict: http.StatusConflict, state.Invalid: http.StatusUnprocessableEntity,
+	}[err.Code]
 }
 
 // fail replies with an error. One that is not the caller's fault is the
 // storage's, and the caller is asked to come back.
 func (a *API) fail(w http.ResponseWriter, r *http.Request, err error) {
 	f, ok := errors.AsType[*Failure](err)
-	if refusal, refused := errors.AsType[*desk.Refusal](err); refused {
-		f = failure(Status(refusal), refusal.Rule, refusal.Field, refusal.Message)
+	if refusal, refused := errors.AsType[*state.Error](err); refused {
+		f = failure(Status(refusal), refusal.Rule, refusal.Field, refusal.Error())
 	} else if !ok {
 		cause, _ := a.Settings().Config.Redactor.Text(err.Error())
 		if r.Context().Err() == nil {
@@ -73,10 +70,10 @@ func reply[T any](w http.ResponseWriter, status int, body T) error {
 		return err
 	}
 	control := http.NewResponseController(w)
-	_ = control.SetWriteDeadline(time.Now().Add(transferTime))
+	_ = control.SetWriteDeadline(time.Now().Add(transferTimeout))
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_, _ = w.Write(text.Bytes()) // A caller that has left needs no telling.
+	_, _ = w.Write(text.Bytes()) // It fails only if the caller has left.
 	return nil
 }
 

@@ -11,24 +11,19 @@ import (
 
 	"github.com/handoff-pipeline/handoff/internal/access"
 	"github.com/handoff-pipeline/handoff/internal/config"
-	"github.com/handoff-pipeline/handoff/internal/desk"
-	"github.com/handoff-pipeline/handoff/internal/index"
-	"github.com/handoff-pipeline/handoff/internal/journal"
-	"github.com/handoff-pipeline/handoff/pipeline"
+	"github.com/handoff-pipeline/handoff/internal/service"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // Settings are what a reload replaces.
 type Settings struct {
-	Config   *config.Config
-	Tokens   access.Tokens
-	Pipeline *pipeline.Pipeline
+	Config *config.Config
+	Tokens access.Tokens
 }
 
 // API serves the routes under /v1.
 type API struct {
-	Log   *journal.Log
-	Index *index.Index
-	Desk  *desk.Desk
+	Service *service.Service
 	// Settings returns those in force.
 	Settings func() *Settings
 	// Closing ends when the service begins to stop, and long polls with it.
@@ -54,9 +49,19 @@ type Request struct {
 	Settings  *Settings
 }
 
-// actor is who acts: the token's holder, or with no tokens whoever the request says.
-func (r *Request) actor(by string) desk.Actor {
-	return desk.Actor{Name: cmp.Or(r.Principal.Name, strings.TrimSpace(by), "anonymous"), Via: journal.ViaHTTP}
+const maxName = 200
+
+// actingAs returns the principal with a name to record: the token's, or with no
+// tokens the one that the request gives.
+func (r *Request) actingAs(by string) (access.Principal, error) {
+	if len(by) > maxName {
+		return access.Principal{}, badRequest("by", "by is too long for a name")
+	}
+	p := r.Principal
+	if p.Actor.IsZero() {
+		p.Actor = state.ParseActor(cmp.Or(strings.TrimSpace(by), "anonymous"))
+	}
+	return p, nil
 }
 
 // Routes lists the operations on cards and storms.
@@ -65,16 +70,16 @@ func (a *API) Routes() []Route {
 		{"POST /v1/handoffs", access.Send, a.submit},
 		{"GET /v1/handoffs", access.Read, a.list},
 		{"GET /v1/handoffs/{id}", access.Read, a.show},
-		{"POST /v1/handoffs/{id}/claim", access.Answer, a.act(a.Desk.Claim)},
-		{"POST /v1/handoffs/{id}/release", access.Answer, a.act(a.Desk.Release)},
-		{"POST /v1/handoffs/{id}/resolve", access.Answer, a.act(a.Desk.Resolve)},
-		{"POST /v1/handoffs/{id}/withdraw", access.Withdraw, a.act(a.Desk.Withdraw)},
+		{"POST /v1/handoffs/{id}/claim", access.Answer, a.act(state.Claim)},
+		{"POST /v1/handoffs/{id}/release", access.Answer, a.act(state.Release)},
+		{"POST /v1/handoffs/{id}/resolve", access.Answer, a.act(state.Resolve)},
+		{"POST /v1/handoffs/{id}/withdraw", access.Withdraw, a.act(state.Withdraw)},
 		{"POST /v1/redrive", access.Answer, a.redrive},
 		{"GET /v1/storms", access.Oversee, a.listStorms},
 		{"GET /v1/storms/{id}", access.Oversee, a.showStorm},
-		{"POST /v1/storms/{id}/claim", access.Answer, a.actOnStorm(a.Desk.Claim)},
-		{"POST /v1/storms/{id}/release", access.Answer, a.actOnStorm(a.Desk.Release)},
-		{"POST /v1/storms/{id}/continue", access.Answer, a.actOnStorm(a.Desk.ContinueStorm)},
+		{"POST /v1/storms/{id}/claim", access.Answer, a.actOnStorm("claim")},
+		{"POST /v1/storms/{id}/release", access.Answer, a.actOnStorm("release")},
+		{"POST /v1/storms/{id}/continue", access.Answer, a.actOnStorm("continue")},
 	}
 }
 
@@ -91,17 +96,17 @@ func (a *API) Handler(routes []Route) http.Handler {
 		})
 	}
 	// Left to the mux, these would be the only failures that are not JSON.
-	strays := http.NewServeMux()
+	unrouted := http.NewServeMux()
 	for path, allowed := range methods {
-		strays.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
+		unrouted.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Allow", strings.Join(allowed, ", "))
 			a.fail(w, r, failure(http.StatusMethodNotAllowed, "bad_method", "", "this path takes "+strings.Join(allowed, " or ")))
 		})
 	}
-	strays.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+	unrouted.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		a.fail(w, r, failure(http.StatusNotFound, "no_route", "", "the API has no such path; cards are at /v1/handoffs"))
 	})
-	mux.Handle("/", strays)
+	mux.Handle("/", unrouted)
 	return mux
 }
 
@@ -116,9 +121,11 @@ func (a *API) serve(w http.ResponseWriter, r *http.Request, route Route) error {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="handoff"`)
 		return failure(http.StatusUnauthorized, "unauthorized", "", "send a valid token, as in `Authorization: Bearer TOKEN`")
 	}
-	if !principal.May(route.Right) {
-		return failure(http.StatusForbidden, "forbidden", "", "a token with the role "+string(principal.Role)+" may not do this")
+	// The service checks this too. Here it spares reading the body.
+	if err := principal.Check(route.Right); err != nil {
+		return err
 	}
+	principal.Via = state.ViaHTTP
 	return route.Handle(w, &Request{r, principal, settings})
 }
 

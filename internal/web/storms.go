@@ -3,8 +3,8 @@ package web
 import (
 	"net/http"
 
-	"github.com/handoff-pipeline/handoff/internal/index"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/service"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
@@ -15,7 +15,7 @@ type StormPage struct {
 }
 
 func (a *API) listStorms(w http.ResponseWriter, r *Request) error {
-	q := index.Query{Kinds: []journal.Kind{journal.KindStorm}}
+	q := service.Query{Kinds: []state.Kind{state.KindStorm}}
 	if err := selectStates(&q, r.URL.Query().Get("state")); err != nil {
 		return err
 	}
@@ -25,7 +25,7 @@ func (a *API) listStorms(w http.ResponseWriter, r *Request) error {
 	}
 	page := StormPage{Storms: make([]*notify.Storm, len(cases)), Next: next}
 	for i, c := range cases {
-		if page.Storms[i], err = a.Desk.Storm(r.Context(), c); err != nil {
+		if page.Storms[i], err = a.Service.Storm(r.Context(), r.Principal, c); err != nil {
 			return err
 		}
 	}
@@ -40,9 +40,9 @@ func (a *API) showStorm(w http.ResponseWriter, r *Request) error {
 	return a.replyStorm(w, r, c)
 }
 
-func (a *API) actOnStorm(do deskAct) func(http.ResponseWriter, *Request) error {
+func (a *API) actOnStorm(button string) func(http.ResponseWriter, *Request) error {
 	return func(w http.ResponseWriter, r *Request) error {
-		c, err := perform(r, a.findStorm, do)
+		c, err := a.perform(r, a.findStorm, state.ParseButton(button))
 		if err != nil {
 			return err
 		}
@@ -50,20 +50,16 @@ func (a *API) actOnStorm(do deskAct) func(http.ResponseWriter, *Request) error {
 	}
 }
 
-func (a *API) findStorm(r *Request) (*journal.Case, error) {
-	// A storm's counts come from its cards' records, so all must have been followed.
-	if err := a.Index.Sync(r.Context()); err != nil {
-		return nil, err
-	}
-	c, err := a.Desk.Find(r.Context(), r.PathValue("id"), "")
-	if err == nil && c.Kind != journal.KindStorm {
+func (a *API) findStorm(r *Request) (*state.Case, error) {
+	c, err := a.Service.Find(r.Context(), r.Principal, r.PathValue("id"))
+	if err == nil && c.Kind != state.KindStorm {
 		return nil, failure(http.StatusNotFound, "not_found", "id", "that is the id of a card, and not of a storm")
 	}
 	return c, err
 }
 
-func (a *API) replyStorm(w http.ResponseWriter, r *Request, c *journal.Case) error {
-	storm, err := a.Desk.Storm(r.Context(), c)
+func (a *API) replyStorm(w http.ResponseWriter, r *Request, c *state.Case) error {
+	storm, err := a.Service.Storm(r.Context(), r.Principal, c)
 	if err != nil {
 		return err
 	}

@@ -1,8 +1,6 @@
 package web
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"math"
 	"net/http"
@@ -22,8 +20,6 @@ const (
 	maxBatchEvents = 1000
 )
 
-// submit runs events through the pipeline in the request itself, so that their
-// unmasked text never reaches a disk.
 func (a *API) submit(w http.ResponseWriter, r *Request) error {
 	body, err := readBody(r, maxBatchSize)
 	if err != nil {
@@ -36,23 +32,16 @@ func (a *API) submit(w http.ResponseWriter, r *Request) error {
 	case err != nil:
 		return badRequest("", err.Error())
 	}
-	agent := cmp.Or(r.Principal.Name, "anonymous")
-	if wait := a.limits.take(r.Principal.Name, max(len(events), 1), r.Settings.Config.Limits); wait > 0 {
+	agent, err := r.actingAs("")
+	if err != nil {
+		return err
+	}
+	if wait := a.limits.take(r.Principal.Actor.Name, max(len(events), 1), r.Settings.Config.Limits); wait > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(wait.Seconds()))))
 		return failure(http.StatusTooManyRequests, "rate_limited", "", "this agent sends too many events; send the same request again later")
 	}
-	process := func(header http.Header, event []byte) (card.Verdict, error) {
-		// A sender that hangs up does not take back its plea.
-		it, err := r.Settings.Pipeline.Process(context.WithoutCancel(r.Context()), pipeline.Message{
-			Header: header, Body: event[:min(len(event), card.MaxEventSize+1)], Agent: agent, ReceivedAt: time.Now(),
-		})
-		if err != nil {
-			return card.Verdict{}, err
-		}
-		return it.Verdict(), nil
-	}
 	if !isBatch {
-		verdict, err := process(r.Header, body)
+		verdict, err := a.Service.Submit(r.Context(), agent, r.Header, body)
 		if err != nil {
 			return err
 		}
@@ -60,7 +49,7 @@ func (a *API) submit(w http.ResponseWriter, r *Request) error {
 	}
 	verdicts := make([]card.Verdict, len(events))
 	for i, event := range events {
-		if verdicts[i], err = process(http.Header{"Content-Type": {"application/cloudevents+json"}}, event); err != nil {
+		if verdicts[i], err = a.Service.Submit(r.Context(), agent, http.Header{"Content-Type": {"application/cloudevents+json"}}, event); err != nil {
 			return err
 		}
 	}
@@ -79,7 +68,7 @@ func verdictStatus(v card.Verdict, size int) int {
 	return http.StatusUnprocessableEntity
 }
 
-// limits paces each agent. Agents are named by tokens, so they are few.
+// limits holds the rate limiter of each agent. Agents are named by tokens, so they are few.
 type limits struct {
 	mu      sync.Mutex
 	config  config.Limits

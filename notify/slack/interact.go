@@ -110,7 +110,7 @@ func (r receiver) click(ctx context.Context, in *interaction, channel string) (r
 	t, err := parseTarget(in.Actions[0].Value)
 	switch {
 	case err != nil:
-		return sentence(err)
+		return sentence(err.Error())
 	case kind == actionNote || kind == ActContinue && t.needsInput:
 		return r.openModal(ctx, in.TriggerID, t, channel)
 	}
@@ -131,12 +131,12 @@ func (r receiver) store(ctx context.Context, act Act, language i18n.Language) (r
 			"That was not confirmed in time. If the message does not change, try again.",
 			"Не удалось вовремя подтвердить действие. Если сообщение не изменится, повторите.")
 	}
-	return sentence(err)
+	return sentence(language.Explain(err))
 }
 
 // sentence words an error for a person.
-func sentence(err error) string {
-	text := []rune(cmp.Or(truncate.Runes(view.Inert(err.Error()), 500), "refused"))
+func sentence(cause string) string {
+	text := []rune(cmp.Or(truncate.Runes(view.Inert(cause), 500), "refused"))
 	return strings.ToUpper(string(text[:1])) + string(text[1:])
 }
 

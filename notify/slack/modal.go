@@ -114,7 +114,7 @@ func (r receiver) submit(ctx context.Context, in *interaction) (refusal string) 
 	channel, value, _ := strings.Cut(in.View.Metadata, " ")
 	t, err := parseTarget(value)
 	if err != nil {
-		return sentence(err)
+		return sentence(err.Error())
 	}
 	values := in.View.State.Values
 	act := in.act(ActKind(values[fieldDecision][fieldDecision].Selected.Value), t, channel)

@@ -8,7 +8,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // Source is that of the events which [Event] makes.
@@ -73,12 +73,12 @@ func (a *Agent) Verdict(eventType, id string, data []byte) card.Verdict {
 }
 
 // Records returns the log of a service that has no tokens, or its records of one type.
-func (s *Service) Records(only journal.Type) []*journal.Record {
+func (s *Service) Records(only state.Type) []*state.Record {
 	s.t.Helper()
 	status, text := s.Call("", http.MethodGet, "/v1/log", nil)
-	var records []*journal.Record
+	var records []*state.Record
 	for line := range strings.FieldsFuncSeq(string(text), func(r rune) bool { return r == '\n' }) {
-		r, err := journal.ParseLine([]byte(line))
+		r, err := state.ParseLine([]byte(line))
 		if err != nil || r.DecodeBody() != nil {
 			s.t.Fatalf("the log, with status %d, has the line %s", status, line)
 		}

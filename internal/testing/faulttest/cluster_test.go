@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/handoff-pipeline/handoff/internal/journal"
 	"github.com/handoff-pipeline/handoff/internal/keys"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
 )
@@ -263,7 +263,7 @@ func TestCluster(t *testing.T) {
 	for _, r := range c.replicas {
 		r.checkNoPanic()
 	}
-	t.Logf("%d claims, %d events sent again, %d messages found by a look-up", log.types[journal.Claimed], log.types[journal.Duplicate], log.found)
+	t.Logf("%d claims, %d events sent again, %d messages found by a look-up", log.types[state.Claimed], log.types[state.Duplicate], log.found)
 	for _, f := range c.faults() {
 		t.Logf("pause in delivery, %s: %s", f.name, spread(pauses[f.name]))
 	}

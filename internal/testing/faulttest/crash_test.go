@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
 )
@@ -175,7 +175,7 @@ func TestCrashes(t *testing.T) {
 	service.checkNoPanic()
 	injector.setRate(0)
 	t.Logf("seed %d: %d kills, %d failed calls, %d claims, %d events sent again, %d messages found by a look-up",
-		*seed, *kills, injector.faults, log.types[journal.Claimed], log.types[journal.Duplicate], log.found)
+		*seed, *kills, injector.faults, log.types[state.Claimed], log.types[state.Duplicate], log.found)
 	t.Logf("from a restart to the first post, with Slack failing: %s", spread(firstPost))
 	t.Logf("from a restart until every accepted card is in Slack, with Slack well: %s", spread(caughtUp))
 }

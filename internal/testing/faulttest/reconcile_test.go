@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/handoff-pipeline/handoff/internal/audit"
-	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
 )
@@ -61,32 +61,32 @@ func (s *channelView) await(t *testing.T, marks ...string) {
 // logSummary is what the log says.
 type logSummary struct {
 	ids    map[string][]string // by mark, one for each record that opened or revised it
-	cases  map[string]*journal.Case
+	cases  map[string]*state.Case
 	claims map[string][]string // who made them, by id
-	types  map[journal.Type]int
+	types  map[state.Type]int
 	found  int // receipts for messages that had to be looked for
 }
 
 func readLog(t *testing.T, url string) (*logSummary, error) {
-	l := &logSummary{ids: map[string][]string{}, cases: map[string]*journal.Case{}, claims: map[string][]string{}, types: map[journal.Type]int{}}
+	l := &logSummary{ids: map[string][]string{}, cases: map[string]*state.Case{}, claims: map[string][]string{}, types: map[state.Type]int{}}
 	status, log := call(t.Context(), http.MethodGet, url+"/v1/log", nil)
 	if status != http.StatusOK {
 		return l, fmt.Errorf("read the log: status %d", status)
 	}
-	return l, audit.ReadStream(bytes.NewReader(log), func(r *journal.Record) error {
+	return l, audit.ReadStream(bytes.NewReader(log), func(r *state.Record) error {
 		if err := r.DecodeBody(); err != nil {
 			return err
 		}
 		if l.cases[r.Subject] == nil {
-			l.cases[r.Subject] = &journal.Case{}
+			l.cases[r.Subject] = &state.Case{}
 		}
 		l.cases[r.Subject] = l.cases[r.Subject].Fold(r)
 		switch l.types[r.Type]++; {
-		case r.Type == journal.Opened || r.Type == journal.Revised:
+		case r.Type == state.Opened || r.Type == state.Revised:
 			mark := markPattern.FindString(r.Body.Card.Goal)
 			l.ids[mark] = append(l.ids[mark], r.Subject)
-		case r.Type == journal.Claimed:
-			l.claims[r.Subject] = append(l.claims[r.Subject], r.Actor)
+		case r.Type == state.Claimed:
+			l.claims[r.Subject] = append(l.claims[r.Subject], r.Actor.String())
 		case r.Body.Delivery != nil && r.Body.Delivery.Found:
 			l.found++
 		}
@@ -103,7 +103,7 @@ func awaitLog(t *testing.T, url string, cards int) *logSummary {
 		l, err := readLog(t, url)
 		done := err == nil && len(l.ids) >= cards
 		for _, c := range l.cases {
-			done = done && len(c.Owed()) == 0
+			done = done && len(c.PendingDestinations()) == 0
 		}
 		if done || time.Now().After(deadline) {
 			if err != nil {
@@ -136,8 +136,8 @@ func reconcile(accepted map[string]bool, l *logSummary, s *channelView) reconcil
 			continue
 		}
 		c, claims := l.cases[ids[0]], l.claims[ids[0]]
-		if len(c.Owed()) > 0 || len(c.Messages) == 0 {
-			fault("%s has %d receipts and is still owed to %v", mark, len(c.Messages), c.Owed())
+		if len(c.PendingDestinations()) > 0 || len(c.Messages) == 0 {
+			fault("%s has %d receipts and is still owed to %v", mark, len(c.Messages), c.PendingDestinations())
 		}
 		if len(claims) > 1 || accepted[mark] && len(claims) == 0 {
 			fault("%s was claimed by %v", mark, claims)
@@ -153,8 +153,8 @@ func reconcile(accepted map[string]bool, l *logSummary, s *channelView) reconcil
 			}
 		}
 	}
-	if b.logged != b.accepted || len(s.copies) != b.delivered || l.types[journal.Refused] > 0 {
-		fault("%d cards were accepted, %d logged and %d refused, and Slack shows %d", b.accepted, b.logged, l.types[journal.Refused], len(s.copies))
+	if b.logged != b.accepted || len(s.copies) != b.delivered || l.types[state.Refused] > 0 {
+		fault("%d cards were accepted, %d logged and %d refused, and Slack shows %d", b.accepted, b.logged, l.types[state.Refused], len(s.copies))
 	}
 	return b
 }

@@ -1,4 +1,4 @@
-package journal
+package state
 
 import (
 	"slices"
@@ -40,7 +40,7 @@ type Case struct {
 	UpdatedAt time.Time  `json:"updated_at,omitzero"`
 
 	// BodySeq is the record that holds the latest revision. Body is that record's,
-	// while it is at hand.
+	// while it is kept in memory.
 	BodySeq    uint64      `json:"body_seq,omitzero"`
 	Body       *Body       `json:"-"`
 	Summary    Summary     `json:"summary,omitzero"`
@@ -51,7 +51,7 @@ type Case struct {
 	// Early is a withdrawal that came before any card.
 	Early *EarlyWithdrawal `json:"early,omitzero"`
 
-	Owner     string        `json:"owner,omitzero"`
+	Owner     Actor         `json:"owner,omitzero"`
 	ClaimedAt time.Time     `json:"claimed_at,omitzero"`
 	Answer    *card.Answer  `json:"answer,omitzero"`
 	Earlier   []card.Answer `json:"earlier,omitempty"`
@@ -60,9 +60,9 @@ type Case struct {
 	Escalations int    `json:"escalations,omitzero"` // how many steps have fired
 	Reminded    bool   `json:"reminded,omitzero"`
 
-	Orders   []Order   `json:"orders,omitempty"`
-	Messages []Message `json:"messages,omitempty"`
-	Redriven uint64    `json:"redriven,omitzero"`
+	Notifications []Notification `json:"orders,omitempty"`
+	Messages      []Message      `json:"messages,omitempty"`
+	Redriven      uint64         `json:"redriven,omitzero"`
 
 	// Erased tells that the latest revision is. ErasedSeq is the last Erased
 	// record, and Scrubbing lists those whose originals may still be stored.
@@ -88,6 +88,11 @@ type EarlyWithdrawal struct {
 	// EventTime is the time on the event, if it had one.
 	EventTime time.Time `json:"event_time,omitzero"`
 	Target    string    `json:"target,omitzero"`
+}
+
+// NewRecord returns a record about the case's latest revision.
+func (c *Case) NewRecord(t Type, body *Body) *Record {
+	return &Record{Head: Head{Type: t, Revision: c.Revision, Agent: c.Agent}, Body: body}
 }
 
 // AnswerTo returns the answer to a revision, or nil.
@@ -121,3 +126,6 @@ func (c *Case) Continuable() bool {
 	return c.Waiting() && !c.Erased && c.Impact == card.ImpactNone &&
 		code != card.CodeApprovalRequired && code != card.CodeRequiredInputMissing
 }
+
+// Progress grows with every record that bears on the case, a storm's members' too.
+func (c *Case) Progress() uint64 { return max(c.Seq, c.Version) }

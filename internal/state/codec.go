@@ -1,8 +1,7 @@
-package journal
+package state
 
 import (
 	"bytes"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -28,14 +27,17 @@ const (
 	sequenceWidth  = 20
 )
 
-// seal completes a new record and returns it as it is stored: the head, with
-// the body added as its last member.
-func (r *Record) seal(now time.Time) ([]byte, error) {
+// Encode completes a new record and returns it as it is stored: the head, with
+// the body added as its last member. id and salt must be random.
+func (r *Record) Encode(id, salt string, now time.Time) ([]byte, error) {
+	if _, known := recordTypes[r.Type]; !known {
+		return nil, fmt.Errorf("encode a record: %s is not a record type", r.Type)
+	}
 	if r.Body == nil {
 		r.Body = &Body{}
 	}
 	r.SpecVersion, r.Source, r.Format, r.Time = "1.0", source, Format, now.UTC()
-	r.ID, r.Body.Salt = rand.Text(), rand.Text()
+	r.ID, r.Body.Salt = id, salt
 	var err error
 	if r.data, err = json.Marshal(r.Body, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)); err != nil {
 		return nil, fmt.Errorf("encode a record: %w", err)
@@ -71,7 +73,7 @@ func (r *Record) appendSequence(dst []byte) []byte {
 // HasBody reports whether the record still has its data, decoded or not.
 func (r *Record) HasBody() bool { return r.data != nil }
 
-// Intact reports whether the data, if any, is what the head vouches for.
+// Intact reports whether the data, if any, is what the head has the hash of.
 func (r *Record) Intact() bool { return r.data == nil || hash(r.data) == r.BodyHash }
 
 // DecodeBody fills in the Body of a record that was read with heads only.
@@ -120,10 +122,10 @@ func parse(seq uint64, members []byte) (*Record, error) {
 	return r, nil
 }
 
-// decode reads the head of a stored message. Anything that handoff did not
+// Decode reads the head of a stored message. Anything that handoff did not
 // write becomes a Foreign record, which holds a hash and none of its bytes, as
 // nobody has masked them.
-func decode(seq uint64, subject string, at time.Time, stored []byte) (*Record, error) {
+func Decode(seq uint64, subject string, at time.Time, stored []byte) (*Record, error) {
 	if members, ok := bytes.CutPrefix(stored, []byte("{")); ok && bytes.IndexByte(stored, '\n') < 0 {
 		r, err := parse(seq, members)
 		if errors.Is(err, ErrNewerFormat) || err == nil && r.Subject == subject && r.data != nil {
@@ -138,6 +140,9 @@ func decode(seq uint64, subject string, at time.Time, stored []byte) (*Record, e
 	r.head, err = json.Marshal(&r.Head, jsontext.AllowInvalidUTF8(true))
 	return r, err
 }
+
+// Kept returns what remains of the record once it is erased.
+func (r *Record) Kept() KeptHead { return KeptHead{r.Seq, string(r.head)} }
 
 // Record returns the erased record that the head belongs to.
 func (k KeptHead) Record() (*Record, error) {

@@ -1,61 +1,17 @@
-// Package journal is the log: its records, the fold that turns one subject's
-// records into a [Case], and the compare-and-set that appends to it.
-package journal
+// Package state is the lifecycle of a card: the records that the log holds, the
+// fold that turns one subject's records into a [Case], and the rules that decide
+// which record an act or a timer adds. It does no input or output, and reads no clock.
+package state
 
 import (
-	"strings"
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/notify"
 )
 
 // Format is the version of the record format.
 const Format = 1
-
-// Type is a record's CloudEvents type.
-type Type string
-
-// What became of an event.
-const (
-	Opened    Type = "handoff.opened.v1"
-	Revised   Type = "handoff.revised.v1"
-	Duplicate Type = "handoff.duplicate.v1"
-	Refused   Type = "handoff.refused.v1"
-	Withdrawn Type = "handoff.withdrawn.v1"
-)
-
-// What people and timers did.
-const (
-	Claimed   Type = "handoff.claimed.v1"
-	Released  Type = "handoff.released.v1"
-	Resolved  Type = "handoff.resolved.v1"
-	Escalated Type = "handoff.escalated.v1"
-	Reminded  Type = "handoff.reminded.v1"
-	Expired   Type = "handoff.expired.v1"
-)
-
-// How people were told.
-const (
-	Delivered Type = "handoff.delivered.v1" // an order was carried out for one recipient
-	Updated   Type = "handoff.updated.v1"   // a message was edited, or found to be gone
-	Noted     Type = "handoff.noted.v1"     // a follow-up was sent under a message
-	Failed    Type = "handoff.failed.v1"
-	Settled   Type = "handoff.settled.v1" // nothing more can be done at a destination
-	Redriven  Type = "handoff.redriven.v1"
-	Gathered  Type = "handoff.gathered.v1" // an order was left to a storm
-	Stormed   Type = "handoff.stormed.v1"  // a storm began
-	Applied   Type = "handoff.applied.v1"  // an act on a storm has reached all its cards
-)
-
-// The log's own housekeeping.
-const (
-	Configured Type = "handoff.configured.v1"
-	Erased     Type = "handoff.erased.v1"
-	Erasing    Type = "handoff.erasing.v1"  // points at an Erased record, from ErasuresSubject
-	Scrubbed   Type = "handoff.scrubbed.v1" // the originals of Erased records are deleted
-	// Foreign stands in for a message that handoff did not write. It is never stored.
-	Foreign Type = "handoff.foreign.v1"
-)
 
 // Subjects that belong to no card.
 const (
@@ -72,33 +28,6 @@ const (
 	ViaEmail = "email"
 )
 
-// TypeOf returns the type of the record that accounts for an event.
-func TypeOf(outcome card.Outcome) Type { return Type("handoff." + outcome + ".v1") }
-
-// Outcome is what became of the event that the record accounts for. It is empty
-// for any other record, such as a withdrawal that was an act and not an event.
-func (h *Head) Outcome() card.Outcome {
-	if h.ContentKey == "" {
-		return ""
-	}
-	return card.Outcome(h.Type.Name())
-}
-
-// Name is the type's middle word, such as "opened".
-func (t Type) Name() string {
-	return strings.TrimSuffix(strings.TrimPrefix(string(t), "handoff."), ".v1")
-}
-
-// bearsText reports whether a record of this type may hold words of an agent or
-// a person's note, and so is removed by an erasure.
-func (t Type) bearsText() bool {
-	switch t {
-	case Opened, Revised, Duplicate, Refused, Withdrawn, Resolved:
-		return true
-	}
-	return false
-}
-
 // Record is one entry of the log. Once appended or read, it must not be changed.
 type Record struct {
 	Head
@@ -106,9 +35,11 @@ type Record struct {
 	Body *Body
 	// Seq is the record's place in the log, counting from 1.
 	Seq uint64
+	// KnownFirst is set if the record is certain to be its subject's first, so that
+	// its case need not be looked up.
+	KnownFirst bool
 
 	head, data []byte // as stored
-	own        bool   // this process appended it
 }
 
 // Head is the part of a record that outlives an erasure, so it holds no text of
@@ -126,7 +57,7 @@ type Head struct {
 
 	Revision int           `json:"revision,omitzero"`
 	Agent    string        `json:"agent,omitzero"`
-	Actor    string        `json:"actor,omitzero"`
+	Actor    Actor         `json:"actor,omitzero"`
 	Via      string        `json:"via,omitzero"`
 	Decision card.Decision `json:"decision,omitzero"`
 	Impact   card.Impact   `json:"impact,omitzero"`
@@ -144,6 +75,15 @@ type Head struct {
 
 	// BodyHash is the SHA-256 of the body as stored, salt included, in hex.
 	BodyHash string `json:"bodyhash"`
+}
+
+// Outcome is what became of the event that the record accounts for. It is empty
+// for any other record, such as a withdrawal that was an act and not an event.
+func (h *Head) Outcome() card.Outcome {
+	if h.ContentKey == "" {
+		return ""
+	}
+	return card.Outcome(h.Type.Name())
 }
 
 // Body is a record's data. Which fields are set depends on the record's type.
@@ -165,7 +105,7 @@ type Body struct {
 
 	Note string `json:"note,omitzero"`
 	// From is whom a claim was taken from.
-	From string `json:"from,omitzero"`
+	From Actor `json:"from,omitzero"`
 	// Storm is the storm that gathered the card, or through which it was acted on.
 	Storm string `json:"storm,omitzero"`
 	// Version is that of the storm which the person who acted had seen.
@@ -174,8 +114,8 @@ type Body struct {
 	Cause    string `json:"cause,omitzero"`
 	Refusals bool   `json:"refusals,omitzero"`
 
-	Orders   []Order   `json:"orders,omitempty"`
-	Delivery *Delivery `json:"delivery,omitzero"`
+	Notifications []Notification `json:"orders,omitempty"`
+	Delivery      *Delivery      `json:"delivery,omitzero"`
 
 	Config *Config `json:"config,omitzero"`
 
@@ -185,6 +125,14 @@ type Body struct {
 	Heads []KeptHead `json:"heads,omitempty"`
 	// Records are the sequences of the Erased or storm records that this one refers to.
 	Records []uint64 `json:"records,omitempty"`
+}
+
+// Data returns the record's Body, or an empty one if that is erased or unreadable.
+func (r *Record) Data() *Body {
+	if r.DecodeBody() != nil || r.Body == nil {
+		return &Body{}
+	}
+	return r.Body
 }
 
 // KeptHead is what remains of an erased record.
@@ -210,42 +158,15 @@ type Routing struct {
 	Timers  Timers   `json:"timers,omitzero"`
 }
 
-// Timers count from the revision, but RemindAfter from the claim. Zero is never.
-type Timers struct {
-	Escalate    []Escalation `json:"escalate,omitempty"`
-	RemindAfter Duration     `json:"remind_after,omitzero"`
-	ExpireAfter Duration     `json:"expire_after,omitzero"`
-}
-
-// Escalation is one step of telling more people.
-type Escalation struct {
-	After   Duration `json:"after"`
-	To      []string `json:"to"`
-	Mention []string `json:"mention,omitempty"`
-}
-
-// Duration is stored as text, such as "15m0s".
-type Duration time.Duration
-
-// MarshalText implements [encoding.TextMarshaler].
-func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
-
-// UnmarshalText implements [encoding.TextUnmarshaler].
-func (d *Duration) UnmarshalText(text []byte) error {
-	parsed, err := time.ParseDuration(string(text))
-	*d = Duration(parsed)
-	return err
-}
-
-// Delivery is the result of telling, or trying to tell, one recipient.
+// Delivery is the result of one attempt to reach one recipient.
 type Delivery struct {
 	To        string `json:"to"`
 	Recipient string `json:"recipient,omitzero"`
-	// Order is the sequence of the record that ordered it.
-	Order uint64 `json:"order,omitzero"`
+	// Notification is the Seq of the notification that it carried out.
+	Notification uint64 `json:"order,omitzero"`
 	// Shown is the case's Version that the recipient was shown.
-	Shown   uint64 `json:"shown,omitzero"`
-	Message Ref    `json:"message,omitzero"`
+	Shown   uint64     `json:"shown,omitzero"`
+	Message notify.Ref `json:"message,omitzero"`
 	// Root marks a message that shows the whole card and begins a thread.
 	Root     bool `json:"root,omitzero"`
 	Editable bool `json:"editable,omitzero"`
@@ -257,12 +178,6 @@ type Delivery struct {
 
 	Class string `json:"class,omitzero"`
 	Error string `json:"error,omitzero"`
-	// Fallback is the destination that is told in this one's place.
+	// Fallback is the destination that is notified in this one's place.
 	Fallback string `json:"fallback,omitzero"`
-}
-
-// Ref names a message at its destination.
-type Ref struct {
-	Channel string `json:"channel,omitzero"`
-	ID      string `json:"id,omitzero"`
 }

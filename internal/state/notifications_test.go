@@ -1,4 +1,4 @@
-package journal
+package state
 
 import (
 	"slices"
@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/notify"
 )
 
 // story folds records into one case, a second apart.
@@ -26,7 +27,7 @@ func openStory(id string, seq *uint64, routing Routing) *story {
 func (s *story) tell(t Type, b Body) *Record {
 	*s.seq++
 	r := &Record{Seq: *s.seq, Body: &b, Head: Head{
-		Type: t, Subject: s.id, Previous: s.Seq, Time: storyTime(*s.seq), Revision: 1, Actor: "anna", Impact: card.ImpactNone,
+		Type: t, Subject: s.id, Previous: s.Seq, Time: storyTime(*s.seq), Revision: 1, Actor: ParseActor("anna"), Impact: card.ImpactNone,
 	}}
 	s.Case = s.Fold(r)
 	return r
@@ -35,9 +36,9 @@ func (s *story) tell(t Type, b Body) *Record {
 // about names the last order to a destination.
 func (s *story) about(to string) *Delivery {
 	d := &Delivery{To: to, Shown: s.Version, Recipients: 1}
-	for _, o := range s.Orders {
+	for _, o := range s.Notifications {
 		if o.To == to {
-			d.Order = o.Seq
+			d.Notification = o.Seq
 		}
 	}
 	return d
@@ -52,7 +53,9 @@ func (s *story) fail(to, fallback string) {
 }
 
 func TestWhatIsOwed(t *testing.T) {
-	escalate := func(s *story, to string) { s.tell(Escalated, Body{Orders: OrdersTo([]string{to}, WhyEscalation, nil)}) }
+	escalate := func(s *story, to string) {
+		s.tell(Escalated, Body{Notifications: NotificationsTo([]string{to}, notify.Escalation, nil)})
+	}
 	for name, test := range map[string]struct {
 		events            func(s *story)
 		owed, undelivered []string
@@ -78,8 +81,8 @@ func TestWhatIsOwed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := openStory("card", new(uint64), Routing{To: []string{"a"}})
 			test.events(s)
-			if !slices.Equal(s.Owed(), test.owed) || !slices.Equal(s.Undelivered(), test.undelivered) || len(s.Orders) != test.orders {
-				t.Errorf("owed %v, undelivered %v, %d orders; want %v, %v, %d", s.Owed(), s.Undelivered(), len(s.Orders), test.owed, test.undelivered, test.orders)
+			if !slices.Equal(s.PendingDestinations(), test.owed) || !slices.Equal(s.Undelivered(), test.undelivered) || len(s.Notifications) != test.orders {
+				t.Errorf("owed %v, undelivered %v, %d orders; want %v, %v, %d", s.PendingDestinations(), s.Undelivered(), len(s.Notifications), test.owed, test.undelivered, test.orders)
 			}
 		})
 	}
@@ -87,7 +90,7 @@ func TestWhatIsOwed(t *testing.T) {
 
 func TestAStormIsAnnouncedByItsFirstCardAndByALateOne(t *testing.T) {
 	storm := &story{&Case{}, "storm", new(uint64)}
-	storm.tell(Stormed, Body{Orders: OrdersTo([]string{"a"}, WhyRouted, nil)})
+	storm.tell(Stormed, Body{Notifications: NotificationsTo([]string{"a"}, notify.Routed, nil)})
 	join := func() {
 		member := openStory("card", storm.seq, Routing{To: []string{"a"}})
 		before := member.Case
@@ -101,11 +104,11 @@ func TestAStormIsAnnouncedByItsFirstCardAndByALateOne(t *testing.T) {
 		{func() {}, 0}, {join, 1}, {join, 1}, {func() { storm.deliver("a") }, 1}, {join, 1},
 		{func() { storm.tell(Claimed, Body{}) }, 1}, {join, 2}, {join, 2},
 	} {
-		if step.do(); len(storm.Orders) != step.orders {
-			t.Fatalf("after step %d the storm has %d orders, want %d", i, len(storm.Orders), step.orders)
+		if step.do(); len(storm.Notifications) != step.orders {
+			t.Fatalf("after step %d the storm has %d orders, want %d", i, len(storm.Notifications), step.orders)
 		}
 	}
-	if want := (Tally{Total: 5, Unchanged: 5, Waiting: 5, Unclaimed: 5, Continuable: 5}); storm.Storm.Tally != want {
+	if want := (notify.Tally{Total: 5, Unchanged: 5, Waiting: 5, Unclaimed: 5, Continuable: 5}); storm.Storm.Tally != want {
 		t.Errorf("got %+v, want %+v", storm.Storm.Tally, want)
 	}
 }
@@ -117,15 +120,15 @@ func TestAlarmsComeInTurn(t *testing.T) {
 	}})
 	for _, step := range []struct {
 		record Type
-		alarm  Alarm
+		alarm  Timer
 		from   uint64 // the record that it counts from
 		after  time.Duration
 	}{
-		{Duplicate, AlarmEscalate, 1, 5}, {Escalated, AlarmEscalate, 1, 15}, {Claimed, AlarmRemind, 4, 30}, {Reminded, AlarmExpire, 1, 60},
-		{Released, AlarmEscalate, 1, 15}, {Escalated, AlarmExpire, 1, 60}, {Expired, NoAlarm, 0, 0},
+		{Duplicate, TimerEscalate, 1, 5}, {Escalated, TimerEscalate, 1, 15}, {Claimed, TimerRemind, 4, 30}, {Reminded, TimerExpire, 1, 60},
+		{Released, TimerEscalate, 1, 15}, {Escalated, TimerExpire, 1, 60}, {Expired, NoTimer, 0, 0},
 	} {
 		s.tell(step.record, Body{})
-		if alarm, at := s.Due(); alarm != step.alarm || alarm != NoAlarm && !at.Equal(storyTime(step.from).Add(step.after*time.Minute)) {
+		if alarm, at := s.NextTimer(); alarm != step.alarm || alarm != NoTimer && !at.Equal(storyTime(step.from).Add(step.after*time.Minute)) {
 			t.Errorf("once %s: alarm %d at %s, want %d", step.record.Name(), alarm, at, step.alarm)
 		}
 	}

@@ -1,4 +1,4 @@
-package journal
+package state
 
 import (
 	"testing"
@@ -6,6 +6,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/notify"
 )
 
 func revisionRecord(t Type, n int) *Record {
@@ -15,7 +16,7 @@ func revisionRecord(t Type, n int) *Record {
 }
 
 func actRecord(t Type, revision int) *Record {
-	return &Record{Head: Head{Type: t, Revision: revision, Actor: "anna", Decision: card.DecisionContinue}, Body: &Body{Note: "secret note"}}
+	return &Record{Head: Head{Type: t, Revision: revision, Actor: ParseActor("anna"), Decision: card.DecisionContinue}, Body: &Body{Note: "secret note"}}
 }
 
 // foldAll numbers records from 1, chains them, and folds them.
@@ -30,7 +31,7 @@ func foldAll(records ...*Record) *Case {
 
 func TestARevisionClearsTheClaimAndKeepsTheAnswerApart(t *testing.T) {
 	c := foldAll(revisionRecord(Opened, 1), actRecord(Claimed, 1), actRecord(Resolved, 1), revisionRecord(Revised, 2))
-	if c.State != card.StateOpen || c.Owner != "" || c.Answer != nil || c.AnswerTo(2) != nil || c.AnswerTo(1).Note != "secret note" {
+	if c.State != card.StateOpen || !c.Owner.IsZero() || c.Answer != nil || c.AnswerTo(2) != nil || c.AnswerTo(1).Note != "secret note" {
 		t.Errorf("got %+v", c)
 	}
 }
@@ -60,17 +61,17 @@ func TestAFoldEndsTheSameWithOrWithoutErasedBodies(t *testing.T) {
 	history := func() []*Record {
 		return []*Record{
 			revisionRecord(Opened, 1),
-			{Head: Head{Type: Delivered}, Body: &Body{Delivery: &Delivery{To: "a", Order: 1, Shown: 1, Root: true, Editable: true, Recipients: 1, Message: Ref{ID: "m"}}}},
+			{Head: Head{Type: Delivered}, Body: &Body{Delivery: &Delivery{To: "a", Notification: 1, Shown: 1, Root: true, Editable: true, Recipients: 1, Message: notify.Ref{ID: "m"}}}},
 			actRecord(Resolved, 1), revisionRecord(Revised, 2),
-			{Head: Head{Type: Failed}, Body: &Body{Delivery: &Delivery{To: "a", Order: 4, Class: "unavailable", Fallback: "b"}}},
-			{Head: Head{Type: Gathered}, Body: &Body{Storm: "s", Delivery: &Delivery{To: "b", Order: 5}}},
+			{Head: Head{Type: Failed}, Body: &Body{Delivery: &Delivery{To: "a", Notification: 4, Class: "unavailable", Fallback: "b"}}},
+			{Head: Head{Type: Gathered}, Body: &Body{Storm: "s", Delivery: &Delivery{To: "b", Notification: 5}}},
 			actRecord(Resolved, 2),
 			{Head: Head{Type: Erased}, Body: &Body{}},
 		}
 	}
 	headsOnly := history()
 	for _, r := range headsOnly {
-		if r.Type.bearsText() {
+		if r.Type.Erasable() {
 			r.Body = nil
 		}
 	}

@@ -1,4 +1,4 @@
-package journal
+package state
 
 import (
 	"bytes"
@@ -19,10 +19,10 @@ const awkward = "a\",\"data\":{}\n}<ё\u2028"
 func sealed(t *testing.T) (*Record, []byte) {
 	t.Helper()
 	r := &Record{
-		Head: Head{Type: Resolved, Subject: "abcd", Previous: 1 << 40, Actor: awkward},
+		Head: Head{Type: Resolved, Subject: "abcd", Previous: 1 << 40, Actor: ParseActor(awkward)},
 		Body: &Body{Note: awkward, Card: &card.Card{Actions: []card.Action{}, NextSteps: []string{}, Extra: map[string]json.RawMessage{"n": []byte("12345678901234567890123")}}},
 	}
-	stored, err := r.seal(time.Now())
+	stored, err := r.Encode("id", "salt", time.Now())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,7 +31,7 @@ func sealed(t *testing.T) (*Record, []byte) {
 
 func TestALineIsACloudEventAndReadsBack(t *testing.T) {
 	want, stored := sealed(t)
-	r, err := decode(7, "abcd", time.Time{}, stored)
+	r, err := Decode(7, "abcd", time.Time{}, stored)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -57,7 +57,7 @@ func TestWhatOthersWroteIsForeignAndNotShown(t *testing.T) {
 	for name, message := range map[string][]byte{
 		"empty": nil, "an ack": []byte(`{"stream":"hunter2","seq":1}`), "text": []byte("hunter2"), "a brace": []byte("{"), "another card's record": stored,
 	} {
-		r, err := decode(3, "wxyz", time.Now(), message)
+		r, err := Decode(3, "wxyz", time.Now(), message)
 		if err != nil || r.Type != Foreign || r.Subject != "wxyz" || bytes.Contains(r.AppendLine(nil), []byte("hunter2")) || !json.Valid(r.AppendLine(nil)) {
 			t.Errorf("%s: got %+v, %v", name, r, err)
 		}
@@ -66,7 +66,7 @@ func TestWhatOthersWroteIsForeignAndNotShown(t *testing.T) {
 
 func TestANewerFormatIsRefused(t *testing.T) {
 	_, stored := sealed(t)
-	if _, err := decode(1, "abcd", time.Now(), bytes.Replace(stored, []byte(`"format":1`), []byte(`"format":2`), 1)); !errors.Is(err, ErrNewerFormat) {
+	if _, err := Decode(1, "abcd", time.Now(), bytes.Replace(stored, []byte(`"format":1`), []byte(`"format":2`), 1)); !errors.Is(err, ErrNewerFormat) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,0 +1,93 @@
+package service
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/access"
+	"github.com/handoff-pipeline/handoff/internal/index"
+	"github.com/handoff-pipeline/handoff/internal/keys"
+	"github.com/handoff-pipeline/handoff/pipeline"
+	"github.com/handoff-pipeline/handoff/stages"
+)
+
+// Submit runs an event through the pipeline at once, so that its unmasked text
+// never reaches a disk. It goes on even if the sender hangs up.
+func (s *Service) Submit(ctx context.Context, p access.Principal, header http.Header, event []byte) (card.Verdict, error) {
+	if err := s.checkRight(p, access.Send); err != nil {
+		return card.Verdict{}, err
+	}
+	it, err := s.settings().Pipeline.Process(context.WithoutCancel(ctx), pipeline.Message{
+		Header: header, Body: event[:min(len(event), card.MaxEventSize+1)], Agent: p.Actor.Name, ReceivedAt: time.Now(),
+	})
+	if err != nil {
+		return card.Verdict{}, err
+	}
+	return it.Verdict(), nil
+}
+
+// Inquire says what became of an event that the agent p published, and waits for
+// more to say unless until is closed. Beside an error, it returns what it knew by then.
+func (s *Service) Inquire(ctx context.Context, p access.Principal, q card.Inquiry, until <-chan struct{}) (card.Reply, error) {
+	reply := card.Reply{Status: card.ReplyNotYet}
+	if err := s.checkRight(p, access.Send); err != nil {
+		return reply, err
+	}
+	event, err := s.waitForEvent(ctx, stages.EventKey(s.secret.Key(keys.Identity), p.Actor.Name, q.Source, q.EventID), until)
+	if event == nil || err != nil {
+		return reply, err
+	}
+	if reply.Verdict, err = s.verdict(ctx, event); err != nil {
+		return reply, err
+	}
+	c, err := s.index.Case(ctx, event.Card)
+	if err == nil && q.Until != "verdict" && event.Revision != 0 {
+		c, err = s.Wait(ctx, p, event.Card, event.Revision, until)
+	}
+	if err != nil {
+		return reply, err
+	}
+	reply.State, reply.Answer = c.State, c.AnswerTo(event.Revision)
+	if reply.Answer != nil {
+		reply.Status = card.ReplyAnswered
+	} else if c.State.Closed() || event.Revision != c.Revision {
+		reply.Status = card.ReplyClosed
+	}
+	return reply, nil
+}
+
+// waitForEvent returns nil if the event has not reached the log when until is closed.
+func (s *Service) waitForEvent(ctx context.Context, key string, until <-chan struct{}) (*index.EventRef, error) {
+	if err := s.index.Sync(ctx); err != nil {
+		return nil, err
+	}
+	changes, stop := s.index.Watch(key)
+	defer stop()
+	for {
+		if event, err := s.index.Event(ctx, key); event != nil || err != nil {
+			return event, err
+		}
+		select {
+		case <-changes:
+		case <-until:
+			return nil, nil
+		}
+	}
+}
+
+func (s *Service) verdict(ctx context.Context, event *index.EventRef) (*card.Verdict, error) {
+	b, err := s.body(ctx, event.Seq)
+	if err != nil {
+		return nil, err
+	}
+	v := &card.Verdict{
+		ID: event.Card, Outcome: event.Outcome, Revision: event.Revision,
+		Errors: []card.Problem{}, Warnings: []card.Problem{}, Repairs: []card.Problem{},
+	}
+	if b != nil {
+		v.Errors, v.Warnings, v.Repairs = append(v.Errors, b.Errors...), append(v.Warnings, b.Warnings...), append(v.Repairs, b.Repairs...)
+	}
+	return v, nil
+}

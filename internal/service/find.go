@@ -1,0 +1,143 @@
+package service
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/handoff-pipeline/handoff/internal/access"
+	"github.com/handoff-pipeline/handoff/internal/index"
+	"github.com/handoff-pipeline/handoff/internal/state"
+)
+
+// The types in which lists and statistics are asked for and given.
+type (
+	Query      = index.Query
+	Stats      = index.Stats
+	AgentStats = index.AgentStats
+	Bucket     = index.Bucket
+	Waits      = index.Waits
+)
+
+// ErrPeriod means that statistics were asked for a period that has none.
+var ErrPeriod = index.ErrPeriod
+
+// minPrefix is the shortest beginning of an id that names a card.
+const minPrefix = 4
+
+func wellFormed(id string) bool {
+	return len(id) >= minPrefix && len(id) <= 64 && strings.Trim(id, "0123456789abcdefghijklmnopqrstuvwxyz") == ""
+}
+
+// Find returns the card, refusal or storm with an id, or with the only id that
+// begins so, as the log has it now.
+func (s *Service) Find(ctx context.Context, p access.Principal, id string) (*state.Case, error) {
+	if err := s.checkRight(p, access.Read); err != nil {
+		return nil, err
+	}
+	if id = strings.ToLower(id); !wellFormed(id) {
+		return nil, state.ErrNotFound
+	}
+	c, err := s.index.Latest(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if c.Kind != "" && c.Kind != state.KindStorm && visible(p, c) {
+		return c, nil
+	}
+	// A storm is read this way too, since its counts come from its cards' records.
+	switch found, err := s.WithPrefix(ctx, p, id, Query{Limit: 2}); {
+	case err != nil:
+		return nil, err
+	case len(found) == 0:
+		return nil, state.ErrNotFound
+	case len(found) > 1:
+		return nil, state.Errorf(state.Invalid, "ambiguous_id", "both %s and %s begin with %s; give more of the id",
+			"и %s, и %s начинаются с %s; укажите больше знаков", found[0].ID, found[1].ID, id).At("id")
+	default:
+		return found[0], nil
+	}
+}
+
+// WithPrefix returns the cases of any kind whose id begins with prefix. Of the
+// query, it obeys the agent and the limit.
+func (s *Service) WithPrefix(ctx context.Context, p access.Principal, prefix string, q Query) ([]*state.Case, error) {
+	if err := s.checkRight(p, access.Read); err != nil {
+		return nil, err
+	}
+	prefix = strings.ToLower(prefix)
+	if !wellFormed(prefix) || !confine(p, &q) {
+		return nil, nil
+	}
+	if err := s.index.Sync(ctx); err != nil {
+		return nil, err
+	}
+	found, err := s.index.WithPrefix(ctx, prefix, q.Agent, q.Limit)
+	return keepVisible(p, found), err
+}
+
+// List returns a page of the cases that a principal may read.
+func (s *Service) List(ctx context.Context, p access.Principal, q Query) ([]*state.Case, error) {
+	if err := s.checkRight(p, access.Read); err != nil || !confine(p, &q) {
+		return nil, err
+	}
+	if err := s.index.Sync(ctx); err != nil {
+		return nil, err
+	}
+	cases, err := s.index.List(ctx, q)
+	return keepVisible(p, cases), err
+}
+
+// confine narrows a query to a principal's reach, and reports whether anything can match.
+func confine(p access.Principal, q *Query) bool {
+	if p.Role != access.Agent {
+		return true
+	}
+	asked := q.Agent
+	q.Agent = p.Actor.Name
+	return asked == "" || asked == q.Agent
+}
+
+func keepVisible(p access.Principal, cases []*state.Case) []*state.Case {
+	return slices.DeleteFunc(cases, func(c *state.Case) bool { return !visible(p, c) })
+}
+
+// Outside returns a page of the waiting cards that are in none of some storms, as
+// [index.Index.Outside] does.
+func (s *Service) Outside(ctx context.Context, p access.Principal, storms []string, after uint64, limit int) (page []*state.Case, next uint64, err error) {
+	if err := s.checkRight(p, access.Oversee); err != nil {
+		return nil, 0, err
+	}
+	return s.index.Outside(ctx, storms, after, limit)
+}
+
+// Count returns how many cases are undelivered, or else of a query's first kind
+// and its states. It counts no further than the query's limit for each state.
+func (s *Service) Count(ctx context.Context, p access.Principal, q Query) (total int, err error) {
+	if err := s.checkRight(p, access.Oversee); err != nil {
+		return 0, err
+	}
+	if q.Undelivered {
+		return s.index.CountUndelivered(ctx, q.Limit)
+	}
+	for _, st := range q.States {
+		n, err := s.index.Count(ctx, q.Kinds[0], st, q.Limit)
+		if err != nil {
+			return 0, err
+		}
+		total += n
+	}
+	return total, nil
+}
+
+// Stats sums up a period, as [index.Index.Stats] does.
+func (s *Service) Stats(ctx context.Context, p access.Principal, since, until time.Time, bucket time.Duration) (*Stats, error) {
+	if err := s.checkRight(p, access.Oversee); err != nil {
+		return nil, err
+	}
+	if err := s.index.Sync(ctx); err != nil {
+		return nil, err
+	}
+	return s.index.Stats(ctx, since, until, bucket)
+}

@@ -1,0 +1,41 @@
+package state
+
+import "github.com/handoff-pipeline/handoff/internal/i18n"
+
+// Code is the kind of an [Error].
+type Code int
+
+// The kinds of error.
+const (
+	NotFound  Code = iota
+	Forbidden      // the caller may not do this
+	Conflict       // the card is not in a state for the act
+	Invalid        // the act is wrong in itself
+)
+
+// Error says why a request is not carried out, in words for whoever made it.
+type Error struct {
+	Code Code
+	// Rule is a stable name, and Field the part of the request at fault, if any.
+	Rule, Field string
+	Message     i18n.Message
+}
+
+func (e *Error) Error() string { return e.Message.Error() }
+
+// Unwrap returns the message, for [i18n.Language.Explain].
+func (e *Error) Unwrap() error { return e.Message }
+
+// Errorf returns an error whose English and Russian wordings are formatted with args.
+func Errorf(code Code, rule, en, ru string, args ...any) *Error {
+	return &Error{Code: code, Rule: rule, Message: i18n.Messagef(en, ru, args...)}
+}
+
+// At returns the error with the field that is at fault.
+func (e Error) At(field string) *Error {
+	e.Field = field
+	return &e
+}
+
+// ErrNotFound is also the answer for a card that the caller may not see.
+var ErrNotFound = Errorf(NotFound, "not_found", "there is no card with that id", "карточки с таким идентификатором нет")

@@ -8,7 +8,6 @@ import (
 	"unicode"
 
 	"github.com/cloudevents/sdk-go/v2/event"
-	"github.com/cloudevents/sdk-go/v2/types"
 
 	"github.com/handoff-pipeline/handoff/internal/lenient"
 )
@@ -29,7 +28,7 @@ type payload struct {
 
 // envelope reads an event's attributes, from a structured event or from headers.
 //
-// The SDK judges the attributes but does not decode them: its decoder takes the
+// The SDK validates the attributes but does not decode them: its decoder takes the
 // last of two ids, rewrites a source, and rejects an event over one odd extension.
 func (r *reader) envelope(object *lenient.Value) (p payload) {
 	at := path{name: "event"}
@@ -101,11 +100,10 @@ func (r *reader) extensions(members []lenient.Value, at path) (extensions map[st
 	return extensions
 }
 
+// validateEvent has the SDK validate the attributes. Only a missing one refuses the event.
 func (r *reader) validateEvent(at path) {
 	attributes := event.EventContextV1{ID: r.Event.ID, Type: r.Event.Type}
-	if source := types.ParseURIRef(strings.TrimSpace(r.Event.Source)); source != nil {
-		attributes.Source = *source
-	}
+	_ = attributes.SetSource(strings.TrimSpace(r.Event.Source)) // Validate reports a source that was not set
 	faults := attributes.Validate()
 	if len(faults) == 0 {
 		return
@@ -128,7 +126,8 @@ func (r *reader) eventData(p payload) *lenient.Value {
 		r.refuse("envelope", at, "The event has both data and data_base64. Give only one.")
 	case !isAbsent(p.base64):
 		at.field = "data_base64"
-		if data, ok := decodeBase64(p.base64); ok {
+		data, err := base64.RawStdEncoding.DecodeString(plainBase64.Replace(p.base64.Text))
+		if err == nil && p.base64.Kind == lenient.String {
 			return r.document(data, p.contentType, at)
 		}
 		r.refuse("envelope", at, "data_base64 is not Base64. Put the card in data, as an object.")
@@ -146,11 +145,5 @@ func (r *reader) eventData(p payload) *lenient.Value {
 	return nil
 }
 
-func decodeBase64(v *lenient.Value) ([]byte, bool) {
-	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.RawStdEncoding, base64.URLEncoding, base64.RawURLEncoding} {
-		if data, err := encoding.DecodeString(v.Text); err == nil && v.Kind == lenient.String {
-			return data, true
-		}
-	}
-	return nil, false
-}
+// plainBase64 turns Base64 of either alphabet, padded or not, into the raw standard form.
+var plainBase64 = strings.NewReplacer("-", "+", "_", "/", "=", "")

@@ -74,6 +74,8 @@ func TestHeaders(t *testing.T) {
 		"percent-decoded once":  {header: binary("ce-id", "a%20%2541+%D1%8F"), id: "a %41+я"},
 		"quoted":                {header: binary("ce-id", `"a \"b\""`), id: `a "b"`},
 		"not UTF-8":             {header: binary("ce-id", "%C0%A0"), id: "\ufffd", errors: "encoding@event.id"},
+		"a sloppy version":      {header: map[string][]string{"ce-specversion": {"1.0.2"}, "ce-id": {"a"}, "ce-source": {"/a"}, "ce-type": {"t"}}, id: "a"},
+		"an older version":      {header: map[string][]string{"ce-specversion": {"0.3"}, "ce-id": {"a"}, "ce-source": {"/a"}, "ce-type": {"t"}}, id: "a", errors: "envelope@event.specversion"},
 		"two ids":               {header: binary("ce-id", "a", "ce-id", "b"), id: "a", errors: "conflicting_key@event.id"},
 		"every cause":           {header: binary(), body: cardWith(`"goal":""`), errors: "required@event.id required@goal"},
 		"broken body":           {header: binary("ce-id", "a"), body: minimal, id: "a", errors: "cut_off@"},

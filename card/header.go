@@ -5,11 +5,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"mime"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/cloudevents/sdk-go/v2/binding"
+	cehttp "github.com/cloudevents/sdk-go/v2/protocol/http"
 
 	"github.com/handoff-pipeline/handoff/internal/charset"
 	"github.com/handoff-pipeline/handoff/internal/lenient"
@@ -19,11 +24,11 @@ import (
 // its events, each for [Read]. For any other request isBatch is false. An empty
 // batch is valid, and an error quotes nothing of the body.
 func SplitBatch(header map[string][]string, body []byte) (events [][]byte, isBatch bool, err error) {
-	contentType := headerValue(header, "content-type")
-	if !hasPrefixFold(contentType, "application/cloudevents-batch") {
+	h := canonical(header)
+	if modeOf(h) != binding.EncodingBatch {
 		return nil, false, nil
 	}
-	text, _, err := charset.DecodeAs(body, charsetOf(contentType))
+	text, _, err := charset.DecodeAs(body, charsetOf(h.Get(cehttp.ContentType)))
 	if err != nil {
 		return nil, true, fmt.Errorf("the batch cannot be decoded: %w", err)
 	}
@@ -44,18 +49,34 @@ func SplitBatch(header map[string][]string, body []byte) (events [][]byte, isBat
 	return events, true, nil
 }
 
-// headerValue finds a header in any letter case: NATS does not make names canonical.
-func headerValue(header map[string][]string, name string) string {
-	for key, values := range header {
-		if len(key) == len(name) && len(values) > 0 && strings.EqualFold(key, name) {
-			return strings.TrimSpace(values[0])
+// canonical returns a header whose names match in any letter case, as those from NATS do not.
+func canonical(header map[string][]string) http.Header {
+	for name := range header {
+		if name == http.CanonicalHeaderKey(name) {
+			continue
 		}
+		h := make(http.Header, len(header))
+		for name, values := range header {
+			name = http.CanonicalHeaderKey(name)
+			h[name] = append(h[name], values...)
+		}
+		return h
 	}
-	return ""
+	return header
 }
 
-func hasPrefixFold(s, prefix string) bool {
-	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
+// modeOf has the SDK tell how a message carries its event. A version or a batch
+// format that it does not know is still read, to be repaired or refused by name.
+func modeOf(h http.Header) binding.Encoding {
+	switch mode := cehttp.NewMessage(h, nil).ReadEncoding(); {
+	case mode != binding.EncodingUnknown:
+		return mode
+	case strings.HasPrefix(strings.ToLower(h.Get(cehttp.ContentType)), "application/cloudevents-batch"):
+		return binding.EncodingBatch
+	case h.Get("Ce-Specversion") != "":
+		return binding.EncodingBinary
+	}
+	return binding.EncodingUnknown
 }
 
 func charsetOf(contentType string) string {
@@ -68,21 +89,19 @@ func charsetOf(contentType string) string {
 }
 
 // headerAttributes gathers the ce- headers of binary mode into an object.
-func (r *reader) headerAttributes(header map[string][]string) *lenient.Value {
-	attributes := &lenient.Value{Kind: lenient.Map, Items: make([]lenient.Value, 0, len(header))}
-	for key, values := range header {
-		if !hasPrefixFold(key, "ce-") {
+func (r *reader) headerAttributes(h http.Header) *lenient.Value {
+	attributes := &lenient.Value{Kind: lenient.Map}
+	for _, key := range slices.Sorted(maps.Keys(h)) {
+		name, isAttribute := strings.CutPrefix(strings.ToLower(key), "ce-")
+		if !isAttribute {
 			continue
 		}
-		for _, value := range values {
-			attributes.Items = append(attributes.Items, lenient.Value{Kind: lenient.String, Key: strings.ToLower(key[len("ce-"):]), Text: decodeHeader(value)})
-		}
-	}
-	slices.SortFunc(attributes.Items, func(a, b lenient.Value) int { return strings.Compare(a.Key, b.Key) })
-	for i := range attributes.Items {
-		if a := &attributes.Items[i]; !utf8.ValidString(a.Key) || !utf8.ValidString(a.Text) {
-			a.Key, a.Text = strings.ToValidUTF8(a.Key, "\uFFFD"), strings.ToValidUTF8(a.Text, "\uFFFD")
-			r.errors.addKey("encoding", path{name: "event"}, a.Key, "The header is not UTF-8 once its percent signs are decoded.")
+		for _, value := range h[key] {
+			text := decodeHeader(value)
+			if !utf8.ValidString(text) {
+				r.errors.addKey("encoding", path{name: "event"}, name, "The header is not UTF-8 once its percent signs are decoded.")
+			}
+			attributes.Items = append(attributes.Items, lenient.Value{Kind: lenient.String, Key: name, Text: strings.ToValidUTF8(text, "\uFFFD")})
 		}
 	}
 	return attributes
@@ -91,7 +110,7 @@ func (r *reader) headerAttributes(header map[string][]string) *lenient.Value {
 // decodeHeader unquotes a value and then decodes its percent escapes once. The Go
 // SDK escapes nothing, so a percent sign that starts no escape stands for itself.
 func decodeHeader(value string) string {
-	value = unquoteHeader(strings.TrimSpace(value))
+	value = unquoteHeader(value)
 	if decoded, err := url.PathUnescape(value); err == nil {
 		return decoded
 	}
@@ -100,6 +119,7 @@ func decodeHeader(value string) string {
 
 // unquoteHeader undoes HTTP's quoted-string form.
 func unquoteHeader(value string) string {
+	value = strings.TrimSpace(value)
 	if len(value) < 2 || value[0] != '"' || value[len(value)-1] != '"' {
 		return value
 	}

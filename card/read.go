@@ -3,8 +3,12 @@ package card
 import (
 	"cmp"
 	"encoding/json"
+	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/cloudevents/sdk-go/v2/binding"
+	cehttp "github.com/cloudevents/sdk-go/v2/protocol/http"
 
 	"github.com/handoff-pipeline/handoff/internal/charset"
 	"github.com/handoff-pipeline/handoff/internal/lenient"
@@ -38,7 +42,7 @@ func Read(data []byte) Reading { return ReadMessage(nil, data) }
 // which serves as a bare card's event id. Header names match in any letter case.
 func ReadMessage(header map[string][]string, body []byte) Reading {
 	var r reader
-	r.message(header, body)
+	r.message(canonical(header), body)
 	r.Repairs, r.Errors = r.repairs.list("more_repairs", "repairs"), r.errors.list("more_errors", "errors")
 	switch {
 	case len(r.Errors) > 0:
@@ -71,24 +75,19 @@ type reader struct {
 	stepsMissing bool
 }
 
-func (r *reader) message(header map[string][]string, body []byte) {
-	contentType := headerValue(header, "content-type")
-	binary := !hasPrefixFold(contentType, "application/cloudevents") && headerValue(header, "ce-specversion") != ""
-	var attributes *lenient.Value
-	if binary {
-		attributes = r.headerAttributes(header)
-		if contentType == "" {
-			contentType = headerValue(header, "ce-datacontenttype")
-		}
+func (r *reader) message(h http.Header, body []byte) {
+	contentType, binary := h.Get(cehttp.ContentType), modeOf(h) == binding.EncodingBinary
+	if binary && contentType == "" {
+		contentType = h.Get("Ce-Datacontenttype") // as NATS carries it
 	}
 	doc := r.document(body, contentType, path{})
 	switch {
 	case doc != nil && isEnvelope(doc):
 		doc = r.eventData(r.envelope(doc))
 	case binary:
-		r.envelope(attributes)
+		r.envelope(r.headerAttributes(h))
 	default:
-		r.Event.ID = unquoteHeader(headerValue(header, "idempotency-key"))
+		r.Event.ID = unquoteHeader(h.Get("Idempotency-Key"))
 	}
 	switch {
 	case doc == nil:

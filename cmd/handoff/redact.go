@@ -9,10 +9,8 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/handoff-pipeline/handoff/internal/charset"
 	"github.com/handoff-pipeline/handoff/redact"
 )
 
@@ -23,7 +21,7 @@ func redactCommand() *cobra.Command {
 		Use:   "redact",
 		Short: "Mask secrets and personal data from standard input to standard output",
 		Long: "Masks standard input with the rules that the service applies to a card.\n" +
-			"Input is UTF-8 or UTF-16; output is UTF-8.",
+			"Input is UTF-8, UTF-16 or UTF-32; output is UTF-8.",
 		Example: "  handoff redact < agent.log\n" +
 			`  echo '{"id":1,"text":"password=hunter2"}' | handoff redact --jsonl`,
 		Args: cobra.NoArgs,
@@ -32,7 +30,7 @@ func redactCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			in := asUTF8(cmd.InOrStdin())
+			in := charset.NewReader(cmd.InOrStdin())
 			if jsonl {
 				return redactLines(r, in, cmd.OutOrStdout())
 			}
@@ -49,28 +47,6 @@ func redactCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&jsonl, "jsonl", false, `read a JSON object a line, and print its "id" and its masked "text"`)
 	cmd.Flags().StringVar(&configPath, "config", "", "configuration `file` whose redact key and credentials apply")
 	return cmd
-}
-
-// asUTF8 drops a byte order mark and converts UTF-16, which without a mark is known
-// by the high bytes of Latin and Cyrillic letters, 0 and 4. Other bytes pass as they are.
-func asUTF8(in io.Reader) io.Reader {
-	buffered := bufio.NewReader(in)
-	fallback := encoding.Nop
-	_, _ = buffered.Peek(2) // fills the buffer; an error comes back on the next read
-	head, _ := buffered.Peek(buffered.Buffered())
-	var high [2]int // at even and at odd offsets
-	for i, b := range head {
-		if b == 0 || b == 4 {
-			high[i%2]++
-		}
-	}
-	switch quarter := len(head) / 4; {
-	case high[1] > quarter && high[0] <= quarter:
-		fallback = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case high[0] > quarter && high[1] <= quarter:
-		fallback = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	}
-	return transform.NewReader(buffered, unicode.BOMOverride(fallback.NewDecoder()))
 }
 
 // redactLines answers each line as it comes. Other members of a line are dropped, as

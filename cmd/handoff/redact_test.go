@@ -26,6 +26,7 @@ func TestRedactCommand(t *testing.T) {
 		{name: "empty"},
 		{name: "a key over several lines", in: key + "exit 1\n", want: "[masked:private_key]\nexit 1\n"},
 		{name: "invalid UTF-8 passes", in: "\xc0 pwd=hunter2", want: "\xc0 pwd=[masked:password]"},
+		{name: "a NUL is not UTF-16", in: "pwd=hunter2 a\x00", want: "pwd=[masked:password] a\x00"},
 		{name: "UTF-8 mark", in: "\ufeffpwd=hunter2", want: "pwd=[masked:password]"},
 		{name: "UTF-16 with a mark", in: utf16(unicode.LittleEndian, unicode.UseBOM), want: "пароль: [masked:password]\n"},
 		{name: "UTF-16LE", in: utf16(unicode.LittleEndian, unicode.IgnoreBOM), want: "пароль: [masked:password]\n"},

@@ -1,18 +1,21 @@
-// Package charset turns files and messages into UTF-8, however an editor or a
-// shell saved them. It never guesses a legacy code page: text that would read
-// as different words in different ones is an error.
+// Package charset is the one place where bytes become text. It never guesses a
+// legacy code page: text that would read as different words in different ones is
+// an error.
 package charset
 
 import (
+	"bufio"
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
 )
 
 // The encodings that [Decode] recognises. All but UTF8 are worth telling a user of.
@@ -27,155 +30,112 @@ const (
 
 const bom = "\uFEFF"
 
+// wide holds the encodings that need converting. Each keeps a byte order mark as text.
+var wide = map[string]encoding.Encoding{
+	UTF16LE: unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
+	UTF16BE: unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
+	UTF32LE: utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM),
+	UTF32BE: utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM),
+}
+
 // Decode returns data as UTF-8 without a byte order mark, and the name of the
 // encoding that it was in. Plain UTF-8 is returned without a copy. An error
 // says where the text went wrong and quotes none of it.
-func Decode(data []byte) (text []byte, encoding string, err error) {
-	switch encoding = detect(data); encoding {
-	case UTF16LE:
-		text, err = fromUTF16(data, binary.LittleEndian)
-	case UTF16BE:
-		text, err = fromUTF16(data, binary.BigEndian)
-	case UTF32LE:
-		text, err = fromUTF32(data, binary.LittleEndian)
-	case UTF32BE:
-		text, err = fromUTF32(data, binary.BigEndian)
+func Decode(data []byte) (text []byte, name string, err error) {
+	name = detect(data[:min(len(data), 256)])
+	switch e := wide[name]; {
+	case e != nil:
+		// A shell that appends a newline to UTF-16 leaves a single byte over.
+		if len(data)%2 == 1 {
+			data = bytes.TrimSuffix(data, []byte("\n"))
+		}
+		text, err = convert(data, e, name)
+	case utf8.Valid(data):
+		text = data
 	default:
-		text, err = data, checkUTF8(data)
+		text, err = convert(data, unicode.UTF8, UTF8)
 	}
-	if err != nil {
-		return nil, "", err
-	}
-	for bytes.HasPrefix(text, []byte(bom)) {
-		text = text[len(bom):]
-	}
-	return text, encoding, nil
+	return bytes.TrimLeft(text, bom), name, err
 }
 
 // DecodeAs is [Decode] for data whose sender named its encoding, as the charset
 // parameter of a content type does. A byte order mark outranks the label, and so
 // does valid UTF-8, since many clients label everything ISO-8859-1 by default.
-func DecodeAs(data []byte, label string) (text []byte, encoding string, err error) {
-	text, encoding, err = Decode(data)
-	if err == nil || label == "" || detect(data) != UTF8 {
-		return text, encoding, err
+func DecodeAs(data []byte, label string) (text []byte, name string, err error) {
+	text, name, err = Decode(data)
+	// The index reads ASCII as Windows-1252, which would be a guess.
+	if err == nil || name != UTF8 || label == "" || strings.Contains(strings.ToLower(label), "ascii") {
+		return text, name, err
 	}
-	named, lookupErr := htmlindex.Get(label)
+	e, lookupErr := htmlindex.Get(label)
 	if lookupErr != nil {
 		return nil, "", errors.New("unknown encoding: the declared charset is not a known one; send UTF-8")
 	}
-	encoding, _ = htmlindex.Name(named)
-	// The index reads ASCII as Windows-1252, which would be a guess.
-	if encoding == "utf-8" || strings.Contains(strings.ToLower(label), "ascii") {
-		return nil, "", err
-	}
-	text, err = named.NewDecoder().Bytes(data)
-	if err != nil || bytes.ContainsRune(text, utf8.RuneError) {
-		return nil, "", fmt.Errorf("wrong encoding: the text is not valid %s, its declared charset; send UTF-8", encoding)
-	}
-	return text, encoding, nil
+	name, _ = htmlindex.Name(e)
+	text, err = convert(data, e, name)
+	return text, name, err
 }
 
-// detect goes by the byte order mark, or else by where the zero bytes fall near
-// the start, where any structured text has some ASCII.
-func detect(data []byte) string {
-	switch start := string(data[:min(len(data), 4)]); {
-	case start == "\xFF\xFE\x00\x00":
-		return UTF32LE
-	case start == "\x00\x00\xFE\xFF":
-		return UTF32BE
-	case strings.HasPrefix(start, "\xFF\xFE"):
-		return UTF16LE
-	case strings.HasPrefix(start, "\xFE\xFF"):
-		return UTF16BE
-	case strings.HasPrefix(start, bom):
-		return UTF8BOM
+// NewReader is [Decode] for a stream. It refuses nothing: a stream that is not
+// UTF-16 or UTF-32 passes as it is.
+func NewReader(in io.Reader) io.Reader {
+	buffered := bufio.NewReader(in)
+	_, _ = buffered.Peek(len(bom)) // fills the buffer; an error comes back on the next read
+	head, _ := buffered.Peek(buffered.Buffered())
+	if e := wide[detect(head)]; e != nil {
+		buffered = bufio.NewReader(e.NewDecoder().Reader(buffered))
 	}
-	head := data[:min(len(data), 256)]
-	if bytes.IndexByte(head, 0) < 0 {
-		return UTF8
+	if start, _ := buffered.Peek(len(bom)); string(start) == bom {
+		_, _ = buffered.Discard(len(bom))
 	}
-	var zeros [4]int
-	for i, b := range head {
-		if b == 0 {
-			zeros[i%4]++
+	return buffered
+}
+
+// convert decodes data, and fails where the decoder had to replace some of it.
+func convert(data []byte, e encoding.Encoding, name string) ([]byte, error) {
+	text, err := e.NewDecoder().Bytes(data)
+	replaced := bytes.IndexRune(text, utf8.RuneError)
+	if replaced < 0 {
+		return text, err
+	}
+	if again, _ := e.NewEncoder().Bytes(text); bytes.Equal(again, data) {
+		return text, nil // U+FFFD was in the text itself.
+	}
+	if replaced+utf8.RuneLen(utf8.RuneError) == len(text) {
+		return nil, fmt.Errorf("the text is cut off in the middle of a %s character", name)
+	}
+	line := 1 + bytes.Count(text[:replaced], []byte("\n"))
+	return nil, fmt.Errorf("unknown encoding: line %d is not valid %s (a Windows code page, perhaps); save the text as UTF-8", line, name)
+}
+
+// detect goes by the byte order mark, or else by where the high bytes of Latin and
+// Cyrillic characters, 0 and 4, fall in the start of a text.
+func detect(head []byte) string {
+	for _, mark := range [][2]string{{"\xFF\xFE\x00\x00", UTF32LE}, {"\x00\x00\xFE\xFF", UTF32BE}, {"\xFF\xFE", UTF16LE}, {"\xFE\xFF", UTF16BE}, {bom, UTF8BOM}} {
+		if bytes.HasPrefix(head, []byte(mark[0])) {
+			return mark[1]
 		}
 	}
-	even, odd, quads := zeros[0]+zeros[2], zeros[1]+zeros[3], len(head)/4
+	var high [4]int
+	for i, b := range head {
+		if b == 0 || b == 4 {
+			high[i%4]++
+		}
+	}
+	even, odd, quads := high[0]+high[2], high[1]+high[3], len(head)/4
+	// Most characters are Latin or Cyrillic, or some are and nothing speaks against it.
+	prevails := func(side, other int) bool {
+		return side > quads && other <= quads || side > 2+quads/4 && side > 8*other
+	}
 	switch {
-	case quads > 0 && zeros[3] == quads && zeros[2] > quads/2:
+	case quads > 0 && high[3] == quads && high[2] > quads/2:
 		return UTF32LE
-	case quads > 0 && zeros[0] == quads && zeros[1] > quads/2:
+	case quads > 0 && high[0] == quads && high[1] > quads/2:
 		return UTF32BE
-	case odd > len(head)/16 && odd > 8*even:
+	case prevails(odd, even):
 		return UTF16LE
-	case even > len(head)/16 && even > 8*odd:
+	case prevails(even, odd):
 		return UTF16BE
 	}
 	return UTF8
-}
-
-func checkUTF8(data []byte) error {
-	if utf8.Valid(data) {
-		return nil
-	}
-	for at := 0; ; {
-		r, size := utf8.DecodeRune(data[at:])
-		if r != utf8.RuneError || size > 1 {
-			at += size
-			continue
-		}
-		if !utf8.FullRune(data[at:]) {
-			return errors.New("the text is cut off in the middle of a UTF-8 character")
-		}
-		line := 1 + bytes.Count(data[:at], []byte("\n"))
-		return fmt.Errorf("unknown encoding: line %d is neither UTF-8 nor UTF-16 (a Windows code page, perhaps); save the text as UTF-8", line)
-	}
-}
-
-func fromUTF16(data []byte, order binary.ByteOrder) ([]byte, error) {
-	text := make([]byte, 0, len(data))
-	for len(data) >= 2 {
-		r := rune(order.Uint16(data))
-		data = data[2:]
-		if utf16.IsSurrogate(r) {
-			if len(data) < 2 {
-				return nil, errCutOff("UTF-16")
-			}
-			r, data = utf16.DecodeRune(r, rune(order.Uint16(data))), data[2:]
-			if r == utf8.RuneError {
-				return nil, errBroken("UTF-16", text)
-			}
-		}
-		text = utf8.AppendRune(text, r)
-	}
-	// A shell that appends a newline to UTF-16 leaves a single byte over.
-	if len(data) > 0 && data[0] != '\n' {
-		return nil, errCutOff("UTF-16")
-	}
-	return text, nil
-}
-
-func fromUTF32(data []byte, order binary.ByteOrder) ([]byte, error) {
-	if len(data)%4 != 0 {
-		return nil, errCutOff("UTF-32")
-	}
-	text := make([]byte, 0, len(data)/2)
-	for ; len(data) > 0; data = data[4:] {
-		r := rune(order.Uint32(data))
-		if !utf8.ValidRune(r) {
-			return nil, errBroken("UTF-32", text)
-		}
-		text = utf8.AppendRune(text, r)
-	}
-	return text, nil
-}
-
-func errCutOff(encoding string) error {
-	return fmt.Errorf("the text is cut off in the middle of a %s character", encoding)
-}
-
-func errBroken(encoding string, before []byte) error {
-	line := 1 + bytes.Count(before, []byte("\n"))
-	return fmt.Errorf("wrong encoding: line %d is not valid %s; save the text as UTF-8", line, encoding)
 }

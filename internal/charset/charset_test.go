@@ -1,6 +1,8 @@
 package charset
 
 import (
+	"bytes"
+	"io"
 	"strings"
 	"testing"
 
@@ -24,6 +26,9 @@ func TestDecode(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
+			if got, err := io.ReadAll(NewReader(bytes.NewReader(data))); string(got) != text || err != nil {
+				t.Errorf("%v: streamed %q, %v", e, got, err)
+			}
 			if got, name, err := Decode(data); string(got) != text || name != want || err != nil {
 				t.Errorf("%v: got %q as %s, %v", e, got, name, err)
 			}
@@ -39,6 +44,10 @@ func TestDecodeAs(t *testing.T) {
 		{data: "\xe4\xe0 b", label: "us-ascii", err: "unknown encoding"},
 		{data: "\xe4\xe0 b", label: "utf-8", err: "unknown encoding"},
 		{data: "\xe4\xe0 b", label: "x-odd", err: "charset"},
+		{data: "\xff\xfea\x00\n", text: "a"},
+		{data: "\xff\xfe\xfd\xffa\x00", text: "\ufffda"},
+		{data: "\x34\x04\x30\x04", text: "да"},
+		{data: "a=1 b=2\x00", text: "a=1 b=2\x00"},
 		{data: "д\xd0", err: "cut off"},
 		{data: "\xff\xfea\x00b", err: "cut off"},
 		{data: "\xff\xfe\x3d\xd8a\x00", err: "not valid UTF-16"},

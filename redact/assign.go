@@ -1,6 +1,9 @@
 package redact
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // A binding is how firmly the syntax ties a value to its label. The looser it is,
 // the more the value must look like a secret.
@@ -21,7 +24,7 @@ func (s *scanner) assignment(l label) bool {
 	if l.rule == ruleQuery && (name != l.start || before != '?' && before != '&') {
 		return false
 	}
-	if before == '<' && oneOf(byteAt(text, l.end), "> ") || before == ':' && byteAt(text, l.end) == '>' {
+	if byteAt(text, skipBack(text, name, namespaceBytes)-1) == '<' && oneOf(byteAt(text, l.end), "> ") {
 		return s.element(l)
 	}
 
@@ -44,8 +47,9 @@ func (s *scanner) assignment(l label) bool {
 		if at > sep+n && sep == i && n == 1 && s.startsPair(at) {
 			return true // an empty value, and then the next key
 		}
-		if n > 1 && rest[1] == '=' && rest[0] == '=' && at > sep+n && wordy(text[at:skip(text, at, dotted)]) {
-			return true // a comparison with a variable
+		comparison := strings.HasPrefix(rest, "==") && at > sep+n && wordy(text[at:skip(text, at, dotted)])
+		if comparison || strings.HasPrefix(text[l.end:], ") =>") {
+			return true // code, in which the label is a variable
 		}
 		return s.value(l, at, assigned)
 	}
@@ -54,26 +58,17 @@ func (s *scanner) assignment(l label) bool {
 		return false
 	case prefixIn(rest, ":", "：") > 0:
 		return s.afterColon(l, name, sep+prefixIn(rest, ":", "："), quoted)
-	case s.pairedValue(l, i):
+	case s.pairedValue(l):
 		return true
 	case byteAt(text, i) == '(' && !quoted:
 		return s.arguments(l, i)
-	case byteAt(text, i) == ',' && quoted:
-		// A pair of arguments: ("password", "x") or ["--password", "x"].
-		at := skip(text, i+1, spaces)
-		if at >= len(text) || text[name] != '-' && !suffixIn(text[:max(0, name-1)], "(", "(b", "[", `("`, "('") {
-			return false
-		}
-		at = s.unwrap(at)
-		if byteAt(text, name-2) == '[' && text[name] != '-' {
-			return quotes[byteAt(text, at)] && generated(text[at+1:skip(text, at+1, tokenBytes)], 16) && s.value(l, at, linked)
-		}
-		return quotes[byteAt(text, at)] && s.value(l, at, linked)
+	case byteAt(text, i) == ',':
+		return s.tupleValue(l, name, skip(text, i+1, spaces), quoted)
 	case byteAt(text, i) == '>' && quoted:
-		return s.element(l)
+		return suffixIn(text[:max(0, name-1)], " name=", " key=", " id=", " type=") && s.element(l)
 	case text[name] == '-' && !alnum[before] && sep > i:
-		return byteAt(text, sep) != '-' && s.value(l, sep, s.flagBinding(name))
-	case l.rule == ruleName && prefixIn(rest, "|", "│") > 0 && wideRow(text, sep):
+		return byteAt(text, sep) != '-' && s.value(l, sep, flagBinding(text[name:]))
+	case (l.rule == ruleName || l.terse) && prefixIn(rest, "|", "│") > 0 && wideRow(text, sep):
 		return false // one heading among others
 	case prefixIn(rest, "|", "│", "->", "→") > 0:
 		return s.value(l, skip(text, sep+prefixIn(rest, "|", "│", "->", "→"), blanks), captioned)
@@ -83,6 +78,33 @@ func (s *scanner) assignment(l label) bool {
 	return false
 }
 
+// tupleValue masks the string at i, which follows a label and a comma: ("password", "x"),
+// ["--password", "x"], {password, "x"} or CURLOPT_PASSWORD, "x". The label's key starts at name.
+func (s *scanner) tupleValue(l label, name, i int, inQuotes bool) bool {
+	text := s.text
+	if i >= len(text) {
+		return false
+	}
+	i = s.unwrap(i)
+	opener := byteAt(text, name-1)
+	if inQuotes {
+		opener = byteAt(text, skipBack(text, max(0, name-1), stringPrefix)-1)
+	}
+	switch {
+	case !quotes[byteAt(text, i)] || byteAt(text, i+1) == '-':
+		return false
+	case !inQuotes:
+		return (opener == '{' || strings.HasPrefix(text[name:], "CURLOPT_")) && s.value(l, i, captioned)
+	case text[name] == '-' || opener == '(':
+		return s.value(l, i, linked)
+	}
+	// A list of names, such as ["token", "user"], is more common than a pair.
+	v := s.argumentAt(i)
+	return (generated(v, 16) && opener == '[' || l.rule == rulePassword && strongPassword(v)) && !envName(v) && s.value(l, i, linked)
+}
+
+var stringPrefix = setOf("bu")
+
 // wideRow reports whether i lies in a row of more than two cells, which is no key and value.
 func wideRow(text string, i int) bool {
 	row := ahead(text, max(0, i-window/2))
@@ -91,9 +113,9 @@ func wideRow(text string, i int) bool {
 	return strings.Count(row, "|")+strings.Count(row, "│") > 3
 }
 
-// flagBinding tells a command line from a sentence that mentions a flag.
-func (s *scanner) flagBinding(name int) binding {
-	if strings.HasPrefix(s.text[name:], "--no-") || strings.HasPrefix(s.text[name:], "--ask-") {
+// flagBinding is weak for a switch such as --no-password, which takes no value.
+func flagBinding(flag string) binding {
+	if prefixIn(flag, "--no-", "--ask-") > 0 {
 		return adjacent
 	}
 	return captioned
@@ -129,8 +151,9 @@ func (s *scanner) afterColon(l label, name, i int, quoted bool) bool {
 }
 
 var (
-	blockFlags = setOf("+-")
-	tagBytes   = setOf(lowerChars + "!_-")
+	namespaceBytes = setOf(alnumChars + ":")
+	blockFlags     = setOf("+-")
+	tagBytes       = setOf(lowerChars + "!_-")
 )
 
 // nextLines finds a value that stands under its key: a YAML block or list, or one line.
@@ -158,7 +181,8 @@ func (s *scanner) nextLines(l label, name, at int) bool {
 			end = lineEnd(text, start)
 			found = s.entry(l, start) || found
 		default:
-			return found || !s.startsPair(start) && endsLine(text, s.bareEnd(l, start, window)) && s.value(l, start, linked)
+			alone := l.rule >= ruleNumber || endsLine(text, s.bareEnd(l, start, window))
+			return found || alone && !s.startsPair(start) && s.value(l, start, linked)
 		}
 		s.blockEnd = end
 	}
@@ -218,78 +242,42 @@ func (s *scanner) element(l label) bool {
 	return s.enclosed(l, start, skipBack(s.text, start+size, spaces), assigned)
 }
 
-// pairedValue handles a label that is itself a value, and names its sibling:
-// {"name": "DB_PASSWORD", "value": "x"}, key="ApiKey" value="x", <key>Token</key><string>x.
-func (s *scanner) pairedValue(l label, i int) bool {
-	text := s.text
-	if l.rule > ruleCookie {
+// What stands between a label and its value, where the label is itself a value or an attribute.
+var (
+	// <key>Token</key><string>x, and <setting name="Token"><value>x
+	siblingElement = regexp.MustCompile(`^(?:</(?:key|name|td|th)>\s*<|["'][^<>]*><value)`)
+	siblingValue   = regexp.MustCompile(`^(?:` + strings.Join([]string{
+		`[\s,"'-]+[a-zA-Z]*(?i:value)[ "']*[:=][ \t]*`, // {"name": "DB_PASSWORD", "value": "x"}
+		`["'] \{[^}]*? default +=? *`,                  // a Terraform variable
+		`["'\])]*\.(?:send_keys|sendKeys|fill|type)\(`, // a form field in a browser test
+		`\r?\n[^\n]*\[type=\w+, input_value=`,          // a Pydantic validation error
+	}, "|") + `)`)
+	typedText = regexp.MustCompile(`^["'\]]+[\s,"']+text[ "']*[:=] *`) // {"selector": "#password", "text": "x"}
+)
+
+// pairedValue masks a value that the label names from a neighbouring member or element.
+func (s *scanner) pairedValue(l label) bool {
+	text, rest := s.text, ahead(s.text, l.end)
+	if l.rule > ruleCookie || byteAt(rest, 0) == ' ' && !hasPrefixFold(rest, " value") {
 		return false
 	}
-	for _, tag := range [...]string{"</key>", "</name>", "</td>", "</th>"} {
-		if strings.HasPrefix(text[i:], tag) {
-			l.end = i + len(tag)
-			return s.element(l)
-		}
-	}
-	if n := prefixIn(text[i:], "\n\n", "\r\n\r\n"); n > 0 && strings.HasSuffix(text[:skipBack(text, l.start, dotted)], ` name="`) {
-		return s.value(l, i+n, assigned) // a part of a multipart form
-	}
-	if tag := ahead(text, i); i > l.end && strings.HasPrefix(tag[strings.IndexByte(tag, '>')+1:], "<value>") {
-		l.end = i + strings.IndexByte(tag, '>') + 1
+	if gap := siblingElement.FindString(rest); gap != "" {
+		l.end += len(gap)
 		return s.element(l)
 	}
-	if i > l.end && strings.HasPrefix(text[i:], " {") { // a Terraform variable
-		block, _, _ := strings.Cut(ahead(text, i), "}")
-		if n := strings.Index(block, " default "); n >= 0 {
-			return s.value(l, skip(text, i+n+len(" default "), equalsGap), assigned)
-		}
+	n := len(siblingValue.FindString(rest))
+	if n == 0 && l.rule == rulePassword {
+		n = len(typedText.FindString(rest))
 	}
-	if n := prefixIn(text[i:], ".send_keys(", ".sendKeys(", ".fill(", ".type("); n > 0 {
-		return quotes[byteAt(text, i+n)] && s.value(l, i+n, captioned) // a field of a form in a browser
+	if n == 0 && strings.HasSuffix(text[:skipBack(text, l.start, dotted)], ` name="`) {
+		n = prefixIn(rest, "\"\n\n", "\"\r\n\r\n") // a part of a multipart form
 	}
-	start := skip(text, i, pairGap)
-	end := skip(text, start, letters)
-	typed := text[start:end] == "text" && i > l.end && l.rule == rulePassword
-	if start == i || !typed && !hasSuffixFold(text[start:end], "value") {
-		return false
-	}
-	sep := skip(text, end, keyCloser)
-	return oneOf(byteAt(text, sep), ":=") && s.value(l, skip(text, sep+1, blanks), assigned)
+	variable := strings.HasSuffix(rest[:n], "(") && !quotes[byteAt(rest, n)]
+	return n > 0 && !variable && s.value(l, l.end+n, assigned)
 }
 
 var (
 	pairGap   = setOf(" \t\r\n,\"'-")
 	keyCloser = setOf(" \"'")
-	equalsGap = setOf(" =")
 	dots      = setOf(".")
 )
-
-// arguments masks the last string in the brackets that open at i: setPassword("x"),
-// auth=("user", "x").
-func (s *scanner) arguments(l label, i int) bool {
-	if l.rule > ruleWeak && l.rule != ruleLogin || l.terse {
-		return false
-	}
-	start, end, n := 0, 0, 0
-	at := i + 1
-	if name := skip(s.text, at, dotted); name > at && byteAt(s.text, name) == ',' {
-		at = skip(s.text, name, listGap) // a variable comes first
-	}
-	for ; n < 3 && quotes[byteAt(s.text, at)]; n++ {
-		closed := strings.IndexByte(ahead(s.text, at+1), s.text[at])
-		if closed < 0 {
-			return false
-		}
-		if n == 2 && (s.masked(s.text[start:end]) || unmistakable(s.text[start:end])) && wordy(s.text[at+1:at+1+closed]) {
-			break // a domain comes last
-		}
-		start, end = at+1, at+1+closed
-		at = skip(s.text, end+1, listGap)
-	}
-	if n >= 2 {
-		l.kind, l.rule = kindPassword, rulePassword
-	}
-	return n > 0 && l.rule != ruleLogin && !suffixIn(s.text[:l.start], "get", "get_", "Get", "read", "read_") && s.enclosed(l, start, end, captioned)
-}
-
-var listGap = setOf(", \t\r\n")

@@ -65,6 +65,7 @@ func hostile() []string {
 		"password a1b2c3d4 token ", "A  PASSWORD\n", ":*", "401 zz_aB3dE5gH7jK9mN1pQ3sT5vW7 ",
 		"Bearer ", "Bearer a1B2+", "authorization: a ", "://", "://a:", "://a:b@", "mysql -p", "-u ", "login a", "sk-", "eyJ", "ghp_", "AKIA",
 		"-----BEGIN PRIVATE KEY-----\n", "-----END PRIVATE KEY-----", `"kty"`, "$2b$", "QUFB", "DE89 ", "key%25252541 ", "password=[masked:token]",
+		"f('a',", "AUTH ", "login ", `"password='a",`, "token:\n\n", "call 12 ", "address: 1 A St\n",
 	}
 }
 

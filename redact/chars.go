@@ -167,3 +167,13 @@ func suffixIn(text string, suffixes ...string) bool {
 	}
 	return false
 }
+
+// mentions reports whether the text holds any of the space-separated stems.
+func mentions(text, stems string) bool {
+	for stem := range strings.SplitSeq(stems, " ") {
+		if strings.Contains(text, stem) {
+			return true
+		}
+	}
+	return false
+}

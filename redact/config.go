@@ -114,11 +114,8 @@ func (s *scanner) configured() {
 				break
 			}
 			at += n
-			if len(secret) < minEmbedded && !wholeWord(s.text, at, at+len(secret)) {
-				continue
-			}
-			if start, end := s.wholeMasks(at, at+len(secret)); s.maskLen(s.text[start:end]) < end-start {
-				s.spans = append(s.spans, span{start, end, kindCredential})
+			if len(secret) >= minEmbedded || wholeWord(s.text, at, at+len(secret)) {
+				s.record(at, at+len(secret), kindCredential)
 			}
 		}
 	}
@@ -127,7 +124,7 @@ func (s *scanner) configured() {
 			if len(m) > 2 {
 				m = m[2:]
 			}
-			s.add(m[0], m[1], p.kind)
+			s.record(m[0], m[1], p.kind)
 		}
 	}
 }
@@ -173,27 +170,26 @@ func (s *scanner) ownValue(l label, start int, b binding) bool {
 
 // wholeString reports whether a quoted string opens at i, with no more words after it.
 func (s *scanner) wholeString(i int) bool {
-	_, end, quoted := s.quoted(i)
-	return quoted && (end >= len(s.text) || s.endsClause(end+1))
+	_, end, inQuotes := quoted(s.text, i)
+	return inQuotes && (end >= len(s.text) || s.endsClause(end+1))
 }
 
 // nestedEnd returns the end of the JSON object or list that opens at i, or of its line if it is cut short.
 func nestedEnd(text string, i int) int {
-	depth, inString := 0, false
-	for ; i < len(text) && text[i] != '\n'; i++ {
-		switch c := text[i]; {
-		case inString && c == '\\':
-			i++
-		case c == '"':
-			inString = !inString
-		case inString:
-		case c == '{' || c == '[':
+	for depth := 0; i < len(text) && text[i] != '\n'; i++ {
+		switch text[i] {
+		case '"':
+			_, i, _ = quoted(text, i)
+			if byteAt(text, i) != '"' {
+				return i
+			}
+		case '{', '[':
 			depth++
-		case c == '}' || c == ']':
+		case '}', ']':
 			if depth--; depth == 0 {
 				return i + 1
 			}
 		}
 	}
-	return min(i, len(text))
+	return i
 }

@@ -1,7 +1,6 @@
 package redact
 
 import (
-	"encoding/base64"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -47,7 +46,7 @@ func escapeAt(text string, i int) (rune, int) {
 		return nothing, 1 // what UTF-16 leaves between ASCII letters
 	case 0xc2, 0xe2, 0xef:
 		r, size := utf8.DecodeRuneInString(text[i:])
-		if plain, ok := lookalike(r); ok {
+		if plain, ok := lookalikes[r]; ok {
 			return plain, size
 		}
 	}
@@ -69,17 +68,10 @@ func hexEscape(text string, i, prefix, size int) (rune, int) {
 	return rune(n), prefix + size
 }
 
-// lookalike returns the ASCII that a typographic space or hyphen stands for.
-func lookalike(r rune) (rune, bool) {
-	switch r {
-	case '\u00a0', '\u2009', '\u202f':
-		return ' ', true
-	case '\u2010', '\u2011':
-		return '-', true
-	case '\u00ad', '\u200b', '\u200c', '\u200d', '\u2060', '\ufeff':
-		return nothing, true
-	}
-	return 0, false
+// lookalikes maps typographic spaces and hyphens to ASCII, and invisible characters to nothing.
+var lookalikes = map[rune]rune{
+	'\u00a0': ' ', '\u2009': ' ', '\u202f': ' ', '\u2010': '-', '\u2011': '-',
+	'\u00ad': nothing, '\u200b': nothing, '\u200c': nothing, '\u200d': nothing, '\u2060': nothing, '\ufeff': nothing,
 }
 
 // appendDecoded appends what the escape or the byte at i stands for, and returns its length.
@@ -130,15 +122,17 @@ func (s *scanner) unescaped() {
 		return source
 	}
 	for _, sp := range s.scanDecoded(decoded) {
-		start := advance(sp.start, true)
-		s.spans = append(s.spans, span{start, advance(sp.end, false), sp.kind})
+		start, end := advance(sp.start, true), advance(sp.end, false)
+		s.add(start, end, sp.kind)
 	}
 }
 
-// scanDecoded scans a pooled buffer in place. That is safe because spans hold offsets
-// and constant kinds, so no part of the string outlives the call.
+// inPlace reads a pooled buffer as a string, without a copy. That is safe because spans
+// hold offsets and constant kinds, so no part of the string outlives the scan.
+func inPlace(buf []byte) string { return unsafe.String(unsafe.SliceData(buf), len(buf)) }
+
 func (s *scanner) scanDecoded(decoded []byte) []span {
-	inner := scanner{Redactor: s.Redactor, text: unsafe.String(unsafe.SliceData(decoded), len(decoded)), depth: s.depth + 1}
+	inner := scanner{Redactor: s.Redactor, text: inPlace(decoded), depth: s.depth + 1}
 	return inner.scan()
 }
 
@@ -167,12 +161,12 @@ func (s *scanner) base64(i int) {
 	end = skip(text, end, padding)
 	if spans := s.scanDecoded(*buf); len(spans) > 0 {
 		s.add(i, end, spans[0].kind)
-	} else if !s.evidence(i) && basicCredentials(text[i:end]) && !s.taken(i) {
-		var plain [window]byte
-		user, password, _ := strings.Cut(string(appendBase64(plain[:0], text[i:end])), ":")
-		if !only(user, digits) && passwordLike(password) && count(password, letters) > 0 && !uuid(password) && !strings.Contains(password, ":") {
-			s.add(i, end, kindPassword)
-		}
+		return
+	}
+	user, password, _ := strings.Cut(inPlace(*buf), ":")
+	account := only(user, accountBytes) && !only(user, digits) && !strings.Contains(password, ":") && legible(*buf)
+	if account && len(password) < window && passwordLike(password) && count(password, letters) > 0 && !uuid(password) && !s.evidence(i) && !s.taken(i) {
+		s.add(i, end, kindPassword)
 	}
 }
 
@@ -180,28 +174,21 @@ var padding = setOf("=")
 
 // appendBase64 decodes either alphabet, skips line breaks and tolerates a cut-off end.
 func appendBase64(buf []byte, encoded string) []byte {
-	var quantum [4]byte
-	n := 0
-	flush := func() {
-		var plain [3]byte
-		size, _ := base64.RawStdEncoding.Decode(plain[:], quantum[:n]) // a lone last byte holds nothing
-		buf, n = append(buf, plain[:size]...), 0
-	}
+	var pending, bits uint
 	for i := range len(encoded) {
-		c := encoded[i]
-		switch {
-		case c == '-':
-			c = '+'
-		case c == '_':
-			c = '/'
-		case !base64Std[c]:
+		n := strings.IndexByte(upperChars+lowerChars+digitChars+"+/-_", encoded[i])
+		if n < 0 {
 			continue
 		}
-		if quantum[n], n = c, n+1; n == len(quantum) {
-			flush()
+		if n >= 64 {
+			n -= 2
+		}
+		pending, bits = pending<<6|uint(n), bits+6
+		if bits >= 8 {
+			bits -= 8
+			buf = append(buf, byte(pending>>bits))
 		}
 	}
-	flush()
 	return buf
 }
 
@@ -215,22 +202,4 @@ func legible(b []byte) bool {
 		}
 	}
 	return true
-}
-
-// basicCredentials reports whether v is the base64 of user:password.
-func basicCredentials(v string) bool {
-	if len(v) > window {
-		return false
-	}
-	var buf [window]byte
-	plain := appendBase64(buf[:0], v)
-	for i, c := range plain {
-		if c == ':' {
-			return i > 0 && legible(plain)
-		}
-		if !localBytes[c] && c != '@' {
-			break
-		}
-	}
-	return false
 }

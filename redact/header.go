@@ -1,6 +1,10 @@
 package redact
 
-import "strings"
+import (
+	"bytes"
+	"regexp"
+	"strings"
+)
 
 // schemes are the words that open the value of an Authorization header.
 const schemes = "bearer basic token digest negotiate ntlm oauth apikey api-key key bot ssws splunk dpop jwt " +
@@ -12,7 +16,6 @@ func (s *scanner) authorization(i, limit int, b binding) bool {
 	if byteAt(text, i) == '[' && s.maskLen(text[i:]) == 0 {
 		i++ // a header as Go prints it
 	}
-	l := label{term: term{kind: kindToken, rule: ruleToken}}
 	end := skip(text, i, urlSafe)
 	if strings.HasPrefix(text[end:], "%20") {
 		return true // the scan of the decoded text reads this
@@ -30,14 +33,14 @@ func (s *scanner) authorization(i, limit int, b binding) bool {
 	if i >= limit || s.taken(i) {
 		return false
 	}
-	end = min(limit, s.bareEnd(l, i, window))
+	end = min(limit, s.bareEnd(tokenLabel, i, window))
 	v := text[i:end]
-	if blank(v) || s.placeholderAt(i, end) {
+	if blank(v) || s.placeholderAt(i, end) || reference(v) {
 		return true
 	}
 	prose := envName(v) || wordy(v) && !strings.ContainsAny(v, "-_.") && s.words.everyday(v)
 	if known && b >= captioned && !prose || generated(v, 12) && !objectID(v) || b == assigned && passwordLike(v) {
-		return s.add(i, min(limit, s.bareEnd(l, i, limit)), kindToken)
+		return s.add(i, min(limit, s.bareEnd(tokenLabel, i, limit)), kindToken)
 	}
 	return false
 }
@@ -70,7 +73,9 @@ func (s *scanner) afterScheme(l label) {
 	v := strings.TrimRight(s.text[i:end], ".")
 	credentials := generated(v, 12) || len(v) >= 8 && passwordLike(v)
 	if strings.EqualFold(s.text[l.start:l.end], "basic") {
-		credentials = basicCredentials(v) || generated(v, 16)
+		var buf [window]byte
+		plain := appendBase64(buf[:0], v)
+		credentials = bytes.IndexByte(plain, ':') > 0 && legible(plain) || generated(v, 16)
 	}
 	if credentials || s.forged(i) {
 		s.add(i, s.bareEnd(l, i, len(s.text)), kindToken)
@@ -96,10 +101,14 @@ func (s *scanner) cookies(i, limit int) bool {
 			break
 		}
 		name, start := text[i:eq], skip(text, eq+1, quotes)
-		end := s.cookieValueEnd(start, limit)
+		end := skipAll(text, start, cookieBytes)
+		for s.maskLen(text[end:]) > 0 {
+			end = skipAll(text, end+s.maskLen(text[end:]), cookieBytes)
+		}
+		end = start + len(strings.TrimRight(text[start:end], ".:"))
 		s.cookieEnd = end
 		v := text[start:end]
-		setting := (len(v) < 8 || len(v) < 16 && wordy(v)) && !sessionCookie(name)
+		setting := (len(v) < 8 || len(v) < 16 && wordy(v)) && !sessionCookie.MatchString(name)
 		if !setting && !placeholder(v) && !listed(name, "path domain expires max-age samesite priority version") {
 			s.add(start, end, kindCookie)
 		}
@@ -112,26 +121,6 @@ func (s *scanner) cookies(i, limit int) bool {
 	return found
 }
 
-func (s *scanner) cookieValueEnd(i, limit int) int {
-	text := s.text[:limit]
-	start := i
-	for {
-		i = skipAll(text, i, cookieBytes)
-		n := s.maskLen(text[i:])
-		if n == 0 {
-			return start + len(strings.TrimRight(text[start:i], ".:"))
-		}
-		i += n
-	}
-}
-
 var cookieBytes = setOf(alnumChars + "+/_-.=~%:|!$*#@^&")
 
-func sessionCookie(name string) bool {
-	for i := range len(name) {
-		if hasPrefixFold(name[i:], "sess") || hasPrefixFold(name[i:], "auth") || hasPrefixFold(name[i:], "sid") {
-			return true
-		}
-	}
-	return false
-}
+var sessionCookie = regexp.MustCompile(`(?i)sess|auth|sid`)

@@ -76,16 +76,42 @@ func (d *document) value(t term) string {
 	return ""
 }
 
+// maxArguments is how many items of a list are read as the command line before a flag.
+const maxArguments = 12
+
 func (d *document) array(t term) {
-	next := t
+	var args []string // the latest strings, masked
 	for d.at++; d.peek() != ']'; {
-		v := d.value(next)
-		// In a command's arguments, a flag labels the next one.
-		if next = t; strings.HasPrefix(v, "--") && !strings.Contains(v, "=") && d.peek() == '"' && d.text[d.at+1] != '-' {
-			next = inherit(t, d.termOf(v))
+		if start := d.at; d.text[start] == '"' {
+			masked, found := d.argument(t, args, d.scalar())
+			d.record(start, masked, found)
+			args = append(args[max(0, len(args)-maxArguments):], masked)
+		} else {
+			d.value(t)
 		}
 	}
 	d.at++
+}
+
+// argument masks a string in a list, which may be a command line whose earlier items are args.
+func (d *document) argument(t term, args []string, v string) (string, []Finding) {
+	if len(args) == 0 {
+		return d.field(t, v)
+	}
+	flag := args[len(args)-1]
+	if strings.HasPrefix(flag, "--") && !strings.Contains(flag, "=") && !strings.HasPrefix(v, "-") {
+		t = inherit(t, d.termOf(flag))
+	}
+	masked, found := d.field(t, v)
+	if len(found) > 0 || !strings.HasPrefix(flag, "-") && !strings.HasPrefix(v, "-") {
+		return masked, found
+	}
+	before := `["` + strings.Join(args, `", "`) + `", "`
+	line, found := d.Text(before + v)
+	if masked, ok := strings.CutPrefix(line, before); ok {
+		return masked, found
+	}
+	return v, nil
 }
 
 func (d *document) object(outer term) {
@@ -173,15 +199,8 @@ func (d *document) scalar() string {
 		d.at = skipAll(d.text, start, jsonLiteral)
 		return d.text[start:d.at]
 	}
-	escaped := false
-	for d.at++; d.text[d.at] != '"'; d.at++ {
-		if d.text[d.at] == '\\' {
-			escaped = true
-			d.at++
-		}
-	}
-	d.at++
-	if !escaped {
+	d.at = unescapedQuote(d.text, start+1) + 1
+	if !strings.Contains(d.text[start:d.at], `\`) {
 		return d.text[start+1 : d.at-1]
 	}
 	var v string
@@ -206,4 +225,33 @@ func appendQuoted(out []byte, text string) []byte {
 	enc.SetEscapeHTML(false)
 	_ = enc.Encode(text) // a string always encodes
 	return buf.Bytes()[:buf.Len()-1]
+}
+
+// jsonStringEnd returns the closing quote of the JSON string in which text[start:end]
+// starts, or end if the span is in no such string or does not leave it.
+func (s *scanner) jsonStringEnd(start, end int) int {
+	text := s.text
+	closing := unescapedQuote(text[:end], start)
+	if closing == end || !endsLine(text, closing+1) && !oneOf(text[skip(text, closing+1, blanks)], ",:]}") {
+		return end
+	}
+	opening := strings.LastIndexByte(text[:start], '"')
+	for byteAt(text, opening-1) == '\\' {
+		opening = strings.LastIndexByte(text[:opening], '"')
+	}
+	// In decoded text, a quote that was escaped cannot be told from one that opens a string.
+	if opening < 0 || s.depth == 0 && !oneOf(byteAt(text, skipBack(text, opening, blanks)-1), "{[,:\n\x00") {
+		return end
+	}
+	return closing
+}
+
+// unescapedQuote returns the first double quote from i on that no backslash escapes, or len(text).
+func unescapedQuote(text string, i int) int {
+	for ; i < len(text) && text[i] != '"'; i++ {
+		if text[i] == '\\' {
+			i++
+		}
+	}
+	return min(i, len(text))
 }

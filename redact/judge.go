@@ -12,17 +12,17 @@ func (s *scanner) password(l label, start, end int, b binding) bool {
 		code := strings.HasSuffix(s.text[:start], "= ") && listed(v, "new await")
 		return !code && (!l.terse || !pathLike(v) && !smallNumber(v))
 	}
-	if s.chained(v, end) || errorClass(v) || envName(v) || pathLike(v) {
+	if s.chained(v, end) || errorClass(v) || envName(v) || pathLike(v) || l.terse && testName.MatchString(v) {
 		return false
 	}
 	if !wordy(v) {
 		if b == captioned && !l.terse {
 			return !smallNumber(v) && !measure(v) && !strings.Contains(v, "://") || only(v, digits) && len(v) > 3
 		}
-		return passwordLike(v) && (!l.terse || unmistakable(v) && !strings.HasPrefix(v, "Test"))
+		return passwordLike(v) && (!l.terse || unmistakable(v))
 	}
 	// Plain words are a password only where no sentence would put them.
-	if l.terse && (b < captioned || !s.startsEntry(l) || strings.HasPrefix(v, "Test")) {
+	if l.terse && (b < captioned || !s.startsEntry(l) || s.bareLabel(l) && uppers[s.text[l.end-1]]) {
 		return false
 	}
 	if b == captioned && s.startsEntry(l) && strings.Count(s.text[end:s.phraseEnd(end)], " ") >= 3 {
@@ -96,39 +96,22 @@ func (t term) strongEnough(v string) bool {
 	if t.terse {
 		folder, _, nested := strings.Cut(v, "/")
 		object := nested && len(folder) > 2 && only(folder, kindBytes) && !mixedCase(v)
-		return !object && generated(v, 16) && only(v, tokenBytes) && !uuid(v) && !objectID(v) && !suffixed(v)
+		name := object || uuid(v[max(0, len(v)-36):]) || objectID(v) || suffixed(v) || compoundName(v)
+		return !name && generated(v, 16) && only(v, tokenBytes)
 	}
 	user, password, ok := strings.Cut(v, ":")
 	return generated(v, 12) || ok && wordy(user) && passwordLike(password)
 }
 
-// rejected reports whether the words around a key speak of it as a credential.
-func (s *scanner) rejected(l label, end int) bool {
-	const signs = "invalid incorrect expired revoked rejected leaked using with unauthorized " +
-		"неверный недействителен отозван отклонён истёк"
-	next := s.nextWord(end)
-	if listed(next, "is was has") {
-		next = s.nextWord(end + 1 + len(next))
-	}
-	before := s.wordBefore(l.start)
-	if listed(before, "the a this my") {
-		before = s.wordBefore(l.start - len(before) - 1)
-	}
-	if listed(before, "with using") && !mentions(s.text[max(0, l.start-60):min(len(s.text), end+60)], credentialStems) {
-		return false
-	}
-	return l.kind == kindSecret && (listed(next, signs) || listed(before, signs) || s.text[l.start:l.end] == "ключом")
-}
-
 // bareLabel reports whether the label is a single word, such as "token", and not a key's full name.
 func (s *scanner) bareLabel(l label) bool {
 	name := s.text[skipBack(s.text, l.start, dotted):l.end]
-	return listed(name, "token secret credential credentials creds jwt токен токена секрет секрета")
+	return listed(name, "pass token secret credential credentials creds jwt токен токена секрет секрета")
 }
 
 // resourceName reports whether v is the name of a stored secret, as in secret=billing-db.
 func (s *scanner) resourceName(l label, v string) bool {
-	return l.kind == kindSecret && s.bareLabel(l) && slug(v) && (kebab(v) || count(v, digits) < 2) &&
+	return l.kind == kindSecret && s.bareLabel(l) && slug(v) && !uuid(v) && (kebab(v) || count(v, digits) < 2) &&
 		!strings.Contains(v, "secret") && !strings.Contains(v, "s3cr")
 }
 
@@ -153,7 +136,32 @@ func (s *scanner) endsClause(i int) bool {
 	return endsLine(s.text, i) || oneOf(s.text[next], ",;.)]}|\"'\\#(-") || s.startsPair(next)
 }
 
-// variable reports whether text[start:end] repeats its key, as in the code password=password.
+// variable reports whether the unquoted text[start:end] is source code that refers to a
+// secret. Both the name and the syntax around it must say so: password=my_password is a secret.
 func (s *scanner) variable(l label, start, end int) bool {
-	return s.text[start:end] == s.text[l.start:l.end] && (oneOf(byteAt(s.text, end), ",)") || strings.HasSuffix(s.text[:start], " = "))
+	v := strings.TrimLeft(s.text[start:end], "@&*:")
+	name := v[:skip(v, 0, identifierBytes)]
+	if name == "" || count(name, digits) > 0 && !camelCase(name) || generated(name, 24) || l.own {
+		return false
+	}
+	argument := prefixIn(s.text[end:], ",", ")", " }", "}") > 0 || byteAt(v, len(name)) == ')'
+	if !argument && !suffixIn(s.text[:start], " = ", " := ") {
+		return false
+	}
+	if len(name) < len(v) && v[len(name)] != ')' {
+		return oneOf(v[len(name)], "([") && count(v, digits) == 0 // a call or an index
+	}
+	last, _ := s.labels.endingAt(name, len(name))
+	namesSecret := last.kind != "" && (last.start > 0 && startsPart(name, last.start) || name == s.text[l.start:l.end])
+	return namesSecret || strings.Contains(name, ".") || s.text[start] == '@' || argument && l.rule != rulePassword && wordy(name)
+}
+
+var identifierBytes = setOf(alnumChars + "_.")
+
+// recordKey reports whether v, which ends at end, is the key of a record or of a cache entry.
+func (s *scanner) recordKey(l label, v string, end int) bool {
+	if !l.terse || l.rule != ruleWeak || mixedCase(v) {
+		return false
+	}
+	return mentions(s.text[max(0, l.start-48):l.start], "cache Cache") || prefixIn(ahead(s.text, end), " not found", " does not exist", " already exists") > 0
 }

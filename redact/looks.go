@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 )
@@ -12,59 +13,83 @@ func blank(v string) bool {
 	return strings.TrimSpace(v) == "" || len(v) <= 9 && listed(v, "true false null nil none undefined")
 }
 
-var fillerBytes = setOf("*xX•.…-_?#[]{}()<>\"' ")
+// anyOf compiles a regular expression that matches a whole string against any alternative.
+func anyOf(alternatives ...string) *regexp.Regexp {
+	return regexp.MustCompile(`^(?:(?:` + strings.Join(alternatives, ")|(?:") + `))$`)
+}
+
+var placeholders = anyOf(
+	`[-*xX•.…_?#\[\]{}()<>"' ]+|%[a-zA-Z]|%\(\w+\)s`,
+	`[\w.-]{0,12}(?:\*{4,}|\.{3}|…)[a-zA-Z0-9]{0,4}|[a-z_-]+[_-][xX]{4,}`, // masked by whoever printed it
+	`\$\{(?:[^:]|:[^-])*\}|\$\(.*\)|\{\{.*\}|#\{.*\}`,
+	`[$%](?:[A-Z_]+\d?[A-Z_]*|[a-zA-Z]+(?:_[a-zA-Z]+)+|(?i:[a-z]*(?:password|token|secret|key)))%?`,
+	`<[^\d"'\x60]*>|\{[^\d"'\x60]*\}|<[a-zA-Z]*\d{0,3}(?:[ _-](?:[a-zA-Z]+\d{0,3}|\d{1,3}))+>`,
+	`(?i)[\[(*]+(?:redacted|filtered|hidden|masked|removed|secure|secret|sensitive|empty|not|none|null|known|omitted|скрыто)(?: .*)?[\])*]`,
+	`(?i)your[_-][a-z_-]+`,
+)
 
 // placeholder reports whether v stands in for a value: ****, <token>, ${TOKEN}, [FILTERED].
 func placeholder(v string) bool {
-	if v == "" || len(v) > window {
-		return false
-	}
-	if only(v, fillerBytes) || len(v) == 2 && v[0] == '%' && letters[v[1]] {
-		return true
-	}
-	if head := strings.TrimRight(v, alnumChars); len(v)-len(head) <= 4 && count(head, alnum) <= 10 && suffixIn(head, "****", "...", "…") {
-		return true // the service that printed it has masked it
-	}
-	first, last := v[0], v[len(v)-1]
-	inner := strings.Trim(v, "$%<>[]{}()* ")
-	switch {
-	case strings.HasPrefix(v, maskOpen):
-		return false
-	case first == '$' && (last == '}' && v[1] == '{' || last == ')' && v[1] == '('), strings.HasPrefix(v, "{{") && last == '}':
-		return !strings.Contains(v, ":-")
-	case first == '$', first == '%' && last == '%':
-		return only(inner, envBytes) && count(inner, digits) <= 1 || wordy(inner) && strings.Contains(inner, "_") || listed(inner, "password token secret")
-	case first == '<' && last == '>', first == '{' && last == '}':
-		return count(inner, digits) == 0 && count(inner, quotes) == 0
-	case first == '[' && last == ']', first == '(' && last == ')', first == '*' && last == '*':
-		word, _, _ := strings.Cut(inner, " ")
-		return listed(word, "redacted filtered hidden masked removed secure secret sensitive empty not none null known omitted скрыто")
-	}
-	return (hasPrefixFold(v, "your_") || hasPrefixFold(v, "your-")) && wordy(v)
+	plain := only(v, alnum) && !hasPrefixFold(v, "x") || strings.HasPrefix(v, maskOpen)
+	return !plain && len(v) <= window && placeholders.MatchString(v)
 }
 
-// reference reports whether v is code that fetches a secret, and so does not hold it.
-func reference(v string) bool {
-	if prefixIn(v, "os.environ", "os.getenv", "os.Getenv", "process.env", "System.getenv", "ENV[", "getenv(", "vault:", "arn:", "op://", "$(") > 0 ||
-		prefixIn(v, "ConvertTo-", "Get-", "Read-", "New-") > 0 && wordy(v) ||
-		prefixIn(v, "env.", "var.", "self.", "this.", "settings.", "config.", "cfg.", "secrets.", "args.", "request.", "req.") > 0 && wordy(v) {
-		return true
+var references = anyOf(
+	`(?:os\.environ|os\.[gG]etenv|process\.env|System\.getenv|ENV\[|getenv\(|vault:|arn:|op://|\$\().*`,
+	`(?:ConvertTo|Get|Read|New)-[a-zA-Z]+|!(?:vault|Ref|Sub|secret|GetAtt)|\|\|?`,
+	`(?:env|var|self|this|settings|config|cfg|secrets|args|request|req)\.[a-zA-Z_.]+`,
+	`&.*\{|[a-zA-Z_.]+(?:\(\))?\[(?::\w+\]?)?`,                          // a literal or an index
+	`[a-zA-Z_.]{3,}\((?:\)|[a-z_]{4,}=.*)?|[a-zA-Z_]*\.[a-zA-Z_.]+\(.*`, // a call
+	`[a-z]*(?:_[a-z]+|[A-Z][a-z]+){2,}\(\D*|[a-z]+(?:_|[A-Z])[a-z]+\(\D*`,
+	`(?:[a-z]+\.)+[A-Z][\w$]+@[0-9a-f]{1,8}|(?:[A-Z][a-z]+)+\{[0-9a-f]{5,8}`, // a Java object
+)
+
+// reference reports whether v is code that fetches a secret, or an object's default name.
+func reference(v string) bool { return !only(v, alnum) && references.MatchString(v) }
+
+// testName matches what follows PASS in a test report.
+var testName = regexp.MustCompile(`^[tT]ests?(?:[A-Z_/.-]|$)|^(?:Example|Benchmark|Fuzz)[A-Z]|::|\.(?:test|spec)\.|_test\b|[a-z]/[\w.-]+/`)
+
+// qualifiedName reports whether v names a repository, a package or a class, and so is not a person's name.
+func qualifiedName(v string) bool {
+	return !strings.Contains(v, " ") && count(v, lowers) > 2 && (mentions(v, "/ ::") || lowers[v[0]] && strings.Count(v, ".") > 1)
+}
+
+// compoundName reports whether v has two or more words among its parts, as deps-linux-9f2c41 has.
+func compoundName(v string) bool {
+	words := 0
+	for i := 0; i < len(v); i++ {
+		end := skipAll(v, i, alnum)
+		if end-i >= 3 && end-i <= 12 && only(v[i+1:end], lowers) && !only(v[i:end], hex) && count(v[i:end], vowels) > 0 {
+			words++
+		}
+		i = end
 	}
-	literal := v[0] == '&' && strings.HasSuffix(v, "{")
-	index := strings.HasSuffix(v, "[") && wordy(strings.TrimRight(v, "()["))
-	if literal || index || listed(v, "!vault !Ref !Sub !secret !GetAtt") {
-		return true
+	return words >= 2
+}
+
+var vowels = setOf("aeiouyAEIOUY")
+
+// camelCase reports whether v is an identifier such as getRowByID2: mostly lower case, in pronounceable parts.
+func camelCase(v string) bool {
+	size := count(v, alnum)
+	if count(v, uppers) == 0 || count(v, lowers)*3 < size*2 || count(v, digits) > 3 || count(v, vowels)*5 < size {
+		return false
 	}
-	name, args, call := strings.Cut(v, "(")
-	qualified := strings.Contains(name, ".") || strings.Contains(name, "_") && count(args, digits) == 0
-	keyword, _, named := strings.Cut(args, "=")
-	named = named && len(keyword) > 3 && only(keyword, kindBytes) && wordy(keyword)
-	return call && len(name) > 2 && wordy(name) && (args == "" || args == ")" || qualified || named)
+	odd := 0 // parts without a vowel, such as Http
+	for i := 0; i < len(v); i++ {
+		end := skipAll(v, i, lowers)
+		if end > i && count(v[max(0, i-1):end], vowels) == 0 {
+			odd++
+		}
+		i = end
+	}
+	return odd <= len(v)/30 && only(v, dotted) && size*2 >= count(v, uppers)*7
 }
 
 // pathLike reports whether v is a file's path or a place in a secret store.
 func pathLike(v string) bool {
-	if suffixIn(v, ".pem", ".key", ".json", ".creds", ".cred", ".txt", ".yaml", ".yml", ".env", ".p12") && only(v, pathBytes) && longestRun(v) < 16 {
+	if suffixIn(v, ".pem", ".key", ".json", ".creds", ".cred", ".txt", ".yaml", ".yml", ".env", ".p12") && only(v, pathBytes) && longestRun(v, alnum) < 16 {
 		return true
 	}
 	if !strings.Contains(v, "/") || len(v) > window {
@@ -103,7 +128,7 @@ func wordy(v string) bool {
 
 // slug reports whether v is a lower-case name with few digits, such as db-creds-v2.
 func slug(v string) bool {
-	return count(v, uppers) == 0 && only(v, dotted) && count(v, alnum) < len(v) && changes(v) <= 2 && longestRun(v) < 16
+	return count(v, uppers) == 0 && only(v, dotted) && count(v, alnum) < len(v) && changes(v) <= 2 && longestRun(v, alnum) < 16
 }
 
 // kebab reports whether v is a slug with hyphens, as the names of hosts and teams are.
@@ -127,10 +152,11 @@ func changes(v string) int {
 	return n
 }
 
-func longestRun(v string) int {
+// longestRun returns the length of the longest run of the set's bytes in v.
+func longestRun(v string, set *byteSet) int {
 	longest := 0
 	for i := 0; i < len(v); i++ {
-		end := skipAll(v, i, alnum)
+		end := skipAll(v, i, set)
 		longest, i = max(longest, end-i), end
 	}
 	return longest
@@ -140,37 +166,29 @@ func mixedCase(v string) bool { return count(v, uppers) > 1 && count(v, lowers) 
 
 // generated reports whether v looks drawn at random, and is at least size bytes long.
 func generated(v string, size int) bool {
-	if len(v) < size || wordy(v) || timestamp(v) || pathLike(v) || errorClass(v) {
+	if len(v) < size || wordy(v) || camelCase(v) || timestamp(v) || pathLike(v) || errorClass(v) {
 		return false
 	}
 	n := changes(v)
-	return n >= 3 && n*8 >= min(len(v), 64) && (longestRun(v) >= 12 || mixedCase(v) || n*4 >= len(v)) || longestRun(v) >= 20 || uuid(v)
+	return n >= 3 && n*8 >= min(len(v), 64) && (longestRun(v, alnum) >= 12 || mixedCase(v) || n*4 >= len(v)) || longestRun(v, alnum) >= 20 || uuid(v)
 }
 
-const technicalTerms = "base64 sha256 sha512 sha-256 oauth2 argon2 argon2id pbkdf2 1Password utf-8 scram-sha-256 aes256 ed25519 rs256 hs256 auth0"
+// facts matches words with digits that sentences about passwords often hold.
+var facts = anyOf(
+	`(?i)(?:base64|sha-?(?:256|512)|oauth2|argon2(?:id)?|pbkdf2|1password|utf-8|scram-sha-256|aes256|ed25519|[rh]s256|auth0)(?:-[a-z-]+)?`,
+	`(?i:office|microsoft|windows|win|ubuntu|debian|centos|python|java|postgresql|error|http|iso|rfc)\d*|\w{6,}(?:SHA|AES)\d*`,
+	`[A-Z]*[-#]\d*|[A-Z]{3,}\d{5,}`,              // a ticket or an error code
+	`[a-z\d.-]*\.[a-z]{0,7}|[a-z\d.-]*:\d+`,      // a host
+	`[a-zA-Z_.-]{3,}=.*|.*://.*|.*\[masked:.*\]`, // a setting, a URL or a mask
+)
 
 // passwordLike reports whether v, met in a sentence, is more likely a password than a word or a fact.
 func passwordLike(v string) bool {
 	switch {
-	case len(v) < 5, wordy(v), measure(v), timestamp(v), pathLike(v), ticket(v), errorClass(v), hostLike(v), objectID(v):
-		return false
-	case strings.Contains(v, "://"), strings.Contains(v, maskOpen[1:]) && v[len(v)-1] == ']', v[0] == '(' && wordy(strings.Trim(v, "()")):
-		return false
-	case wordy(strings.TrimRight(v, "?!)")), listed(v, technicalTerms), product(v):
+	case len(v) < 5, wordy(strings.Trim(v, "(?!)")), measure(v), timestamp(v), pathLike(v), errorClass(v), objectID(v):
 		return false
 	}
-	if term, rest, ok := strings.Cut(v, "-"); ok && listed(term, technicalTerms) && wordy(rest) {
-		return false // base64-encoded
-	}
-	name, _, pair := strings.Cut(v, "=")
-	return !pair || len(name) < 3 || !wordy(name)
-}
-
-// product reports whether v is a program or an algorithm with its version, as Office365 is.
-func product(v string) bool {
-	name := strings.TrimRight(v, digitChars)
-	return listed(name, "office microsoft windows win ubuntu debian centos python java postgresql error http iso rfc") ||
-		len(name) > 8 && suffixIn(name, "SHA", "AES")
+	return !facts.MatchString(v)
 }
 
 // unmistakable reports whether v is a password even after a word as loose as "pass".
@@ -182,42 +200,17 @@ func envName(v string) bool { return only(v, envBytes) && strings.Contains(v, "_
 
 func smallNumber(v string) bool { return len(v) <= 5 && only(v, digits) }
 
-// measure reports whether v is a number with a unit or an ordinal: 30s, 12-character, 1.5GB, 3rd.
-func measure(v string) bool {
-	n := skip(v, 0, decimal)
-	unit := strings.TrimPrefix(v[n:], "-")
-	return n > 0 && n <= 5 && (len(unit) < len(v[n:]) && wordy(unit) || listed(unit, "s ms m h d min sec days % x kb mb gb st nd rd th + chars"))
-}
+var quantities = anyOf(`(?i)[\d.]{1,5}(?:-[a-z-]+|min|sec|days|[%x+d]|[kmg]b|st|nd|rd|th|chars)`, `(?:[\d.]{1,5}(?:[hms]|[mnµ]s))+`)
 
-var (
-	decimal   = setOf(digitChars + ".")
-	timeBytes = setOf(digitChars + "-:./TZ+")
-)
+// measure reports whether v is a number with a unit or an ordinal: 4m07s, 12-character, 1.5GB, 3rd.
+func measure(v string) bool { return digits[byteAt(v, 0)] && quantities.MatchString(v) }
+
+var timeBytes = setOf(digitChars + "-:./TZ+")
 
 // timestamp reports whether v is a date, a time, a version or an IP address.
 func timestamp(v string) bool {
 	v = strings.TrimPrefix(v, "v")
-	return digits[byteAt(v, 0)] && only(v, timeBytes) && longestDigits(v) <= 9 && count(v, digits) < len(v)
-}
-
-func longestDigits(v string) int {
-	longest := 0
-	for i := 0; i < len(v); i++ {
-		end := skipAll(v, i, digits)
-		longest, i = max(longest, end-i), end
-	}
-	return longest
-}
-
-// ticket reports whether v is a reference such as INC-4417, ORA-01017 or #4417.
-func ticket(v string) bool {
-	n := skip(v, 0, uppers)
-	return oneOf(byteAt(v, n), "-#") && only(v[n+1:], digits) || n >= 3 && len(v)-n >= 5 && only(v[n:], digits)
-}
-
-func hostLike(v string) bool {
-	host, port, _ := strings.Cut(v, ":")
-	return only(host, hostBytes) && only(port, digits) && count(host, uppers) == 0 && (suffixed(host) || port != "")
+	return digits[byteAt(v, 0)] && only(v, timeBytes) && longestRun(v, digits) <= 9 && count(v, digits) < len(v)
 }
 
 func errorClass(v string) bool {

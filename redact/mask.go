@@ -110,7 +110,7 @@ func (r *Redactor) withoutMasks(key string) string {
 
 // exempt reports whether a value that a rule found is to stay as it is.
 func (r *Redactor) exempt(kind, value string) bool {
-	return r.keep[kind] || r.allow[value] || r.masked(value)
+	return r.keep[kind] || r.allow[value] && kind != kindCredential || r.masked(value)
 }
 
 // wholeMasks widens text[start:end] so that it cuts no mask in two.

@@ -1,6 +1,9 @@
 package redact
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // figures holds the digits of a number written in groups.
 type figures struct {
@@ -35,13 +38,14 @@ func (s *scanner) number(start, end int) {
 	if before == ':' && listed(text[start:end], "5432 5433 6432") {
 		s.passwordFile(start)
 	}
-	short := end-start < 9
+	short := end-start < 8
 	fraction := digits[byteAt(text, start-2)] && (before == '.' || before == ',' && short)
 	if short && !figureGap[byteAt(text, end)] || fraction || s.taken(start) && s.taken(end) {
 		return
 	}
 	var f figures
-	if f.read(text, start); f.n < 8 {
+	f.read(text, start)
+	if f.n < 7 {
 		return
 	}
 	if before == '+' && !alnum[byteAt(text, start-2)] {
@@ -51,70 +55,76 @@ func (s *scanner) number(start, end int) {
 	if s.evidence(start) || s.card(&f, start) {
 		return
 	}
-	for _, form := range numberForms {
-		from := start
-		if form.picture[0] == '(' {
-			from--
-		}
-		if stop := from + len(form.picture); from >= 0 && fits(text[from:], form.picture) && standsAlone(text, stop) && form.valid(text[from:stop]) {
-			s.add(from, stop, form.kind)
-			return
+	if f.count > 1 && f.n >= 9 && f.groups[0].size != 4 {
+		for _, layout := range numberLayouts {
+			stop := start + len(layout.pattern.FindString(ahead(text, start)))
+			if stop > start && standsAlone(text, stop) {
+				s.add(start, stop, layout.kind)
+				return
+			}
 		}
 	}
+	s.nationalPhone(&f, start)
+}
+
+// nationalPhone masks a phone number without a country code. Its layout must be one that
+// only phone numbers have, or else a word nearby must suggest one.
+func (s *scanner) nationalPhone(f *figures, start int) {
+	text := s.text
+	first, end := f.groups[0], f.groups[f.count-1].end
 	// Russian numbers start with 8 or 7, then a code, and are grouped in many ways.
-	if stop, ok := f.endAfter(11); ok && oneOf(text[start], "78") && standsAlone(text, stop) &&
-		(f.groups[0].size == 1 && f.groups[1].size == 3 && oneOf(f.digits[1], "3489") || f.groups[0].size == 11 && f.digits[1] == '9') {
+	russian := first.size == 1 && f.groups[1].size == 3 && oneOf(f.digits[1], "3489") || first.size == 11 && f.digits[1] == '9'
+	if stop, ok := f.endAfter(11); ok && russian && oneOf(text[start], "78") && standsAlone(text, stop) {
 		s.add(start, stop, kindPhone)
+		return
 	}
-}
-
-// A numberForm is a picture of a number, in which # is any digit.
-type numberForm struct {
-	picture, kind string
-}
-
-var numberForms = [...]numberForm{
-	{"###-##-####", kindSSN},
-	{"###-###-### ##", kindSNILS},
-	{"###-###-###-##", kindSNILS},
-	{"### ### ### ##", kindSNILS},
-	{"(###) ###-####", kindPhone},
-	{"(###)###-####", kindPhone},
-	{"(###) ### ####", kindPhone},
-	{"(###) ###-##-##", kindPhone},
-	{"1-###-###-####", kindPhone},
-	{"###-###-####", kindPhone},
-	{"###.###.####", kindPhone},
-	{"0## #### ####", kindPhone},
-	{"07### ######", kindPhone},
-}
-
-func (form numberForm) valid(v string) bool {
-	switch form.kind {
-	case kindSSN:
-		return v[:3] != "000" && v[4:6] != "00" && v[7:] != "0000"
-	case kindSNILS:
-		return v[3] == '-' || snils(v)
+	before := byteAt(text, start-1)
+	if f.n > 13 || f.count < 2 && !s.cued(kindPhone, start, 8) || before > ' ' && !oneOf(before, "(\"'") || !standsAlone(text, end) {
+		return
 	}
-	return form.picture[0] != '#' || v[0] >= '2'
+	areaCode := before == '(' && byteAt(text, first.end) == ')'
+	trunkPrefix := text[start] == '0' && f.digits[1] != '0' && first.size >= 3 && f.n >= 9 && f.n <= 11 && f.groups[f.count-1].size <= 3
+	distinct := f.count >= 3 && first.size <= 5 && (trunkPrefix || areaCode && f.n >= 8 && f.groups[1].size >= 3)
+	kindFollows := f.count > 1 && listed(s.nextWord(end), "office mobile fax cell home")
+	if !distinct && !kindFollows && !s.cued(kindPhone, start, 40) || notPhone.MatchString(text[start:min(len(text), end+8)]) {
+		return
+	}
+	if areaCode {
+		start--
+	}
+	s.add(start, end, kindPhone)
 }
 
-func fits(text, picture string) bool {
-	if len(text) < len(picture) {
+// notPhone matches the start of a date, a decimal, an IP address, a Unix time, a short count or a quantity.
+var notPhone = regexp.MustCompile(`^(?:(?:19|20)\d\d[-. ]\d\d?[-. ]|\d\d?[-.]\d\d?[-.](?:19|20)\d\d|(?:\d+\.|(?:\d+\.){3})\d+(?:[^.\d]|$)|` +
+	`1\d{9}|\d{1,9}(?:[^-. ()\d]|$| \D)|[-\d ]+(?:[:,]\d|[%₽$€]|руб|(?:[mn]?s|bytes|rows|times|[kKMG]i?B)\b))`)
+
+// cued reports whether a word that suggests a number of the kind ends at most reach bytes
+// before i, in the same clause, with at most a preposition or a colon right before i.
+func (s *scanner) cued(kind string, i, reach int) bool {
+	if s.cue.kind != kind || s.cue.end > i || i-s.cue.end > reach {
 		return false
 	}
-	for i := range len(picture) {
-		if text[i] != picture[i] && (picture[i] != '#' || !digits[text[i]]) || text[i] == '#' {
-			return false
-		}
-	}
-	return true
+	gap := strings.TrimRight(s.text[s.cue.end:i], " :#№(\"'=")
+	return gap == "" || only(gap, settingBytes) && listed(gap[strings.LastIndexByte(gap, ' ')+1:], "at on to me us her him is back number") ||
+		suffixIn(gap, " на", " по", " клиента")
+}
+
+// numberLayouts are the ways of writing a number that identify its kind without a label.
+var numberLayouts = [...]struct {
+	kind    string
+	pattern *regexp.Regexp
+}{
+	{kindSSN, regexp.MustCompile(`^(?:[1-9]\d\d|0[1-9]\d|00[1-9])-(?:[1-9]\d|0[1-9])-\d{4}`)},
+	{kindSNILS, regexp.MustCompile(`^\d{3}-\d{3}-\d{3}[ -]\d\d`)},
+	{kindPhone, regexp.MustCompile(`^(?:(?:(?:00)?1-\d|[2-9])\d\d-\d{3}-\d{4}|[2-9]\d\d\.\d{3}\.\d{4}|0\d\d \d{4} \d{4}|07\d{3} \d{6}|0\d(?:\.\d\d){4})`)},
 }
 
 // standsAlone reports whether a number that ends at i is not the head of something longer.
 func standsAlone(text string, i int) bool {
 	c, next := byteAt(text, i), byteAt(text, i+1)
-	goesOn := alnum[c] || c == '_' || c == '.' && digits[next] || c == '-' && alnum[next]
+	extension := c == 'x' && digits[next]
+	goesOn := alnum[c] && !extension || c == '_' || c == '.' && digits[next] || c == '-' && alnum[next]
 	return !goesOn
 }
 
@@ -145,33 +155,28 @@ func (s *scanner) international(f *figures, start int) {
 	}
 }
 
-// card masks a payment card: an issuer's prefix, a length that it uses, and a Luhn check digit.
+// card masks a payment card. Without a word such as "card" before it, the number needs an
+// issuer's prefix, a length that the issuer uses, and a Luhn check digit.
 func (s *scanner) card(f *figures, start int) bool {
 	first := f.groups[0].size
-	if first != 4 && first < 13 || byteAt(s.text, f.groups[0].end) == '.' && first == 4 && f.count < 4 {
+	cued := s.cued(kindCard, start, 16)
+	if first != 4 && first < 12 || byteAt(s.text, f.groups[0].end) == '.' && first == 4 && f.count < 4 {
 		return false
 	}
-	for _, n := range [...]int{19, 16, 15, 14, 13} {
-		if end, ok := f.endAfter(n); ok && (first > 4 || f.groups[1].size >= 4) && standsAlone(s.text, end) && issued(f.digits[:n]) && luhn(f.digits[:n]) {
+	for n := 19; n >= 12 && (first > 4 || f.groups[1].size >= 4); n-- {
+		end, ok := f.endAfter(n)
+		unixMillis := n == 13 && f.digits[0] == '1'
+		if ok && standsAlone(s.text, end) && (cued && !unixMillis || prefixIn(s.text[start:], issuerPrefixes[n]...) > 0 && luhn(f.digits[:n])) {
 			return s.add(start, end, kindCard)
 		}
 	}
 	return false
 }
 
-func issued(d []byte) bool {
-	two := int(d[0]-'0')*10 + int(d[1]-'0')
-	switch len(d) {
-	case 13:
-		return d[0] == '4'
-	case 14:
-		return two == 30 || two == 36 || two == 38
-	case 15:
-		return two == 34 || two == 37
-	case 16:
-		return d[0] == '4' || d[0] == '5' || d[0] == '6' || two == 35 || two >= 22 && two <= 27
-	}
-	return d[0] == '4' || two == 22 || two == 62 || two == 67
+// issuerPrefixes lists how the numbers of payment cards start, by their length.
+var issuerPrefixes = [20][]string{
+	13: {"4"}, 14: {"30", "36", "38"}, 15: {"34", "37"}, 19: {"4", "22", "62", "67"},
+	16: {"4", "5", "6", "35", "22", "23", "24", "25", "26", "27"},
 }
 
 func luhn(d []byte) bool {
@@ -184,17 +189,6 @@ func luhn(d []byte) bool {
 		sum += n
 	}
 	return sum%10 == 0
-}
-
-// snils checks the last two digits of a Russian insurance number.
-func snils(v string) bool {
-	sum, weight := 0, 9
-	for i := 0; weight > 0; i++ {
-		if digits[v[i]] {
-			sum, weight = sum+int(v[i]-'0')*weight, weight-1
-		}
-	}
-	return sum%101%100 == int(v[len(v)-2]-'0')*10+int(v[len(v)-1]-'0')
 }
 
 // iban masks an account number that passes the check of ISO 13616, in groups of four or not.
@@ -229,10 +223,7 @@ func (s *scanner) iban(start int) {
 // vouches for the number, so no check digit is asked for.
 func (s *scanner) labelledNumberEnd(l label, start int, b binding) int {
 	text := s.text[:min(len(s.text), start+64)]
-	least, most := digitRange(l.kind)
-	if l.terse {
-		least = 10
-	}
+	least, most := digitCounts[l.kind][0], digitCounts[l.kind][1]
 	if l.rule == ruleCode && b == adjacent && !hasPrefixFold(s.text[l.start:], "cv") {
 		least = 4
 	}
@@ -259,36 +250,17 @@ func (s *scanner) labelledNumberEnd(l label, start int, b binding) int {
 		}
 	}
 	v := text[start:end]
-	date := fits(v, "####-##-##") && (len(v) == 10 || l.terse) || fits(v, "##.##.####")
-	version := strings.Contains(v, ".") && (l.terse || l.rule == ruleCode)
-	ungrouped := n == len(v) || count(v, letters) > 0
-	if n < least || date || version || l.terse && ungrouped {
+	version := strings.Contains(v, ".") && l.rule == ruleCode
+	if n < least || version || numericDate.MatchString(v) || l.terse && n < 10 {
 		return start
 	}
 	return end
 }
 
-// digitRange returns how many digits a number of the kind has.
-func digitRange(kind string) (least, most int) {
-	switch kind {
-	case kindPassword:
-		return 3, 16
-	case kindPhone:
-		return 7, 13
-	case kindCard:
-		return 12, 19
-	case kindSSN:
-		return 9, 9
-	case kindSNILS:
-		return 11, 11
-	case kindINN:
-		return 10, 12
-	case kindPassport:
-		return 5, 10
-	case kindNational:
-		return 6, 16
-	case kindAccount:
-		return 8, 20
-	}
-	return 6, 32
+var numericDate = anyOf(`\d{4}-\d\d-\d\d`, `\d\d\.\d\d\.\d{4}.*`)
+
+// digitCounts gives the least and the most digits that a number of each kind has.
+var digitCounts = map[string][2]int{
+	kindPassword: {3, 16}, kindPhone: {7, 13}, kindCard: {12, 19}, kindIBAN: {6, 32}, kindAccount: {8, 20},
+	kindSSN: {9, 9}, kindSNILS: {11, 11}, kindINN: {10, 12}, kindPassport: {5, 10}, kindNational: {6, 16},
 }

@@ -1,15 +1,15 @@
 package redact
 
 import (
+	"regexp"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
 // email masks the address around the @ at the given position.
 func (s *scanner) email(at int) {
 	text := s.text
-	start, end := at, at+1
+	start := at
 	for start > 0 && at-start < window {
 		r, size := utf8.DecodeLastRuneInString(text[:start])
 		apostrophe := r == '\'' && letters[byteAt(text, start-2)] && !alnum[byteAt(text, start-3)] && start < at
@@ -24,15 +24,10 @@ func (s *scanner) email(at int) {
 	for start < at && oneOf(text[start], ".-+") {
 		start++
 	}
-	for end < len(text) && end-at < window {
-		r, size := utf8.DecodeRuneInString(text[end:])
-		if !addressRune(r, hostBytes) {
-			break
-		}
-		end += size
-	}
-	local, domain := text[start:at], strings.TrimRight(text[at+1:end], ".-")
-	end = at + 1 + len(domain)
+	rest := ahead(text, at+1)
+	rest = rest[:len(rest)-len(strings.TrimLeftFunc(rest, func(r rune) bool { return addressRune(r, hostBytes) }))]
+	local, domain := text[start:at], strings.TrimRight(rest, ".-")
+	end := at + 1 + len(domain)
 	dot := strings.LastIndexByte(domain, '.')
 	top := domain[dot+1:]
 	switch {
@@ -42,6 +37,17 @@ func (s *scanner) email(at int) {
 	case s.remoteLogin(start, end), hasSuffixFold(strings.TrimRight(text[max(0, start-20):start], ":<= \""), "message-id"):
 	default:
 		s.add(start, end, kindEmail)
+		s.displayName(start)
+	}
+}
+
+// displayName masks the name in "From: Ann Lee <address>", given the start of the address.
+func (s *scanner) displayName(address int) {
+	before, bracketed := strings.CutSuffix(s.text[max(0, address-64):address], " <")
+	name := strings.Trim(before[strings.LastIndexAny(before, ":,\n")+1:], ` "`)
+	if bracketed && fullName(name) {
+		start := max(0, address-64) + strings.LastIndex(before, name)
+		s.add(start, start+len(name), kindName)
 	}
 }
 
@@ -52,18 +58,13 @@ func addressRune(r rune, ascii *byteSet) bool {
 	return r < 0x2000 && isLetter(r)
 }
 
-// remoteLogin reports whether user@host is an account on a machine, whose name is evidence.
+// sshCommand matches an ssh command line up to its destination.
+var sshCommand = regexp.MustCompile(`(?:ssh|sftp) (?:-[^C\n;@][^\n;@]*)?$`)
+
+// remoteLogin reports whether user@host is an account on a machine, which stays.
 func (s *scanner) remoteLogin(start, end int) bool {
-	if prefixIn(s.text[end:], ":/", ":~", ": Permission denied (", "'s password") > 0 {
-		return true
-	}
 	line := s.text[max(0, start-60):start]
-	n := max(strings.LastIndex(line, "ssh "), strings.LastIndex(line, "sftp "))
-	if n < 0 {
-		return false
-	}
-	_, options, _ := strings.Cut(line[n:], " ")
-	return options == "" || options[0] == '-' && !strings.ContainsAny(options, "\n;@") && !strings.Contains(options, "-C")
+	return prefixIn(s.text[end:], ":/", ":~", ": Permission denied (", "'s password") > 0 || mentions(line, "ssh sftp") && sshCommand.MatchString(line)
 }
 
 // personal masks the unquoted personal value, or short code, that starts at i.
@@ -79,15 +80,9 @@ func (s *scanner) personal(l label, i int, b binding) bool {
 	case ruleCode, ruleNumber:
 		end = s.labelledNumberEnd(l, i, b)
 	case ruleDate:
-		end = dateEnd(text, i)
+		end += len(date.FindString(ahead(text, i)))
 	case ruleName:
-		first := i
-		for n := 0; n < 2 && listed(s.nextWord(first-1), nameParticles); n++ {
-			first = min(len(text), lettersEnd(text, first)+1)
-		}
-		if end = nameEnd(text, first); end == first {
-			end = i
-		}
+		end = nameEnd(text, i)
 		if end == i && b == assigned {
 			end = lettersEnd(text, i)
 		}
@@ -96,18 +91,26 @@ func (s *scanner) personal(l label, i int, b binding) bool {
 			return false
 		}
 	case ruleMaybeName:
+		if lowers[byteAt(text, i)] {
+			return false
+		}
 		end = nameEnd(text, i)
 		firstName := b >= captioned && s.text[l.start] >= utf8.RuneSelf && s.words.is(text[i:end], given)
-		if !firstName && !s.sensitive(l.term, text[i:end]) && !s.amongPersonal(i, end) {
+		titled := l.direct && end > i && listed(text[l.start:l.end], "ms dr") && uppers[text[l.start]] && text[l.end] == '.'
+		if !firstName && !titled && !s.sensitive(l.term, text[i:end]) && !s.amongPersonal(i, end) {
 			return false
 		}
 	case ruleAddress, ruleMaybeAddress:
+		if b == adjacent && !digits[byteAt(text, i)] && s.words.is(text[i:lettersEnd(text, i)], glue|common) {
+			return false
+		}
 		end = s.addressEnd(i)
 		v := text[i:end]
 		vouched := l.rule == ruleAddress && b >= captioned && (s.startsEntry(l) || count(v, digits) > 0)
-		if !postal(v) && (!vouched || s.words.message(v) || blank(v) || placeholder(v)) {
+		if l.terse && !(digits[byteAt(v, 0)] && namesStreet(v)) || !postal(v) && (!vouched || s.words.message(v) || blank(v) || placeholder(v)) {
 			return false
 		}
+		end = s.addressLinesEnd(end)
 	}
 	return s.add(i, end, l.kind)
 }
@@ -120,10 +123,12 @@ func (s *scanner) amongPersonal(start, end int) bool {
 	key := skip(s.text, end, pairGap)
 	next := s.text[key:skip(s.text, key, urlSafe)]
 	kind := s.termOf(next).kind
-	return hasPrefixFold(next, "email") || kind == kindPhone || kind == kindBirthDate || kind == kindSSN
+	return hasPrefixFold(next, "email") || kind == kindPhone || kind == kindBirthDate || kind == kindSSN || kind == kindAddress
 }
 
-func fullName(v string) bool { return strings.Contains(v, " ") && nameEnd(v, 0) == len(v) }
+func fullName(v string) bool {
+	return strings.Contains(v, " ") && !lowers[v[0]] && nameEnd(v, 0) == len(v)
+}
 
 // personalProse looks for a personal value in the few words after its label.
 func (s *scanner) personalProse(l label) {
@@ -151,6 +156,7 @@ func (s *scanner) personalProse(l label) {
 		// A number's owner may come first, as in "ИНН покупателя", unless the word says it is another number.
 		_, labelled := s.labels.endingAt(text, i)
 		owner := l.rule == ruleNumber && (text[l.start] >= utf8.RuneSelf || listed(text[l.start:l.end], "ssn passport")) && n < 2
+		owner = owner || l.kind == kindAddress && !l.terse
 		if word == "" || !owner || labelled || word == "код" || s.words.is(word, state) {
 			return
 		}
@@ -163,74 +169,27 @@ const personalFillers = "at number no nr num code series on file of the customer
 	"номер номером серия серии рф покупателя заявителя пассажира пациента " +
 	"клиента пользователя получателя сотрудника гражданина физлица организации указан как"
 
-const nameParticles = "van von de der da del la bin"
+// personName matches capitalised words and initials, with any title or particles such as "van der".
+var personName = regexp.MustCompile(strings.ReplaceAll(`^(?:(?:Mrs?|Ms|Dr)\. )?WORD(?: WORD){0,4}`,
+	"WORD", `(?:(?:van|von|de|der|da|del|la|bin) ){0,2}(?:\p{Lu}\.)*\p{Lu}(?:\pL+(?:[-']\pL+)*|'\pL+|\.)?`))
 
-// nameEnd returns the end of the run of capitalised words and initials that starts at i.
+// nameEnd returns the end of the name that starts at i, or i.
 func nameEnd(text string, i int) int {
-	end := i
-	for range 5 {
-		r, size := utf8.DecodeRuneInString(text[i:])
-		stop := lettersEnd(text, i)
-		if !unicode.IsUpper(r) && (end == i || !listed(text[i:stop], nameParticles)) {
-			break
-		}
-		for n := 0; n < 3 && oneOf(byteAt(text, stop), "-'") && lettersEnd(text, stop+1) > stop+1; n++ {
-			stop = lettersEnd(text, stop+1)
-		}
-		if c := byteAt(text, stop); end < i && (c == '=' || c == ':' || digits[c] || listed(text[i:stop], "DOB SSN HTTP ID ИНН СНИЛС")) {
-			break
-		}
-		initial := byteAt(text, stop) == '.' && (stop == i+size || listed(text[i:stop], "mr mrs ms dr"))
-		if initial {
-			stop++
-		}
-		if unicode.IsUpper(r) {
-			end = stop
-		}
-		if i = stop; byteAt(text, i) == ' ' {
-			i++
-		} else if !initial {
-			break
+	name := personName.FindString(ahead(text, i))
+	if last := strings.LastIndexByte(name, ' '); last > 0 {
+		next := byteAt(text, i+len(name))
+		if oneOf(next, "=:") || digits[next] || listed(name[last+1:], "DOB SSN HTTP ID ИНН СНИЛС") {
+			return i + last // the last word starts the next field
 		}
 	}
-	return end
+	return i + len(name)
 }
 
-// dateEnd returns the end of the date that starts at i, in figures or with a month's name, or i.
-func dateEnd(text string, i int) int {
-	start, year := i, false
-	for parts := 1; parts <= 3; parts++ {
-		end := skip(text, i, digits)
-		switch size := end - i; {
-		case size == 8 && parts == 1:
-			return end
-		case size == 0:
-			if end = lettersEnd(text, i); !month(text[i:end]) {
-				return start
-			}
-		case size > 4:
-			return start
-		default:
-			year = year || size == 4 || parts == 3
-			end += prefixIn(text[end:], "st", "nd", "rd", "th")
-		}
-		if parts == 3 && year {
-			return end
-		}
-		if i = skip(text, end, dateGap); i == end || i > end+2 {
-			break
-		}
-		i += prefixIn(text[i:], "of ")
-	}
-	return start
-}
-
-var dateGap = setOf(" ,./-")
-
-func month(word string) bool {
-	return len(word) >= 3 && listed(word[:3], "jan feb mar apr may jun jul aug sep oct nov dec") ||
-		len(word) >= 6 && listed(word[:6], "янв фев мар апр мая май июн июл авг сен окт ноя дек")
-}
+// date matches a date at the start of a text, in figures or with an English or Russian month.
+var date = regexp.MustCompile(strings.NewReplacer(
+	"DAY", `\d\d?(?:st|nd|rd|th)?`, "GAP", `[ ,./-]{1,2}(?:of )?`,
+	"MONTH", `(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|янв|фев|мар|апр|ма[яй]|июн|июл|авг|сен|окт|ноя|дек)\pL*`,
+).Replace(`(?i)^(?:\d{8}\b|(?:\d{4}|DAY|MONTH)GAP(?:DAY|MONTH)GAP\d{1,4})`))
 
 // addressEnd returns where an unquoted address gives way to the next field or sentence.
 func (s *scanner) addressEnd(start int) int {
@@ -259,6 +218,29 @@ func (s *scanner) addressEnd(start int) int {
 	return end
 }
 
+// addressLinesEnd extends an address that ends a line over the short lines of capitalised
+// words and numbers below it, up to the postcode.
+func (s *scanner) addressLinesEnd(end int) int {
+	for range 5 {
+		line := addressLine.FindString(ahead(s.text, end))
+		words := strings.TrimLeft(line, " \t\r\n,>")
+		if line == "" || !endsLine(s.text, end+len(line)) && !postcode.MatchString(line) ||
+			errorClass(words) || s.words.is(words[:lettersEnd(words, 0)], state|common) && !hasPrefixFold(words, "new ") {
+			break
+		}
+		end += len(line)
+		if postcode.MatchString(line) && !namesStreet(words) {
+			break
+		}
+	}
+	return end
+}
+
+var (
+	addressLine = regexp.MustCompile(`^,?\r?\n[ \t,>]*[\p{Lu}\d][\pL\d'-]*(?:\.?,? [\p{Lu}\d#][\pL\d'-]*){0,6}`)
+	postcode    = regexp.MustCompile(`\s\d{5,6}(?:-\d{4})?$`)
+)
+
 // postal reports whether v reads as a street address or a postcode, and not as a host or a mailbox.
 func postal(v string) bool {
 	if len(v) == 5 && only(v, digits) {
@@ -267,14 +249,19 @@ func postal(v string) bool {
 	if len(v) > window || count(v, digits) == 0 || !strings.Contains(v, " ") {
 		return false
 	}
+	house := skip(v, 0, digits)
+	return namesStreet(v) || house > 0 && house <= 5 && byteAt(v, house) == ' ' && uppers[byteAt(v, house+1)] && strings.Contains(v, ",")
+}
+
+// namesStreet reports whether v has a word such as Street, Apt. or ул.
+func namesStreet(v string) bool {
 	for word := range strings.FieldsSeq(v) {
 		word = strings.Trim(word, ".,")
 		if listed(word, streetWords) || suffixIn(word, "straße", "strasse", "weg", "laan", "straat") || strings.HasPrefix(word, "ул.") {
 			return true
 		}
 	}
-	house := skip(v, 0, digits)
-	return house > 0 && house <= 5 && byteAt(v, house) == ' ' && uppers[byteAt(v, house+1)] && strings.Contains(v, ",")
+	return false
 }
 
 const streetWords = "street st avenue ave road rd lane ln drive dr boulevard blvd way court ct place square terrace " +

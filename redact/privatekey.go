@@ -1,11 +1,15 @@
 package redact
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 var (
 	armorDashes = setOf("- ")
 	pemDashes   = setOf("-")
 	armorTitle  = setOf(upperChars + digitChars + " ")
+	pemHeader   = regexp.MustCompile(`^(?:(?:Proc-Type|DEK-Info): [\w,-]*|(?:Version|Comment): .*)`)
 	pemBytes    = setOf(alnumChars + "+/=")
 )
 
@@ -43,14 +47,8 @@ func (s *scanner) keyBodyEnd(i int) int {
 		if last := skip(text, i, armorDashes); last > i && strings.HasPrefix(text[last:], "END ") {
 			return skip(text, skip(text, last, armorTitle), pemDashes)
 		}
-		if n := prefixIn(text[i:], "Proc-Type: ", "DEK-Info: "); n > 0 {
-			i = skip(text, i+n, cryptBytes)
-			end = i
-			continue
-		}
-		if prefixIn(text[i:], "Version: ", "Comment: ") > 0 {
-			i = lineEnd(text, i)
-			end = i
+		if n := len(pemHeader.FindString(ahead(text, i))); n > 0 {
+			i, end = i+n, i+n
 			continue
 		}
 		if gap := text[end:i]; strings.Contains(gap, "\n") {
@@ -62,7 +60,7 @@ func (s *scanner) keyBodyEnd(i int) int {
 		stop := skipAll(text, i, pemBytes)
 		line := text[i:stop]
 		padded := strings.Contains(line, "=")
-		word := !padded && (wordy(line) || only(line, upperDigit) || byteAt(text, stop) == ':')
+		word := !padded && (wordy(line) || only(line, upperDigit) || prefixIn(text[stop:], ":", `":`) > 0)
 		pair := s.startsPair(i) && !strings.HasSuffix(line, "=")
 		if line == "" || len(line) < 32 && (short || word || pair) {
 			break
@@ -108,23 +106,16 @@ func (s *scanner) puttyKey(i int) {
 	}
 }
 
+var webKeyMember = regexp.MustCompile(`"(?:[dpqk]|d[pq]|qi)": *"([\w-]+)`)
+
 // webKey masks the private members of the JSON Web Key whose "kty" ends at i.
 func (s *scanner) webKey(i int) {
 	if i < s.pemEnd {
 		return
 	}
-	text := s.text
-	for ; i < len(text) && text[i] != '}'; i++ {
-		if text[i] != '"' {
-			continue
-		}
-		name := skip(text, i+1, lowers)
-		at := skip(text, name+len(`":`), blanks) + 1
-		if strings.HasPrefix(text[name:], `":`) && byteAt(text, at-1) == '"' && listed(text[i+1:name], webKeyMembers) {
-			s.add(at, skipAll(text, at, urlSafe), kindPrivateKey)
-		}
+	object, _, _ := strings.Cut(s.text[i:], "}")
+	s.pemEnd = i + len(object)
+	for _, m := range webKeyMember.FindAllStringSubmatchIndex(object, -1) {
+		s.add(i+m[2], i+m[3], kindPrivateKey)
 	}
-	s.pemEnd = i
 }
-
-const webKeyMembers = "d p q dp dq qi k"

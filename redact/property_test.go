@@ -94,6 +94,19 @@ func TestPlantedSecretNeverSurvives(t *testing.T) {
 	})
 }
 
+// Masking a JSON document as text must leave every string where it was.
+func TestMaskStaysInItsJSONString(t *testing.T) {
+	texts := noise(t)
+	rapid.Check(t, func(t *rapid.T) {
+		first := texts.Draw(t, "first")
+		cut := rapid.IntRange(0, len(first)).Draw(t, "cut")
+		doc := `{"a":` + quote(first[:cut]) + `,"status":"failed","b":` + quote(texts.Draw(t, "second")) + `}`
+		if got := checkText(t, redact.Default(), doc); !strings.Contains(got, `","status":"failed","b":"`) || !strings.HasSuffix(got, `"}`) {
+			t.Fatalf("Text(%s) = %s", doc, got)
+		}
+	})
+}
+
 func TestSecretInsideBase64(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringMatching(`[a-o ]{0,40}`).Draw(t, "before") + fake(" ghp_{a36}")

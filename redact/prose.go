@@ -20,15 +20,16 @@ func (s *scanner) prose(l label) {
 		if owner := s.nextWord(end); l.rule == ruleName && listed(owner, personalFillers) {
 			end += 1 + len(owner)
 		}
-		if n := prefixIn(text[end:], " is ", " — ", ": "); n > 0 {
+		n := prefixIn(text[end:], " is ", "'s ", " — ", ": ", "? ")
+		if l.direct && !only(text[l.start:l.end], uppers) { // an MR is a merge request
+			n = prefixIn(text[end:], ". ", " ")
+		}
+		if n > 0 {
 			s.personal(l, end+n, linked)
 		}
 		return
 	case ruleCode, ruleNumber, ruleDate, ruleAddress, ruleMaybeAddress:
 		s.personalProse(l)
-		return
-	}
-	if s.shortFlagFollows(l) || s.redisAuth(l) || s.valueBefore(l) {
 		return
 	}
 	i := l.end
@@ -39,10 +40,8 @@ func (s *scanner) prose(l label) {
 	if prefixIn(text[i:], ", which ", ", который ") > 0 {
 		i++
 	} else if strings.HasPrefix(text[i:], ", ") { // their password, x, did not work
-		if _, end, ok := s.quoted(i + 2); ok && byteAt(text, end+1) == ',' {
+		if _, end, ok := quoted(s.text, i+2); ok && byteAt(text, end+1) == ',' {
 			s.value(l, i+2, adjacent)
-		} else if end := s.spaceAfter(i + 2); text[end-1] == ',' || text[end-1] == '.' {
-			s.distant(l, i+2, end, 0)
 		}
 		return
 	}
@@ -62,10 +61,12 @@ func (s *scanner) prose(l label) {
 			} else {
 				b, owner = linked, false
 			}
+		case n == 0 && listed(word, "0 5 7 8 9") && endsLine(text, s.spaceAfter(end+1)) && !wordy(s.argumentAt(min(end+1, len(text)))):
+			b = linked // the encryption type in a network device's configuration
 		case s.words.is(word, filler), b == linked && adverb(word) && only(word, lowers) && s.nextWord(end) != "":
 		case l.rule != ruleCookie && s.startsPair(i) && byteAt(text, skip(text, i, dotted)) == '=':
 			return
-		case (n == 0 || b == linked) && s.candidate(l, i, b, n), n > 0 && b != linked && s.distant(l, i, end, n):
+		case (n == 0 || b == linked) && s.candidate(l, i, b, n):
 			return
 		case s.repeats(l, end):
 			return // that label looks on from there
@@ -109,33 +110,6 @@ func (s *scanner) latinAmongRussian(l label, i int, v string) bool {
 		(only(v, lowers) || only(v[1:], lowers) && strings.HasSuffix(s.text[:i], "— "))
 }
 
-// distant judges the nth word after a label, when no link ties them. It must be unmistakable.
-func (s *scanner) distant(l label, i, end, n int) bool {
-	if l.terse || l.rule > ruleToken {
-		return false
-	}
-	if quotes[byteAt(s.text, i)] {
-		i++
-	}
-	end = s.bareEnd(l, i, end-i)
-	v := s.text[i:end]
-	before := s.wordBefore(i)
-	prev, _ := s.labels.endingAt(s.text, skipBack(s.text, i, pairGap))
-	former := listed(before, "from с") && listed(s.nextWord(end), "to на")
-	named := prev.rule == ruleEvidence || s.words.is(before, preposition) && !former || listed(before, owners) || objectID(v)
-	if named || len(v) >= window-utf8.UTFMax {
-		return false
-	}
-	if l.rule == rulePassword && len(v) >= 8 && unmistakable(v) && count(v, letters) > 3 && !only(v, hex) && !strings.ContainsAny(v, ":/-.") {
-		return (count(v, uppers) > 0 || n <= 3) && s.add(i, end, l.kind)
-	}
-	if l.rule == rulePassword && len(v) >= 8 && only(v, digits) && s.text[l.start] >= utf8.RuneSelf && listed(s.nextWord(l.end), "к от для") && n == 2 {
-		return s.add(i, end, l.kind)
-	}
-	near := n <= 1 || s.text[i-1] == '('
-	return generated(v, 20) && !product(v) && (mixedCase(v) || near && len(v) >= 32 && !uuid(v)) && only(v, base64Any) && s.add(i, end, l.kind)
-}
-
 // owners are the words after which a name follows.
 const owners = "user login account app role project tenant bucket host server pod cluster database " +
 	"логин пользователя сервера сервере"
@@ -150,37 +124,6 @@ func (s *scanner) changed(l label, i int) bool {
 func (s *scanner) failure(l label) bool {
 	clause := s.text[max(0, l.start-32):l.start]
 	return mentions(clause, "ailed ouldn nable annot") || strings.Contains(clause, "ould not ")
-}
-
-// valueBefore masks the x of "x as the password" and "x is the token".
-func (s *scanner) valueBefore(l label) bool {
-	i := l.start
-	for range 4 {
-		word := s.wordBefore(i)
-		if word == "" {
-			return false
-		}
-		i -= len(word) + 1
-		names := listed(word, "for in into") && l.rule == rulePassword && (s.endsClause(l.end) || listed(s.nextWord(l.end), "field box prompt"))
-		if !names && !listed(word, "as is качестве как") {
-			continue
-		}
-		if word == "качестве" {
-			i -= len(s.wordBefore(i)) + 1
-		}
-		end := i - 1
-		start := max(0, end-window) + strings.LastIndexAny(s.text[max(0, end-window):max(0, end)], " \n") + 1
-		quoted := end-start > 2 && quotes[s.text[start]]
-		if quoted {
-			start, end = start+1, end-1
-		}
-		if start >= end || l.terse {
-			return false
-		}
-		v := s.text[start:end]
-		return (l.rule == rulePassword && (passwordLike(v) && !kebab(v) || quoted && word == "as" && !s.about(v) && !placeholder(v)) || generated(v, 16) && !objectID(v)) && s.add(start, end, l.kind)
-	}
-	return false
 }
 
 // introduced reports whether the words before the label promise a value, as in "with password x".
@@ -223,6 +166,14 @@ func (s *scanner) nextWord(i int) string {
 func (s *scanner) spaceAfter(i int) int {
 	for limit := min(len(s.text), i+window); i < limit && s.text[i] > ' '; {
 		i++
+	}
+	return i
+}
+
+// spaceBefore returns the start of the run without white space that ends at i, a window back at most.
+func (s *scanner) spaceBefore(i int) int {
+	for limit := max(0, i-window); i > limit && s.text[i-1] > ' '; {
+		i--
 	}
 	return i
 }

@@ -106,7 +106,7 @@ func (r *Redactor) termOf(key string) term {
 
 // sensitive reports whether the key's term alone is reason to mask the value.
 func (r *Redactor) sensitive(t term, value string) bool {
-	if t.kind == "" || blank(value) {
+	if t.kind == "" || blank(value) || t.rule == ruleName && qualifiedName(value) {
 		return false
 	}
 	if t.covers() {

@@ -91,6 +91,10 @@ func TestJSON(t *testing.T) {
 		{"name and value", `{"name":"DB_PASSWORD","value":"x"}`, `{"name":"DB_PASSWORD","value":"[masked:password]"}`},
 		{"value and name", `{"value":"x","name":"DB_PASSWORD"}`, `{"value":"[masked:password]","name":"DB_PASSWORD"}`},
 		{"arguments", `["--password","x","--host","db1"]`, `["--password","[masked:password]","--host","db1"]`},
+		{"short flag", `["sshpass","-p","x y","ssh","-p","22"]`, `["sshpass","-p","[masked:password]","ssh","-p","22"]`},
+		{"flag with its value", `["mysql","-uapp","-pabc","shop"]`, `["mysql","-uapp","-p[masked:password]","shop"]`},
+		{"flag of another program", `["mkdir","-p","out"]`, `["mkdir","-p","out"]`},
+		{"repository", `{"full_name":"acme/api"}`, `{"full_name":"acme/api"}`},
 		{"JSON in a string", `"{\"token\":\"abc1\"}"`, `"{\"token\":\"[masked:token]\"}"`},
 		{"not JSON", `{"password":"x1`, `{"password":"[masked:password]`},
 	} {

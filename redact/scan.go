@@ -20,7 +20,8 @@ type scanner struct {
 	evidenceEnd  int    // end of the latest label such as "request id"
 	command      string // the password flags of the latest command named
 	commandEnd   int
-	sentenceEnd  int // end of the latest sentence searched, and for what
+	cue          label // the latest word that suggests a personal number, such as "call" or "card"
+	sentenceEnd  int   // end of the latest sentence searched, and for what
 	sentenceRule rule
 	// Ends of what was read in one piece, and so is not to be read again.
 	authorityEnd, blobEnd, blockEnd, cookieEnd, headingEnd, ownEnd, pemEnd, tableEnd, tokenEnd int
@@ -95,7 +96,7 @@ func (s *scanner) foreignWord(start int) int {
 			if end > start {
 				break
 			}
-			if _, ok := lookalike(r); ok {
+			if _, ok := lookalikes[r]; ok {
 				s.escaped = true
 			}
 			return end + size
@@ -126,6 +127,8 @@ func (s *scanner) punctuation(i int) int {
 		if byteAt(s.text, i-1) == ':' && !oneOf(byteAt(s.text, skipBack(s.text, i-1, pgpassHost)-1), ":/") {
 			s.passwordFile(i)
 		}
+	case '(':
+		s.call(i)
 	case '$':
 		s.passwordHash(i)
 	case '\\', '%', '&', 0x1b, 0:
@@ -139,23 +142,21 @@ func (s *scanner) punctuation(i int) int {
 
 // labelled looks for the value that a label announces.
 func (s *scanner) labelled(l label) {
+	if l.command != nil && s.positionalPassword(l) {
+		return
+	}
 	switch l.rule {
+	case ruleNone:
 	case ruleEvidence:
 		s.evidenceEnd = l.end
+	case ruleCue:
+		s.cue = l
 	case ruleCommand:
 		s.command, s.commandEnd = l.flags, l.end
-	case ruleLastArgument:
-		s.lastArgument(l)
 	case ruleOracle:
 		s.oracleLogin(l.end)
-	case ruleNetUse:
-		s.netUse(l.end)
 	case ruleChpasswd:
-		s.pipedAccount(l.start)
-	case ruleSwitch:
-		if n := strings.Index(ahead(s.text, l.end), " /p:"); n >= 0 {
-			s.passwordArgument(l.end + n + len(" /p:"))
-		}
+		s.afterUser(s.echoed(l.start), ':', "")
 	case ruleInsert:
 		s.insert(l.end)
 	case rulePutty:
@@ -173,18 +174,35 @@ func (s *scanner) labelled(l label) {
 		if !s.column(l) && !s.assignment(l) && !inValue {
 			s.prose(l)
 			s.sentence(l)
+			s.lineBelow(l)
 		}
-		if (l.rule == rulePassword || l.kind == kindSecret && l.rule == ruleToken) && byteAt(s.text, l.end) != '(' {
+		mayNamePair := l.rule == rulePassword || l.kind == kindSecret && l.rule == ruleToken
+		if mayNamePair && !l.terse && byteAt(s.text, l.end) != '(' {
 			s.login(l)
 		}
 	}
 }
 
-// add records text[start:end] as a value of the kind. It reports true, for the
-// convenience of rules, even when the value is exempt.
+// add records text[start:end] as a value of the kind, up to the end of the JSON string
+// that it starts in. It reports true even when the value is exempt from masking.
 func (s *scanner) add(start, end int, kind string) bool {
+	for start < end {
+		stop := s.jsonStringEnd(start, end)
+		s.record(start, stop, kind)
+		// A private key may be a list of strings, one for each line.
+		next := strings.IndexByte(s.text[min(stop+1, end):end], '"')
+		if kind != kindPrivateKey || next < 0 {
+			return true
+		}
+		start = stop + next + 2
+	}
+	return false
+}
+
+// record notes a span to mask, unless it is empty or exempt.
+func (s *scanner) record(start, end int, kind string) {
 	if start >= end {
-		return false
+		return
 	}
 	start, end = s.wholeMasks(start, end)
 	sp := span{start, end, kind}
@@ -194,7 +212,6 @@ func (s *scanner) add(start, end int, kind string) bool {
 	if !s.exempt(kind, s.text[start:end]) {
 		s.spans = append(s.spans, sp)
 	}
-	return true
 }
 
 // taken reports whether i lies inside the value taken last.

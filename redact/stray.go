@@ -22,7 +22,7 @@ func (s *scanner) stray(start int) {
 		if changes(body)*4 < len(body) {
 			return // a name in camel case
 		}
-	case !prefixed, longestRun(body) < 26, only(body, hex) && !strings.Contains(v, "_") && len(body) != 32:
+	case !prefixed, longestRun(body, alnum) < 26, only(body, hex) && !strings.Contains(v, "_") && len(body) != 32:
 		return // a hash or a trace, alone or as the tag of a build
 	}
 	if !generated(body, 20) || objectID(v) || suffixed(v) || strings.Contains(strings.TrimRight(v, "="), "=") {
@@ -114,6 +114,7 @@ const (
 		"session thread task item record resource tag snapshot marker cid hash address wallet host файл документ папка таблица"
 	strayLeads = "with using use sent gave me us accept accepts rejects found contains holds has prints value saw try с значение"
 
+	refusalStems    = "nvalid ncorrect expired еверный едействит тклонён истёк ключом"
 	credentialStems = "401 nauthori uthenticat redential oken ecret revoke leaked rejected API " +
 		"окен екрет вториз утентиф отозв отклонил"
 )

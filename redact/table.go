@@ -18,8 +18,12 @@ func (s *scanner) column(l label) bool {
 	if delimiter == '\n' || delimiter == '\r' {
 		delimiter = byteAt(text, skipBack(text, skipBack(text, l.start, urlSafe), cellPadding)-1)
 	}
-	if !oneOf(delimiter, "|,;\t") {
-		return s.alignedColumn(l)
+	if name := skipBack(text, l.start, envBytes); !oneOf(delimiter, "|,;\t") {
+		// Command-line tools print titles in capitals, and align the columns with spaces.
+		if !strings.HasSuffix(text[:name], "  ") || !only(text[name:l.end], envBytes) {
+			return false
+		}
+		delimiter = ' '
 	}
 	from := max(0, l.start-maxHeading)
 	start := from + strings.LastIndexByte(text[from:l.start], '\n') + 1
@@ -28,7 +32,10 @@ func (s *scanner) column(l label) bool {
 		return false
 	}
 	var terms [maxColumns]term
-	columns, ok := s.heading(text[start:end], delimiter, &terms)
+	below := ahead(text, end+1)
+	below = below[:lineEnd(below, 0)]
+	ruled := strings.Contains(below, "--") && only(below, rulerBytes)
+	columns, ok := s.heading(text[start:end], delimiter, ruled, &terms)
 	if !ok {
 		return false
 	}
@@ -40,7 +47,7 @@ func (s *scanner) column(l label) bool {
 			rows++
 			continue
 		}
-		if rows == 0 && columns == 2+2*strings.Count(text[start:start+1], "|") && delimiter != ',' && delimiter != ';' {
+		if rows == 0 && columns == 2+2*strings.Count(text[start:start+1], "|") && oneOf(delimiter, "|\t") {
 			break // two columns with no ruler are keys and values
 		}
 		if !s.row(row, at, delimiter, terms[:columns]) {
@@ -49,57 +56,42 @@ func (s *scanner) column(l label) bool {
 		rows++
 		s.headingEnd, s.tableEnd = end, at
 	}
-	if s.tableEnd < end {
-		s.tableEnd = end
-	}
+	s.tableEnd = max(s.tableEnd, end)
 	return s.headingEnd == end
 }
 
-// alignedColumn masks the cells under a label in capitals that heads a column set out with spaces.
-func (s *scanner) alignedColumn(l label) bool {
-	text := s.text
-	name := skipBack(text, l.start, envBytes)
-	if l.rule > ruleToken || !strings.HasSuffix(text[:name], "  ") || !only(text[name:l.end], envBytes) {
-		return false
-	}
-	start := skipBack(text, name, titleBytes)
-	end := skip(text, name, titleBytes)
-	if start > 0 && text[start-1] != '\n' || byteAt(text, end) != '\n' || text[start] == ' ' {
-		return false
-	}
-	s.headingEnd = end
-	for end < len(text) {
-		cell := end + 1 + name - start
-		if end = lineEnd(text, end+1); cell >= end || text[cell-2:cell] != "  " {
-			break
-		}
-		if v := text[cell:s.spaceAfter(cell)]; s.sensitive(l.term, v) && !placeholder(v) && !s.words.message(v) && !smallNumber(v) {
-			s.add(cell, cell+len(v), l.kind)
-		}
-		s.tableEnd = end
-	}
-	return true
-}
-
 var (
-	titleBytes  = setOf(upperChars + "_- ")
 	cellPadding = setOf(" \"")
 	rulerBytes  = setOf("-+|=: \r")
 )
 
-// heading reads the terms of a table's columns. Every cell must read as a short title.
-func (s *scanner) heading(line string, delimiter byte, terms *[maxColumns]term) (int, bool) {
+// heading reads the terms of a table's columns. Every cell must be a short title. Spaces
+// around the delimiters also occur in sentences and in rows of data, so such a heading
+// needs a ruler under it, or commas between single words.
+func (s *scanner) heading(line string, delimiter byte, ruled bool, terms *[maxColumns]term) (int, bool) {
+	maxSpaces := 3
+	if !ruled && strings.Contains(line, string(delimiter)+" ") {
+		capitals := delimiter == ' ' && count(line, lowers) == 0
+		if delimiter != ',' && !capitals || blanks[line[0]] {
+			return 0, false
+		}
+		maxSpaces = 0
+	}
 	for n, start := 0, 0; n < maxColumns; n++ {
 		end := cellEnd(line, start, delimiter)
 		title := strings.Trim(line[start:end], " \"\r")
 		if n == 0 {
-			title = title[strings.LastIndexByte(title, ':')+1:]
+			title = strings.TrimSpace(title[strings.LastIndexByte(title, ':')+1:])
 		}
-		if len(title) > 40 || strings.Count(title, " ") > 3 || count(title, digits) > 1 || strings.ContainsAny(title, "=:{(") {
+		if title == "" && n > 0 && delimiter != '|' {
+			return 0, false // a list in source code
+		}
+		if len(title) > 40 || strings.Count(title, " ") > maxSpaces || count(title, digits) > 1 || strings.ContainsAny(title, "=:{(") {
 			return 0, false
 		}
 		terms[n] = s.termOf(title)
-		if start = end + 1; start > len(line) {
+		start = end + 1
+		if start > len(line) {
 			return n + 1, true
 		}
 	}
@@ -121,13 +113,22 @@ func (s *scanner) row(start, end int, delimiter byte, terms []term) bool {
 		stop := cellEnd(text, start, delimiter)
 		cell := strings.TrimLeft(text[start:stop], " \"`")
 		from := stop - len(cell)
-		if cell = strings.TrimRight(cell, " \"`\r"); s.sensitive(t, cell) && !placeholder(cell) && !s.words.message(cell) {
+		cell = strings.TrimRight(cell, " \"`\r")
+		if s.sensitiveCell(t, cell) {
 			s.add(from, from+len(cell), t.kind)
 		}
 		start = stop + 1
 	}
 	s.last = last
 	return true
+}
+
+// sensitiveCell reports whether to mask a cell. A column titled "pass" may also hold test results.
+func (s *scanner) sensitiveCell(t term, cell string) bool {
+	if t.rule == rulePassword && t.terse && !passwordLike(cell) {
+		return false
+	}
+	return s.sensitive(t, cell) && !placeholder(cell) && !s.words.message(cell)
 }
 
 // insert masks the sensitive columns in the first row of an SQL statement, given the end of INSERT INTO.
@@ -141,8 +142,8 @@ func (s *scanner) insert(i int) {
 	i += len(ahead(s.text, i)) - len(rest)
 	for column := range strings.SplitSeq(columns, ",") {
 		i = skip(s.text, i, listGap)
-		start, end, quoted := s.quoted(i)
-		if !quoted {
+		start, end, inQuotes := quoted(s.text, i)
+		if !inQuotes {
 			i += max(0, strings.IndexByte(ahead(s.text, i), ','))
 			continue
 		}
@@ -157,7 +158,10 @@ func cellEnd(line string, i int, delimiter byte) int {
 	if byteAt(line, i) == '"' {
 		i += 1 + strings.IndexByte(line[i+1:], '"')
 	}
-	if n := strings.IndexByte(line[i:], delimiter); n >= 0 {
+	if n := strings.Index(line[i:], "  "); delimiter == ' ' && n >= 0 {
+		return skipAll(line, i+n, blanks) - 1
+	}
+	if n := strings.IndexByte(line[i:], delimiter); delimiter != ' ' && n >= 0 {
 		return i + n
 	}
 	return len(line)

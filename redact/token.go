@@ -70,14 +70,14 @@ func (s *scanner) shaped(start int, sh shape) bool {
 	v := s.text[body:skip(s.text, body, sh.alphabet)]
 	short := len(sh.prefixes) <= 3
 	switch {
-	case len(v) < sh.size, placeholder(v):
+	case len(v) < sh.size, placeholder(v), camelCase(v) && len(sh.prefixes) <= 4:
 		return false
-	case longestRun(v) < min(sh.size, 16) && !generated(v, 0) && !mixedCase(v) && longestDigits(v) < 10 && !uuid(v):
+	case longestRun(v, alnum) < min(sh.size, 16) && !generated(v, 0) && !mixedCase(v) && longestRun(v, digits) < 10 && !uuid(v):
 		return false // a name made of words
 	case sh.alphabet == upperDigit && len(v) > sh.size && lowers[byteAt(s.text, body+len(v))],
 		sh.alphabet == escapedBytes && (!mixedCase(v) || !strings.Contains(v, "%") && (len(v) > 100 || strings.Contains(v, "AAAA"))):
 		return false // a stretch of base64
-	case short && wordy(v) && mixedCase(v), short && !mixedCase(v) && longestRun(v) < 16 && !uuid(v) && sh.alphabet != secretKeyBytes:
+	case short && wordy(v) && mixedCase(v), short && !mixedCase(v) && longestRun(v, alnum) < 16 && !uuid(v) && sh.alphabet != secretKeyBytes:
 		return false // patchResourceQuota is a method, and sk-worker-7d9f8b6c5d-x2x9z a pod
 	}
 	s.takeToken(start, skipAll(s.text, body, sh.alphabet), sh.kind)
@@ -146,7 +146,7 @@ func (s *scanner) irregular(start, end int) {
 		s.takeToken(start, skipAll(text, end, dotted), kindToken) // Discord
 	case len(word) == 58 && word[0] == 'S' && oneOf(word[1], "UAO") && only(word, upperDigit):
 		s.takeToken(start, end, kindPrivateKey) // NATS seed
-	case len(word) == 24 && suffixIn(text[:start], " s.", "=s.", "\"s.") && !wordy(word) && only(word, alnum):
+	case len(word) == 24 && suffixIn(text[:start], " s.", "=s.", "\"s.") && generated(word, 24) && only(word, alnum) && byteAt(text, end) != '(':
 		s.takeToken(start-2, end, "vault_token")
 	case len(word) == 11 && strings.HasPrefix(text[end:], ":APA91b"), len(word) == 15 && strings.HasPrefix(word, "00D") && byteAt(text, end) == '!':
 		s.takeToken(start, skipAll(text, end+1, dotted), kindToken) // Firebase and Salesforce
@@ -186,11 +186,11 @@ func vendorToken(word string) bool {
 	}
 	switch {
 	case secret:
-		return mixedCase(body) || longestRun(body) >= 32 || len(body) >= 24 && changes(body)*4 >= len(body) && only(body, alnum)
+		return mixedCase(body) || longestRun(body, alnum) >= 32 || len(body) >= 24 && changes(body)*4 >= len(body) && only(body, alnum)
 	case mixedCase(body):
-		return longestRun(body) >= 28 || len(body) >= 40 && changes(body)*4 >= len(body)
+		return longestRun(body, alnum) >= 28 || len(body) >= 40 && changes(body)*4 >= len(body)
 	}
-	return i <= 6 && (longestRun(body) >= 48 || longestRun(body) >= 40 && i <= 4 && word[i-1] == '_')
+	return i <= 6 && (longestRun(body, alnum) >= 48 || longestRun(body, alnum) >= 40 && i <= 4 && word[i-1] == '_')
 }
 
 // passwordHash masks a hash in crypt(3) form, which can be cracked offline.

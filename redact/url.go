@@ -10,6 +10,11 @@ func (s *scanner) url(i int) {
 	if byteAt(text, user) == '@' {
 		// The user's name may itself be an address: smtp://ann@example.com:password@host.
 		colon := skip(text, user+1, hostBytes)
+		if byteAt(text, colon) == '@' {
+			s.email(user)
+			s.authorityEnd = colon + 1
+			return
+		}
 		if byteAt(text, colon) != ':' || s.hostAfter(colon+1) < 0 {
 			s.authorityEnd = user + 1
 			if v := text[i:user]; generated(v, 16) || generated(v, 8) && count(v, uppers) > 0 && count(v, lowers) > 0 {
@@ -124,13 +129,11 @@ func (s *scanner) dataSource(at int) bool {
 	if !driver && (host == "" || host == "sha256" || !server) {
 		return false
 	}
-	start := at
-	for start > 0 && at-start < 80 && text[start-1] > ' ' && !quotes[text[start-1]] {
-		start--
-	}
+	start := s.spaceBefore(at)
+	start += strings.LastIndexAny(text[start:at], "\"'`") + 1
 	word := text[start:at]
 	colon := strings.IndexByte(word, ':')
-	if colon <= 0 || !alnum[word[colon-1]] {
+	if colon <= 0 || !alnum[word[colon-1]] || byteAt(word, colon+1) == ':' {
 		return false
 	}
 	user, password := word[skipBack(word, colon, dotted):colon], word[colon+1:]

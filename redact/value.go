@@ -18,11 +18,11 @@ func (s *scanner) value(l label, i int, b binding) bool {
 	if text[i] == '\\' && oneOf(byteAt(text, i+1), "\\\"'nu") {
 		return true // the scan of the decoded text reads this
 	}
+	if b >= captioned && l.own && s.ownValue(l, i, b) {
+		return true
+	}
+	i = s.unwrap(i)
 	if b >= captioned {
-		if l.own && s.ownValue(l, i, b) {
-			return true
-		}
-		i = s.unwrap(i)
 		if text[i] == '(' && quotes[byteAt(text, i+1)] {
 			return s.arguments(l, i)
 		}
@@ -34,13 +34,13 @@ func (s *scanner) value(l label, i int, b binding) bool {
 			return s.members(l, first)
 		}
 	}
-	if start, end, ok := s.quoted(i); ok {
+	if start, end, ok := quoted(s.text, i); ok {
 		if !s.enclosed(l, start, end, b) {
 			return false
 		}
 		// A planned change shows the new value too: "old" -> "new".
 		if arrow := prefixIn(text[min(end+1, len(text)):], " -> ", " => "); arrow > 0 {
-			if start, end, ok = s.quoted(end + 1 + arrow); ok {
+			if start, end, ok = quoted(s.text, end+1+arrow); ok {
 				s.enclosed(l, start, end, b)
 			}
 		}
@@ -63,6 +63,8 @@ func (s *scanner) unwrap(i int) int {
 	switch c := byteAt(s.text, end); {
 	case end == i+1 && quotes[c] && oneOf(s.text[i], "bBurfN"), end == i && c == '@' && byteAt(s.text, i+1) == '"':
 		return i + 1
+	case strings.HasPrefix(s.text[i:], `<<"`): // Erlang
+		return i + 2
 	case c == '(' && quotes[byteAt(s.text, end+1)] && listed(s.text[i:end], "Some Secret SecretStr String str"):
 		return end + 1
 	}
@@ -71,7 +73,7 @@ func (s *scanner) unwrap(i int) int {
 
 func (s *scanner) list(l label, i int) bool {
 	for i >= s.blockEnd && quotes[byteAt(s.text, i)] {
-		start, end, _ := s.quoted(i)
+		start, end, _ := quoted(s.text, i)
 		s.enclosed(l, start, end, captioned)
 		s.blockEnd = end
 		i = skip(s.text, end+1, listGap)
@@ -84,8 +86,8 @@ func (s *scanner) members(l label, i int) bool {
 	for n := 0; n < 6 && quotes[byteAt(s.text, i)]; n++ {
 		key := s.text[i+1 : skip(s.text, i+1, urlSafe)]
 		at := skip(s.text, i+len(key)+2, memberGap)
-		start, end, quoted := s.quoted(at)
-		if !quoted {
+		start, end, inQuotes := quoted(s.text, at)
+		if !inQuotes {
 			start, end = at, skip(s.text, at, alnum)
 		}
 		if listed(key, "value plaintext current new old access refresh") && l.rule <= ruleToken || l.rule == ruleNumber && listed(key, "series number no value") {
@@ -100,8 +102,7 @@ var memberGap = setOf(": ")
 
 // quoted returns the content of the string that opens at i. A string that was cut
 // short ends with its line.
-func (s *scanner) quoted(i int) (start, end int, ok bool) {
-	text := s.text
+func quoted(text string, i int) (start, end int, ok bool) {
 	q := byteAt(text, i)
 	if q >= utf8.RuneSelf {
 		for _, pair := range [...][2]string{{"«", "»"}, {"“", "”"}, {"‘", "’"}, {"„", "“"}} {
@@ -126,6 +127,9 @@ func (s *scanner) quoted(i int) (start, end int, ok bool) {
 			return i + 1, end, true
 		}
 	}
+	if n := strings.Index(text[i:end], `\"`); n > 0 && q != '"' {
+		end = i + n // the end of a JSON string that is nested in another
+	}
 	return i + 1, end, true
 }
 
@@ -133,6 +137,9 @@ func (s *scanner) quoted(i int) (start, end int, ok bool) {
 func (s *scanner) enclosed(l label, start, end int, b binding) bool {
 	if start >= end {
 		return b >= captioned
+	}
+	if l.rule == ruleWeak && s.text[start] == ' ' && end > start+1 {
+		start++ // errors quote a header that was refused for its leading space
 	}
 	v := s.text[start:end]
 	surname := l.rule == ruleName && uppers[v[0]]
@@ -169,9 +176,9 @@ func (s *scanner) suitsEnclosed(l label, start, end int, b binding) bool {
 	case ruleMaybeName:
 		return b >= captioned && (s.sensitive(l.term, v) || s.amongPersonal(start, end))
 	case ruleName, ruleAddress:
-		return b >= captioned
+		return b >= captioned && s.sensitive(l.term, v)
 	}
-	return (b >= captioned || count(v, digits) >= 3) && s.sensitive(l.term, v)
+	return (b >= captioned || count(v, digits) >= 3) && s.sensitive(l.term, v) && !s.recordKey(l, v, end+1)
 }
 
 // bare judges a value that has no quotes around it.
@@ -181,7 +188,7 @@ func (s *scanner) bare(l label, i int, b binding) bool {
 	v := text[i:end]
 	word := skip(v, 0, letters)
 	switch {
-	case s.masked(v), s.variable(l, i, end):
+	case s.masked(v), b >= captioned && s.variable(l, i, end):
 		return true
 	case blank(v), s.placeholderAt(i, end), reference(v), s.words.is(v, state):
 		return b == assigned
@@ -216,12 +223,16 @@ func (s *scanner) suitsBare(l label, start, end int, b binding) bool {
 	case l.rule == ruleQuery:
 		return generated(v, 12)
 	case s.text[l.start:l.end] == "AUTH" && unmistakable(v):
-		return true // the Redis command and variable
+		return true // REDIS_AUTH=x
+	case !l.terse:
+		return l.strongEnough(v)
+	case uuid(v):
+		return b >= captioned && strings.HasSuffix(s.text[:l.end], "_KEY")
+	case !l.strongEnough(v), s.recordKey(l, v, end):
+		return false
 	}
-	if l.terse && only(v, hex) && prefixIn(s.text[end:], " not found", " does not exist", " already exists") > 0 {
-		return false // the key of a record
-	}
-	return l.strongEnough(v) && (b >= captioned || !l.terse || mixedCase(v) || s.rejected(l, end) || b == linked && s.aboutCredentials(ahead(s.text, end)))
+	around := s.text[max(0, l.start-60):min(len(s.text), end+60)]
+	return b >= captioned || mixedCase(v) || l.kind == kindSecret && (s.aboutCredentials(around) || mentions(around, refusalStems))
 }
 
 // placeholderAt reports whether the word text[start:end], or the brackets it opens, stand in for a value.
@@ -231,12 +242,12 @@ func (s *scanner) placeholderAt(start, end int) bool {
 
 // bracketed returns the length of the placeholder in brackets at i, which may hold spaces.
 func (s *scanner) bracketed(i int) int {
-	n := strings.IndexByte("<([{$", s.text[i])
+	n := strings.IndexByte("<([{$#", s.text[i])
 	if n < 0 {
 		return 0
 	}
 	rest := ahead(s.text, i)
-	end := strings.IndexByte(rest, ">)]}}"[n]) + 1
+	end := strings.IndexByte(rest, ">)]}}}"[n]) + 1
 	if end = skip(rest, end, closingBrace); alnum[byteAt(rest, end)] {
 		return 0
 	}

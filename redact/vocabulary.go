@@ -1,16 +1,21 @@
 package redact
 
+import "regexp"
+
 // A term is what a label says about the value that follows it.
 type term struct {
-	kind  string
-	rule  rule
-	glued bool // it counts at the end of any word, as in PGPASSWORD
-	terse bool // it is also an everyday word, so its value must look the part
-	own   bool // it is an operator's key, whose value may be anything
+	kind   string
+	rule   rule
+	glued  bool // it counts at the end of any word, as in PGPASSWORD
+	terse  bool // it is also an everyday word, so its value must look the part
+	direct bool // a name follows it after a mere space, as in "Mrs. Lee"
+	own    bool // it is an operator's key, whose value may be anything
 
 	// flags is a command's flag for a password: "-p" if the password is glued to it, "-p="
 	// if it may also follow, and "-U%" if it follows a user's name and that separator.
 	flags string
+	// command matches a command line from the label up to its password.
+	command *regexp.Regexp
 }
 
 // A rule says what value a label takes.
@@ -32,16 +37,14 @@ const (
 	ruleAddress            // a postal address
 	ruleMaybeAddress       // an address, if it is recognisably postal
 	ruleDate               // a date of birth
+	ruleCue                // none, but a number nearby is more likely to be of the kind
 	ruleLogin              // a user and a password, together
 	ruleEvidence           // an identifier, which stays
 
 	// These labels name a program or a format that keeps a secret in a place of its own.
 	ruleCommand // in a short flag
-	ruleLastArgument
 	ruleOracle
-	ruleNetUse
 	ruleChpasswd
-	ruleSwitch
 	ruleInsert
 	rulePutty
 	ruleWebKey
@@ -70,15 +73,16 @@ func vocabulary() []entry {
 
 func secretLabels() []entry {
 	return []entry{
-		{term{kind: kindPassword, rule: rulePassword, glued: true}, `password passwd passphrase passwort kennwort
+		{term{kind: kindPassword, rule: rulePassword, glued: true}, `password passwd passphrase passwort kennwort storepass keypass
 			密码 密碼 パスワード 비밀번호`},
 		{term{kind: kindPassword, rule: rulePassword}, `passwords passcode pswd psw pword passw psk pre_shared_key
-			snmp_server_community community_string secure_string passin_pass passout_pass pass_pass auth_plain requirepass masterauth sshpass storepass keypass bindpw rootpw userpass
+			snmp_server_community community_string secure_string passin_pass passout_pass pass_pass auth_plain requirepass masterauth bindpw rootpw userpass userpwd mysql_pass
 			db_pass db_pwd db_pw admin_pass root_pass smtp_pass mail_pass redis_pass pg_pass mysql_pwd
 			auth_pass become_pass ftp_pass default_pass mnemonic seed_phrase recovery_phrase
 			secret_answer security_answer answer_to_the_security_question auth_salt mot_de_passe contraseña contrasena senha wachtwoord hasło parol
 			пароль пароля паролем паролю пароле пароли парольная_фраза парольной_фразой
 			контрольное_слово кодовое_слово кодовым_словом секретное_слово`},
+		{term{kind: kindPassword, rule: rulePassword, command: commandPrefix(`sshpass FLAGp(?: )?`)}, `sshpass`},
 		{term{kind: kindPassword, rule: rulePassword, terse: true}, `pass pwd pw пасс identified_by native_password_by sha2_password_by`},
 		{term{kind: kindPassword, rule: ruleCode}, `pin pin_code otp totp otp_code mfa_code 2fa_code sms_code
 			one_time_code verification_code security_code recovery_code recovery_codes backup_code backup_codes
@@ -103,7 +107,8 @@ func secretLabels() []entry {
 			учётные_данные учётными_данными креды`},
 		{term{kind: kindPrivateKey, rule: ruleToken}, `private_key priv_key client_key_data
 			приватный_ключ закрытый_ключ приватным_ключом закрытым_ключом`},
-		{term{kind: kindSecret, rule: ruleWeak}, `auth secrets salt pepper pat tokens oauth unseal signing`},
+		{term{kind: kindSecret, rule: ruleWeak}, `secrets salt pepper pat tokens oauth unseal signing header_value`},
+		{term{kind: kindSecret, rule: ruleWeak, command: commandPrefix(`AUTH (?:["']?[a-z_-]+ )?`)}, `auth`},
 		{term{kind: kindSecret, rule: ruleWeak, terse: true}, `key keys seed ключ ключом ключа`},
 		{term{kind: kindCookie, rule: ruleWeak, terse: true}, `session session_id sid csrf xsrf сессия`},
 		{term{kind: kindSignature, rule: ruleWeak}, `signature sig hmac hmac_sha256 signature_256 подпись`},
@@ -119,8 +124,10 @@ func personalLabels() []entry {
 		{term{kind: kindPhone, rule: ruleNumber}, `phone phones telephone tel mobile cell cellphone fax msisdn whatsapp
 			phone_number phone_numbers phone_no mobile_number contact_number cell_number telefon
 			контактный_номер телефон телефона телефону телефоном тел моб мобильный сотовый`},
-		{term{kind: kindPhone, rule: ruleNumber, terse: true}, `call called calling dial dialed dialled sms texted
-			звонить позвонить перезвонить звонок номеру`},
+		{term{kind: kindPhone, rule: ruleCue}, `call calls called calling dial dialed dialled ring reach reached answering
+			sms text texts texted messages_to contact_me my_number my_registered office desk home landline hotline voicemail
+			звонить позвонить позвоните перезвонить перезвоните звонок номеру`},
+		{term{kind: kindCard, rule: ruleCue}, `card cc visa mastercard maestro amex карта карты карту карте картой`},
 		{term{kind: kindPassport, rule: ruleNumber, terse: true}, `серия`},
 		{term{kind: kindCard, rule: ruleNumber}, `card_number card_no card_num cc_number cc_num credit_card debit_card pan номер_карты`},
 		{term{kind: kindIBAN, rule: ruleNumber}, `iban iban_number`},
@@ -136,9 +143,12 @@ func personalLabels() []entry {
 		{term{kind: kindName, rule: ruleName}, `first_name last_name full_name middle_name given_name family_name
 			surname maiden_name legal_name real_name patronymic fio customer_name patient_name passenger_name
 			employee_name contact_name recipient_name person_name holder_name cardholder
-			cardholder_name account_holder name_on_card beneficiary_name billing_name shipping_name guest_name
+			cardholder_name account_holder name_on_card beneficiary_name billing_name shipping_name guest_name my_name his_name her_name your_name
 			фио фамилия отчество имя_клиента полное_имя`},
-		{term{kind: kindName, rule: ruleMaybeName}, `patient passenger employee applicant пациент сотрудник пассажир заявитель`},
+		{term{kind: kindName, rule: ruleName, direct: true}, `mr mrs меня_зовут его_зовут её_зовут`},
+		{term{kind: kindName, rule: ruleMaybeName, direct: true, terse: true}, `ms dr dear i_am i'm this_is`},
+		{term{kind: kindName, rule: ruleMaybeName}, `author author_name committer signed_off_by authored_by reviewed_by attn автор
+			patient passenger employee applicant пациент сотрудник пассажир заявитель`},
 		{term{kind: kindName, rule: ruleMaybeName, terse: true}, `name display_name customer client recipient beneficiary
 			holder contact payer payee имя клиент получатель плательщик покупатель`},
 		{term{kind: kindBirthDate, rule: ruleDate}, `dob birth_date date_of_birth birthday born born_on
@@ -148,6 +158,8 @@ func personalLabels() []entry {
 			address1 address2 address_line address_line1 address_line2 zip_code postal_code postcode
 			адрес_доставки адрес_регистрации адрес_проживания домашний_адрес почтовый_адрес прописка улица`},
 		{term{kind: kindAddress, rule: ruleMaybeAddress}, `address addr ship_to line1 zip адрес адресу`},
+		{term{kind: kindAddress, rule: ruleMaybeAddress, terse: true}, `live_at lives_at live_on lives_on living_at located_at
+			moved_to sent_to send_it_to shipped_to ship_it_to deliver_to delivered_to deliver_it_to`},
 	}
 }
 
@@ -183,15 +195,18 @@ func otherLabels() []entry {
 		{term{rule: ruleOracle}, `sqlplus rman expdp impdp sqlldr oracle_thin`},
 		{term{rule: ruleCommand, flags: "-N="}, `ssh_keygen`},
 		{term{rule: ruleCommand, flags: "-t="}, `doctl`},
-		{term{rule: ruleSwitch}, `xfreerdp`},
 		{term{rule: ruleInsert}, `insert_into`},
-		{term{rule: ruleNetUse}, `net_use`},
 		{term{rule: ruleChpasswd}, `chpasswd`},
 		{term{rule: rulePutty}, `private_lines`},
 		{term{rule: ruleWebKey}, `kty`},
-		{term{rule: ruleLogin}, `login logon logged_in logging_in sign_in signed_in signing_in authenticate
-			authenticated get_connection ldap_bind simple_bind_s pdo логин логином вошёл вошла войти вход входа зашёл зашла доступы учётка учёткой`},
+		{term{rule: ruleLogin}, `logon logged_in logging_in sign_in signed_in signing_in authenticate
+			authenticated get_connection mysql_connect mysqli_connect ftp_login imap_open ldap_bind simple_bind_s pdo логин логином вошёл вошла войти вход входа зашёл зашла доступы учётка учёткой`},
 		{term{rule: ruleLogin, terse: true}, `tried пробовал попробовал`},
-		{term{rule: ruleLastArgument}, `net_user htpasswd mc_alias_set rabbitmqctl_add_user rabbitmqctl_change_password`},
+		{term{rule: ruleLogin, command: commandPrefix(`LOGIN ARG |login(?: ARG){0,5}? FLAGp `)}, `login`},
+		{term{command: commandPrefix(`(?i)net use .*?/user:\S+ |net user ARG `)}, `net`},
+		{term{command: commandPrefix(`xfreerdp.*?/p:`)}, `xfreerdp`},
+		{term{command: commandPrefix(`htpasswd FLAG\w*(?:n\w*b|b\w*n)\w* ARG |htpasswd FLAG\w*b\w* ARG ARG `)}, `htpasswd`},
+		{term{command: commandPrefix(`mc alias set ARG ARG ARG `)}, `mc`},
+		{term{command: commandPrefix(`rabbitmqctl ["']?(?:add_user|change_password|authenticate_user) ARG `)}, `rabbitmqctl`},
 	}
 }

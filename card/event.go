@@ -10,6 +10,7 @@ const MaxEventSize = 1 << 20
 const (
 	TypeRequested = "handoff.requested.v1"
 	TypeWithdrawn = "handoff.withdrawn.v1"
+	TypeReported  = "handoff.reported.v1"
 )
 
 // Event is the CloudEvents envelope that a card came in. It is zero for a bare

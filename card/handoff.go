@@ -42,32 +42,15 @@ const (
 // Closed reports whether nothing is left for a person to decide.
 func (s State) Closed() bool { return s != StateOpen && s != StateClaimed }
 
-// Decision is a person's answer to a card.
-type Decision string
-
-// Only DecisionContinue lets the agent go on.
-const (
-	DecisionContinue Decision = "continue"
-	DecisionDone     Decision = "done"
-	DecisionReject   Decision = "reject"
-)
-
-// Answer is a decision on one revision of a card. It holds for no other.
-type Answer struct {
-	Decision Decision  `json:"decision"`
-	Note     string    `json:"note"`
-	By       string    `json:"by"`
-	At       time.Time `json:"at"`
-	Revision int       `json:"revision"`
-}
-
 // Handoff is a card as the service holds it: its latest revision, masked, and
 // what people have done about it.
 type Handoff struct {
-	ID        string    `json:"id"`
-	State     State     `json:"state"`
-	Revision  int       `json:"revision"`
-	Agent     string    `json:"agent"`
+	ID       string `json:"id"`
+	State    State  `json:"state"`
+	Revision int    `json:"revision"`
+	Agent    string `json:"agent"`
+	// Team is the one that the revision's route names. A card without one is everyone's.
+	Team      string    `json:"team,omitzero"`
 	OpenedAt  time.Time `json:"opened_at"`
 	UpdatedAt time.Time `json:"updated_at"`
 
@@ -78,6 +61,8 @@ type Handoff struct {
 	Repairs  []Problem `json:"repairs,omitempty"`
 	Masked   []Masked  `json:"masked,omitempty"`
 	Erased   bool      `json:"erased,omitzero"`
+	// Previous is the revision before, while a revised card waits.
+	Previous *Card `json:"previous,omitzero"`
 
 	// Errors and Excerpt tell why an event was refused and how it began, masked.
 	Errors  []Problem `json:"errors,omitempty"`
@@ -90,12 +75,37 @@ type Handoff struct {
 	// Earlier holds the answers to earlier revisions, oldest first.
 	Earlier []Answer `json:"earlier_answers,omitempty"`
 
+	// ApprovalsNeeded is how many people must approve in all, under the approval rules
+	// that apply. While the card waits, Approvals lists those who have, and Awaited
+	// those who have yet to.
+	ApprovalsNeeded int        `json:"approvals_needed,omitzero"`
+	Approvals       []Approval `json:"approvals,omitempty"`
+	Awaited         []Awaited  `json:"awaited,omitempty"`
+
+	// ConsumedAt is when one worker of the agent took the answer, to act on it.
+	ConsumedAt time.Time `json:"consumed_at,omitzero"`
+	Report     *Report   `json:"report,omitzero"`
+	// ReportOverdue is set while a consumed answer has had no report for longer than
+	// its route allows.
+	ReportOverdue bool `json:"report_overdue,omitzero"`
+	// EarlierReports holds the reports on earlier revisions, oldest first.
+	EarlierReports []Report `json:"earlier_reports,omitempty"`
+
 	Destinations []string `json:"destinations,omitempty"`
 	// Undelivered names the destinations that should have been told and could not be.
 	Undelivered []string `json:"undelivered,omitempty"`
 	// Storms are the ids of the storms that this revision was gathered under.
 	Storms   []string  `json:"storms,omitempty"`
 	Overlaps []Overlap `json:"overlaps,omitempty"`
+	// Group lists the agent's other cards whose ask has the same group.
+	Group []GroupMember `json:"group,omitempty"`
+}
+
+// GroupMember is another card of an ask's group.
+type GroupMember struct {
+	ID string `json:"id"`
+	// Title is the ask's title, or else its tool.
+	Title string `json:"title"`
 }
 
 // Overlap tells that another card names one of this card's objects, so the
@@ -120,6 +130,10 @@ type Reply struct {
 	State   State     `json:"state,omitzero"`
 	Answer  *Answer   `json:"answer"`
 	Errors  []Problem `json:"errors,omitempty"`
+	// ConsumedAt is set if the inquiry's key has consumed the answer, and Report if
+	// the agent has reported on it.
+	ConsumedAt time.Time `json:"consumed_at,omitzero"`
+	Report     *Report   `json:"report,omitzero"`
 }
 
 // The statuses of a [Reply].
@@ -139,4 +153,7 @@ type Inquiry struct {
 	// Until is "verdict" to end the wait as soon as the event has one. By default
 	// the wait goes on until its revision is answered or closed.
 	Until string `json:"until,omitzero"`
+	// Consume is a key with which to consume the answer, if that is continue. For any
+	// key but the first, the reply is an error.
+	Consume string `json:"consume,omitzero"`
 }

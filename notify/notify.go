@@ -50,6 +50,8 @@ const (
 	Reminder Purpose = "reminder"
 	// FollowUp is a short note on a change of state, or a storm's digest.
 	FollowUp Purpose = "follow_up"
+	// Outcome is an alert that an approved call did not succeed, or was not reported in time.
+	Outcome Purpose = "outcome"
 )
 
 // Notice is one thing to tell one recipient. Exactly one of Handoff and Storm is set.
@@ -71,6 +73,11 @@ type Notice struct {
 	Failed string
 	// Link opens the card's or storm's page. It is empty with no public URL.
 	Link string
+	// ReadOnly is set if the recipient may not answer, and so is not invited to.
+	ReadOnly bool
+	// Moved is set if the latest revision went to others. Where it is a team's, the
+	// Handoff then has no card.
+	Moved bool
 
 	// Language is that of the headings: "en", the default, or "ru".
 	Language string

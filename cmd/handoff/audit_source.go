@@ -92,7 +92,7 @@ func (s *logSource) readNATS(ctx context.Context, use func(audit.Live) error) er
 		return err
 	}
 	defer conn.Close()
-	js, err := jetstream.New(conn)
+	js, err := c.NATS.JetStream(conn)
 	if err != nil {
 		return err
 	}

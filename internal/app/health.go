@@ -17,8 +17,9 @@ const (
 	// stableAfter is how long a part must run before its last failure is forgotten.
 	stableAfter  = 2 * time.Second
 	probeTimeout = 3 * time.Second
-	// intakePart is the one part that HTTP can do without.
-	intakePart = "intake"
+	// intakePart and progressPart are the parts that HTTP can do without.
+	intakePart   = "intake"
+	progressPart = "intake progress"
 )
 
 // health remembers which of the service's parts are failing.
@@ -82,18 +83,18 @@ func (a *App) supervise(part string, run func(context.Context) error) (stop func
 	}
 }
 
-// ready reports why the service could not take an event now, over HTTP or, unless
-// that is all that is asked, over NATS.
+// ready reports why a card would not be accepted now, or would not move on once
+// it is. httpOnly leaves out what only cards that come over NATS need.
 func (a *App) ready(ctx context.Context, httpOnly bool) error {
 	switch {
 	case a.closing.Err() != nil:
 		return errors.New("the service is stopping")
 	case !a.broker.Conn.IsConnected():
-		return errors.New("NATS is out of reach")
+		return errors.Join(errors.New("NATS is out of reach"), a.health.err())
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	if err := errors.Join(a.health.err(intakePart), a.log.Err(), a.index.Sync(ctx), a.broker.ProbeLog(ctx)); err != nil || httpOnly {
+	if err := errors.Join(a.health.err(intakePart, progressPart), a.log.Err(), a.index.Sync(ctx), a.broker.ProbeLog(ctx)); err != nil || httpOnly {
 		return err
 	}
 	return cmp.Or(a.broker.ProbeIntake(ctx), a.health.err())

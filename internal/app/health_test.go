@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 	"github.com/handoff-pipeline/handoff/internal/testing/brokertest"
 )
@@ -108,6 +109,68 @@ func TestTheServiceStartsAndTakesHTTPWithoutAnIntake(t *testing.T) {
 
 	p.check(p.js.DeleteStream(t.Context(), "IN_THE_WAY"))
 	p.carriesOverNATS("nats")
+}
+
+func TestTheServiceFitsAnOperatorsLimits(t *testing.T) {
+	t.Parallel()
+	account := func(limits string) string {
+		return "accounts {A {jetstream {" + limits + "}, users: [{user: a}]}}\nno_auth_user: a"
+	}
+	for name, c := range map[string]struct{ jetstream, conf, keys string }{
+		"small pulls":              {jetstream: "limits {max_request_batch: 3}"},
+		"few pending":              {jetstream: "limits {max_ack_pending: 50}"},
+		"few pending in account":   {conf: account("max_ack_pending: 50")},
+		"a small server":           {jetstream: "max_file_store: 20MB"},
+		"a small account":          {conf: account("max_file: 20MB, max_mem: 0")},
+		"size limits are required": {conf: account("max_file: 20MB, max_bytes_required: true, disk_max_stream_bytes: 10MB"), keys: "max_bytes: 20000000"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			url := brokertest.StartWith(t, c.jetstream, c.conf).ClientURL()
+			p := probed{apptest.Start(t, fmt.Sprintf("{storms: {enabled: false}, nats: {url: %q, %s}}", url, c.keys)), t, brokertest.Connect(t, url)}
+			for n := range 5 {
+				p.carriesOverNATS(fmt.Sprint("card", n))
+			}
+		})
+	}
+}
+
+func TestAFullLogIsNoticed(t *testing.T) {
+	t.Parallel()
+	p := startProbed(t, brokertest.Start(t, "").ClientURL())
+	log, err := p.js.Stream(t.Context(), "HANDOFF_LOG")
+	p.check(err)
+	edited := log.CachedInfo().Config
+	for _, c := range []struct {
+		maxBytes int64
+		want     string
+	}{{10_000, "is full; raise its max_bytes"}, {-1, "ok"}} {
+		edited.MaxBytes = c.maxBytes
+		_, err = p.js.UpdateStream(t.Context(), edited)
+		p.check(err)
+		p.says("/readyz?for=http", c.want)
+	}
+}
+
+// The agent sends for as long as the intake takes anything.
+func TestABurstLeavesRoomForTheLog(t *testing.T) {
+	t.Parallel()
+	s := apptest.Start(t, "{storage: {max_mib: 4, sync: 2m}, storms: {enabled: false}}")
+	js, accepted := brokertest.Connect(t, s.NATSURL), 0
+	drained := func() { awaitMetrics(t, s, func(m scrape) bool { return m.is("handoff_intake_events", 0) }) }
+	for before := -1; accepted > before; drained() {
+		for before = accepted; ; accepted++ {
+			c := apptest.Card(fmt.Sprint("burst", accepted))
+			c.CurrentState = strings.Repeat("a line of a log\n", 10_000)
+			if _, err := js.Publish(t.Context(), "handoff.events.bot", apptest.JSON(t, c)); err != nil {
+				break
+			}
+		}
+	}
+	if n := len(s.Records(state.Opened)); n != accepted || n == 0 {
+		t.Errorf("%d events were accepted, and %d logged", accepted, n)
+	}
+	s.Submit(apptest.Card("quiet"))
 }
 
 func TestALostLogOrServerIsNoticed(t *testing.T) {

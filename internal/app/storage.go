@@ -55,12 +55,14 @@ func (a *App) dial() (*nats.Conn, error) {
 func (a *App) openBroker(ctx context.Context) error {
 	c := a.opts.Config.NATS
 	conn, err := a.dial()
-	if err != nil {
+	if errors.Is(err, broker.ErrOtherKey) {
+		return errors.Join(err, a.dir.Forget())
+	} else if err != nil {
 		return err
 	}
 	defer time.AfterFunc(probeTimeout, func() { a.logger.Info().Msg("waiting for JetStream") }).Stop()
 	a.broker, err = broker.Open(ctx, conn, c, a.dir.Secret.Fingerprint())
-	if errors.Is(err, broker.ErrOtherSecret) && a.embedded == nil {
+	if errors.Is(err, broker.ErrOtherSecret) {
 		return errors.Join(err, a.dir.Forget())
 	} else if err != nil {
 		return err
@@ -72,6 +74,7 @@ func (a *App) openBroker(ctx context.Context) error {
 	a.log = journal.New(a.broker.JetStream, a.broker.LogStream, a.broker.Records(""))
 	if a.embedded != nil {
 		a.log.SetSingleWriter()
+		a.onClose(a.supervise("storage", func(ctx context.Context) error { return a.embedded.Maintain(ctx, a.broker) }))
 	}
 	return nil
 }
@@ -149,6 +152,7 @@ func (a *App) startIntake(context.Context) error {
 		}
 		return consumer.Run(ctx, a.broker.JetStream)
 	}))
+	a.onClose(a.supervise(progressPart, a.broker.WatchIntake))
 	server := &answers.Server{Broker: a.broker, Service: a.service}
 	stop, err := server.Start()
 	if err == nil {

@@ -97,6 +97,16 @@ func existing(t *testing.T) string {
 	return fmt.Sprintf("storms: {enabled: false}\nnats: {url: %q}", brokertest.Start(t, "").ClientURL())
 }
 
+func behindLeafNode(t *testing.T) string {
+	return fmt.Sprintf("storms: {enabled: false}\nnats: {url: %q, domain: hub}", brokertest.StartLeafNode(t, "hub").ClientURL())
+}
+
+func older(version string) func(*testing.T) string {
+	return func(t *testing.T) string {
+		return fmt.Sprintf("storms: {enabled: false}\nnats: {url: %q}", brokertest.StartRelease(t, version))
+	}
+}
+
 func TestRoundTrip(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
@@ -108,6 +118,11 @@ func TestRoundTrip(t *testing.T) {
 		"existing":             {existing, existing, false},
 		"existing to embedded": {existing, embedded, true},
 		"embedded to existing": {embedded, existing, false},
+		"embedded to a domain": {embedded, behindLeafNode, false},
+		"domain to embedded":   {behindLeafNode, embedded, false},
+		"embedded to oldest":   {embedded, older("2.12.3"), false},
+		"embedded to 2.14":     {embedded, older("2.14.5"), false},
+		"oldest to embedded":   {older("2.12.3"), embedded, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

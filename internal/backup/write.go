@@ -129,7 +129,7 @@ func readState(ctx context.Context, bucket jetstream.KeyValue) (map[string][]byt
 		if entry == nil {
 			return entries, nil
 		}
-		if !strings.HasPrefix(entry.Key(), "lease.") {
+		if !strings.HasPrefix(entry.Key(), "lease.") && entry.Key() != broker.ProbeKey {
 			entries[entry.Key()] = entry.Value()
 		}
 	}

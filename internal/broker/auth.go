@@ -42,12 +42,9 @@ type authenticator struct {
 
 type client struct{ user, token, agent string }
 
-func (a *authenticator) attach(s *server.Server, agents Agents) error {
-	service, err := s.LookupAccount(serviceAccount)
-	if err != nil {
-		return err
-	}
-	err = errors.Join(
+// attach prepares a server that has just started, which admits nobody until then.
+func (a *authenticator) attach(s *server.Server, service *server.Account) error {
+	err := errors.Join(
 		service.EnableJetStream(nil, nil),
 		service.AddServiceExport(a.names.Events(anyone), nil),
 		service.AddServiceExport(a.names.Answers(anyone), nil),
@@ -56,18 +53,33 @@ func (a *authenticator) attach(s *server.Server, agents Agents) error {
 		return err
 	}
 	a.mu.Lock()
-	a.server, a.service, a.accounts = s, service, map[string]*server.Account{}
-	a.mu.Unlock()
-	return a.setAgents(agents)
+	defer a.mu.Unlock()
+	a.server, a.service, a.accounts, a.clients = s, service, map[string]*server.Account{}, map[uint64]client{}
+	return a.apply(a.agents)
 }
 
 func (a *authenticator) setAgents(agents Agents) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.apply(agents)
+}
+
+func (a *authenticator) detach() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.service = nil
+}
+
+// apply makes the agents' accounts, and disconnects every other client. a.mu must be held.
+func (a *authenticator) apply(agents Agents) error {
+	if a.service == nil {
+		a.agents = agents
+		return nil
+	}
 	names := slices.Collect(maps.Values(agents.Names))
 	if agents.Anyone {
 		names = []string{anyone}
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
 	for _, name := range names {
 		if a.accounts[name] != nil {
 			continue

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/handoff-pipeline/handoff/internal/secret"
 )
@@ -27,6 +28,10 @@ type Config struct {
 	// MonitorURL names the servers' monitoring ports, with commas between. A
 	// server reports its fsync setting only there.
 	MonitorURL string `yaml:"monitor_url,omitempty"`
+	// Domain names the JetStream domain, which is needed behind a leaf node.
+	Domain string `yaml:"domain,omitempty"`
+	// MaxBytes is shared among the streams that handoff makes, as their size limits.
+	MaxBytes int64 `yaml:"max_bytes,omitempty"`
 
 	CredentialsFile string       `yaml:"credentials_file,omitempty"`
 	Token           secret.Value `yaml:"token,omitempty"`
@@ -104,6 +109,14 @@ func Connect(c Config, extra ...nats.Option) (*nats.Conn, error) {
 		return nil, fmt.Errorf("connect to NATS: %w; %s", err, connectAdvice(err))
 	}
 	return conn, nil
+}
+
+// JetStream returns the JetStream of the configuration's domain.
+func (c Config) JetStream(conn *nats.Conn) (jetstream.JetStream, error) {
+	if c.Domain != "" {
+		return jetstream.NewWithDomain(conn, c.Domain)
+	}
+	return jetstream.New(conn)
 }
 
 func connectAdvice(err error) string {

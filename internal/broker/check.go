@@ -86,6 +86,7 @@ func (b *Broker) check(ctx context.Context) ([]Finding, error) {
 	return slices.Compact(append(findings, more...)), nil
 }
 
+// checkServer also notes the account's limits, for the streams that are made next.
 func (b *Broker) checkServer(ctx context.Context) ([]Finding, error) {
 	version := b.Conn.ConnectedServerVersion()
 	if version == "" {
@@ -99,15 +100,22 @@ func (b *Broker) checkServer(ctx context.Context) ([]Finding, error) {
 	r.warn(b.Conn.MaxPayload() < card.MaxEventSize, "takes no message of 1 MiB, so large cards are refused", "set max_payload to 1MB or more")
 
 	// A server without JetStream may route to others that have it.
-	_, err := b.JetStream.AccountInfo(ctx)
+	account, err := b.JetStream.AccountInfo(ctx)
 	local, _ := b.Conn.ConnectedServerJetStream()
 	switch {
+	case b.config.Domain != "" && errors.Is(err, jetstream.ErrJetStreamNotEnabled):
+		r.refuse(true, "leads to no JetStream domain "+b.config.Domain, "check nats.domain, and that the leaf node is connected")
 	case err != nil && !local:
-		r.refuse(true, "has no JetStream", "start it with -js, or add a jetstream block to its configuration")
+		r.refuse(true, "has no JetStream", "start it with -js, or, if it is a leaf node, set nats.domain to its hub's")
 	case errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount):
 		r.refuse(true, "gives this user's account no JetStream", "add `jetstream: enabled` to the account")
 	case err != nil:
 		return nil, fmt.Errorf("reach JetStream: %w", err)
+	default:
+		b.account = b.accountTier(account)
+		b.sizes = b.fitSizes(b.account.Limits)
+		more, err := b.checkAccount(ctx)
+		return append(r.findings, more...), err
 	}
 	return r.findings, nil
 }

@@ -2,8 +2,10 @@ package broker
 
 import (
 	"bytes"
+	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net"
 	"os"
@@ -163,4 +165,82 @@ func TestAPortInUseLeavesTheStoreAlone(t *testing.T) {
 	if entries := must(os.ReadDir(store)); len(entries) > 0 {
 		t.Errorf("the store holds %v", entries)
 	}
+}
+
+func TestAnIntakeOfAnEarlierReleaseIsLimitedAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	s, b := embed(t, Embedded{MaxBytes: 1 << 20})
+	released := b.intakeConfig()
+	released.MaxBytes, released.Duplicates = -1, 2*time.Minute
+	must(b.JetStream.UpdateStream(t.Context(), released))
+	for range 5 {
+		must(b.JetStream.Publish(t.Context(), b.Events("ann"), make([]byte, 100<<10)))
+	}
+	ctx, stop := context.WithTimeout(t.Context(), timeout)
+	stopped := make(chan error)
+	go func() { stopped <- s.Maintain(ctx, b) }()
+	for must(b.stream(ctx, b.Intake())).CachedInfo().Config.MaxBytes < 0 {
+		<-time.After(time.Millisecond)
+	}
+	stop()
+	if err := <-stopped; err != nil {
+		t.Fatal(err)
+	}
+	_, err := b.JetStream.Publish(t.Context(), b.Events("ann"), nil)
+	wantError(t, err, "maximum bytes exceeded")
+	if got := must(b.stream(t.Context(), b.Intake())).CachedInfo(); got.State.Msgs != 5 || got.Config.Duplicates != 100*time.Millisecond {
+		t.Errorf("it holds %d events, and compares ids for %v", got.State.Msgs, got.Config.Duplicates)
+	}
+}
+
+// A clean stop leaves the server's summary of the blocks, and a crash may not.
+func TestOnlyTheDamagedRecordOfABlockIsLost(t *testing.T) {
+	t.Parallel()
+	const records, size = 5, 300 << 10 // Nothing but bodies is near their middles.
+	for _, key := range []string{"", "a key for the store"} {
+		for _, crashed := range []bool{false, true} {
+			for _, damaged := range []uint64{1, 3, records} {
+				e := Embedded{Store: t.TempDir(), Key: []byte(key), Sync: time.Hour}
+				s, b := embed(t, e)
+				for n := range records {
+					must(b.JetStream.Publish(t.Context(), b.Records(fmt.Sprint("card", n+1)), fmt.Appendf(nil, `"card%d"%*s`, n+1, size, "")))
+				}
+				s.Close()
+				blocks := filepath.Join(e.Store, "jetstream", serviceAccount, "streams", b.Log(), "msgs")
+				block := must(os.ReadFile(filepath.Join(blocks, "1.blk")))
+				block[damaged*size-size/2] ^= 4
+				err := os.WriteFile(filepath.Join(blocks, "1.blk"), block, 0o600)
+				if crashed {
+					err = errors.Join(err, os.Remove(filepath.Join(blocks, "index.db")))
+				}
+				e.Names = b.Names
+				if losses := must(e.CheckLog()); err != nil || len(losses) != 1 || losses[0].After != damaged-1 {
+					t.Fatalf("found %v, %v", losses, err)
+				}
+
+				_, b = embed(t, e)
+				for seq := uint64(1); seq <= records; seq++ {
+					got := must(b.LogStream.GetMsg(t.Context(), seq))
+					if got.Subject != b.Records(fmt.Sprint("card", seq)) || (len(got.Data) == 0) != (seq == damaged) {
+						t.Errorf("with record %d damaged, record %d has %d bytes on %s", damaged, seq, len(got.Data), got.Subject)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestAnotherKeyLeavesTheStoreAlone(t *testing.T) {
+	t.Parallel()
+	e := Embedded{Store: t.TempDir(), Key: []byte("the key")}
+	s, b := embed(t, e)
+	must(b.JetStream.Publish(t.Context(), b.Records("card"), []byte("record")))
+	s.Close()
+	for _, key := range []string{"another", ""} {
+		if _, err := Start(Embedded{Names: b.Names, Store: e.Store, Key: []byte(key)}); !errors.Is(err, ErrOtherKey) {
+			t.Errorf("with the key %q: %v", key, err)
+		}
+	}
+	_, b = embed(t, e)
+	must(b.LogStream.GetMsg(t.Context(), 1))
 }

@@ -26,7 +26,11 @@ type Broker struct {
 
 	config      Config
 	fingerprint string
+	account     jetstream.Tier
+	sizes       sizes
 	intake      atomic.Pointer[jetstream.Stream]
+	// intakeHead is the oldest event of the intake, as WatchIntake last saw it.
+	intakeHead intakeHead
 }
 
 const (
@@ -39,16 +43,18 @@ const (
 
 // JetStream's error codes that nats.go does not name.
 const (
-	codeNoPeers       jetstream.ErrorCode = 10005
-	codeNotAvailable  jetstream.ErrorCode = 10008
-	codeNotClustered  jetstream.ErrorCode = 10074
-	codeStreamOffline jetstream.ErrorCode = 10118
+	codeNoPeers        jetstream.ErrorCode = 10005
+	codeNotAvailable   jetstream.ErrorCode = 10008
+	codeNoStorage      jetstream.ErrorCode = 10047
+	codeTooManyPending jetstream.ErrorCode = 10121
+	codeNotClustered   jetstream.ErrorCode = 10074
+	codeStreamOffline  jetstream.ErrorCode = 10118
 )
 
 var errNoLeader = errors.New("it has no leader")
 
 func newBroker(conn *nats.Conn, c Config, fingerprint string) (*Broker, error) {
-	js, err := jetstream.New(conn)
+	js, err := c.JetStream(conn)
 	return &Broker{Names: c.Names(), Conn: conn, JetStream: js, config: c, fingerprint: fingerprint}, err
 }
 
@@ -65,9 +71,6 @@ func Open(ctx context.Context, conn *nats.Conn, c Config, fingerprint string) (*
 	}
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	if c.URL == "" {
-		b.rewindIntake(ctx)
-	}
 	if err := b.EnsureIntake(ctx); err != nil {
 		b.Warnings = append(b.Warnings, Finding{Problem: err.Error(), Fix: "until that passes, events can come only over HTTP"})
 	}
@@ -138,6 +141,8 @@ func (b *Broker) explain(err error) error {
 	switch last := b.Conn.LastError(); {
 	case errors.Is(err, context.DeadlineExceeded) && errors.Is(last, nats.ErrPermissionViolation):
 		return fmt.Errorf("%w; allow that to handoff's NATS user, as deploy/nats/accounts.conf does", last)
+	case code(err) == codeNoStorage:
+		return fmt.Errorf("%w; give JetStream more room, or lower nats.max_bytes", err)
 	case code(err) == codeNotClustered:
 		return fmt.Errorf("%w; set nats.replicas to 1, or use a cluster", err)
 	}

@@ -113,6 +113,47 @@ func TestUnfitServers(t *testing.T) {
 	}
 }
 
+func TestLimitsThatNeedASetting(t *testing.T) {
+	t.Parallel()
+	account := func(limits string) string {
+		return brokertest.Start(t, "accounts {A {jetstream {"+limits+"}, users: [{user: a}]}}\nno_auth_user: a").ClientURL()
+	}
+	leaf := brokertest.StartLeafNode(t, "hub").ClientURL()
+	for want, c := range map[string]Config{
+		"set nats.max_bytes":    {URL: account("max_bytes_required: true")},
+		"lower nats.max_bytes":  {URL: account("max_file: 10MB"), MaxBytes: 20 << 20},
+		"raise its max_streams": {URL: account("max_streams: 2")},
+		"set nats.domain":       {URL: leaf},
+		"check nats.domain":     {URL: leaf, Domain: "other"},
+	} {
+		// Check is what doctor reports.
+		found := must(Check(t.Context(), brokertest.Connect(t, c.URL).Conn(), c, fingerprint))
+		wantError(t, fatalError(found), want)
+	}
+}
+
+func TestAnIntakeThatStandsStillIsNoticed(t *testing.T) {
+	t.Parallel()
+	b, now := must(open(t, Config{URL: brokertest.Start(t, "").ClientURL()}, fingerprint)), time.Now()
+	later := func() error {
+		now = now.Add(stallTimeout + time.Second)
+		return b.checkProgress(t.Context(), now)
+	}
+	if err := errors.Join(later(), later()); err != nil {
+		t.Errorf("an empty intake: %v", err)
+	}
+	for range 2 {
+		must(b.JetStream.Publish(t.Context(), b.Events("ann"), nil))
+	}
+	if err := later(); err != nil {
+		t.Errorf("at first sight: %v", err)
+	}
+	wantError(t, later(), "event 1 of HANDOFF_INTAKE has not moved on")
+	if err := errors.Join(must(b.IntakeStream(t.Context())).DeleteMsg(t.Context(), 1), later()); err != nil {
+		t.Errorf("after progress: %v", err)
+	}
+}
+
 // oldServer greets one client as an old release does, and answers its pings.
 func oldServer(t *testing.T) string {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))

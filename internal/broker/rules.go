@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/handoff-pipeline/handoff/card"
 )
 
 // checklist collects the findings about one server, stream or consumer. Fixes name settings as
@@ -43,6 +45,7 @@ func (b *Broker) streamRules(c jetstream.StreamConfig, subject string) *checklis
 	r.refuse(c.NoAck, "does not acknowledge messages", "set no_ack to false")
 	r.refuse(c.Mirror != nil || len(c.Sources) > 0, "copies another stream", "remove its mirror or sources")
 	r.refuse(c.SubjectTransform != nil, "rewrites subjects", "remove its subject_transform")
+	r.refuse(c.AllowDirect && c.Replicas > 1, "lets a server that lags behind answer reads", "set allow_direct to false")
 	r.refuse(c.AllowMsgCounter, "takes only counters", recreate("allow_msg_counter: false"))
 
 	limited := c.MaxMsgs > 0 || c.MaxBytes > 0
@@ -61,7 +64,6 @@ func (b *Broker) messageRules(c jetstream.StreamConfig, subject string) *checkli
 	r.refuse(c.AllowMsgTTL, "lets a header make a message expire", recreate("allow_msg_ttl: false"))
 	r.refuse(c.AllowRollup, "lets a header delete earlier messages", "set allow_rollup_hdrs to false")
 	r.refuse(c.AllowMsgSchedules, "lets a header schedule and replace messages", recreate("allow_msg_schedules: false"))
-	r.refuse(c.AllowDirect && c.Replicas > 1, "lets a server that lags behind answer reads", "set allow_direct to false")
 	r.warn(c.MaxMsgSize > 0 && c.MaxMsgSize < 1<<20, fmt.Sprintf("takes no message over %d bytes, so large cards are refused", c.MaxMsgSize), "set max_msg_size to -1")
 	return r
 }
@@ -81,6 +83,10 @@ func (b *Broker) intakeRules(c jetstream.StreamConfig) []Finding {
 	r.refuse(c.Retention == jetstream.LimitsPolicy, "keeps unmasked events after they are consumed", recreate("retention: workqueue"))
 	r.refuse(c.Retention == jetstream.InterestPolicy, "drops events while it has no consumer", recreate("retention: workqueue"))
 	r.refuse(c.RePublish != nil, "republishes unmasked events", "remove its republish")
+	if b.config.URL != "" { // On the embedded server, [Server.Maintain] sets these.
+		r.warn(c.MaxBytes <= 0, "has no size limit, so a burst can take the room that the log needs", "set max_bytes to a quarter of the storage")
+		r.warn(c.Duplicates > duplicateWindow, fmt.Sprintf("lets one agent's Nats-Msg-Id drop another's event for %v", c.Duplicates), fmt.Sprintf("set duplicate_window to %v", duplicateWindow))
+	}
 	return r.findings
 }
 
@@ -91,12 +97,6 @@ func (b *Broker) stateRules(c jetstream.StreamConfig) []Finding {
 	r.warn(c.MaxMsgSize > 0 && c.MaxMsgSize < 64<<10, fmt.Sprintf("takes no value over %d bytes, which a checkpoint may be", c.MaxMsgSize), "set max_msg_size to -1")
 	return r.findings
 }
-
-// What the pipeline asks for in one pull, with room to spare.
-const (
-	pullMessages = 1024
-	pullTime     = 30 * time.Second
-)
 
 func (b *Broker) consumerRules(info *jetstream.ConsumerInfo) []Finding {
 	c := info.Config
@@ -109,8 +109,7 @@ func (b *Broker) consumerRules(info *jetstream.ConsumerInfo) []Finding {
 	r.refuse(len(filters) > 0 && !slices.Contains(filters, b.Events(">")), "takes only some agents' events", "remove its filter")
 	r.refuse(len(c.PriorityGroups) > 0, "serves only its priority groups", recreateConsumer)
 	r.refuse(info.Paused, "is paused", "resume it")
-	r.refuse(c.MaxRequestBatch > 0 && c.MaxRequestBatch < pullMessages, "refuses the pulls that handoff makes", "set max_batch to 0")
-	r.refuse(c.MaxRequestExpires > 0 && c.MaxRequestExpires < pullTime, "refuses the pulls that handoff makes", "set max_expires to 0")
+	r.refuse(c.MaxRequestMaxBytes > 0 && c.MaxRequestMaxBytes < 2*card.MaxEventSize, "cannot deliver a large event", "set max_bytes to 0")
 
 	wait := slices.Max(append([]time.Duration{c.AckWait}, c.BackOff...))
 	r.warn(wait > ackWait, fmt.Sprintf("holds an event back for %v after a replica dies", wait), fmt.Sprintf("set ack_wait to %v, with no backoff", ackWait))

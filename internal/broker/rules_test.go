@@ -59,14 +59,16 @@ func TestStreamsThatAnOperatorMade(t *testing.T) {
 		{fix: "max_deliver", fatal: refused, consumer: func(c *consumerConfig) { c.MaxDeliver = 5 }},
 		{fix: "headers_only", fatal: refused, consumer: func(c *consumerConfig) { c.HeadersOnly = true }},
 		{fix: "resume", fatal: refused, consumer: func(c *consumerConfig) { c.PauseUntil = new(time.Now().Add(time.Hour)) }},
-		{fix: "max_batch", fatal: refused, consumer: func(c *consumerConfig) { c.MaxRequestBatch = 10 }},
+		{fix: "max_bytes to 0", fatal: refused, consumer: func(c *consumerConfig) { c.MaxRequestMaxBytes = 1000 }},
+		{fix: "duplicate_window", fatal: warned, intake: func(c *streamConfig) { c.Duplicates = time.Minute }},
+		{fix: "max_bytes to a quarter", fatal: warned, intake: func(c *streamConfig) { c.MaxBytes = -1 }},
 		{fix: "delete the consumer", fatal: refused, consumer: func(c *consumerConfig) { c.DeliverSubject = "pushed" }},
 		{fix: "ack_wait to 10s", fatal: warned, consumer: func(c *consumerConfig) { c.AckWait = time.Minute }},
 		{fix: "max_ack_pending", fatal: warned, consumer: func(c *consumerConfig) { c.MaxAckPending = 1 }},
 	} {
 		t.Run(c.fix, func(t *testing.T) {
 			config := Config{URL: url, Prefix: fmt.Sprint("case", i)}
-			b := &Broker{Names: config.Names()}
+			b := &Broker{Names: config.Names(), sizes: sizes{intake: 8 << 20}}
 			must(js.CreateStream(t.Context(), changed(b.logConfig(), c.log)))
 			must(js.CreateStream(t.Context(), changed(b.intakeConfig(), c.intake)))
 			if consumer := changed(consumerConfig{Durable: Durable, AckWait: ackWait}, c.consumer); consumer.DeliverSubject == "" {
@@ -126,10 +128,14 @@ func TestEverythingWrongIsSaidAtOnceAndNothingIsMade(t *testing.T) {
 func TestDirectReadsAreRefusedOnlyOnReplicas(t *testing.T) {
 	b := &Broker{Names: Config{}.Names()}
 	for replicas, want := range map[int]int{1: 0, 3: 1} {
-		c := b.logConfig()
-		c.AllowDirect, c.Replicas = true, replicas
-		if found := b.logRules(c); len(found) != want || want > 0 && !found[0].Fatal {
-			t.Errorf("with %d replicas, found %v", replicas, found)
+		log, intake, state := b.logConfig(), b.intakeConfig(), b.stateConfig()
+		for _, c := range []*streamConfig{&log, &intake, &state} {
+			c.AllowDirect, c.Replicas = true, replicas
+		}
+		for _, found := range [][]Finding{b.logRules(log), b.intakeRules(intake), b.stateRules(state)} {
+			if len(found) != want || want > 0 && !found[0].Fatal {
+				t.Errorf("with %d replicas, found %v", replicas, found)
+			}
 		}
 	}
 }

@@ -1,16 +1,21 @@
 package broker
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/handoff-pipeline/handoff/internal/broker/filestore"
+	"github.com/handoff-pipeline/handoff/internal/pull"
 )
 
 const (
@@ -22,12 +27,12 @@ const (
 )
 
 // request calls a part of the JetStream API that nats.go does not wrap.
-func request[Reply, Request any](ctx context.Context, conn *nats.Conn, operation string, body Request) (reply Reply, err error) {
+func request[Reply, Request any](ctx context.Context, js jetstream.JetStream, operation string, body Request) (reply Reply, err error) {
 	data, err := json.Marshal(body)
 	if err != nil {
 		return reply, err
 	}
-	if data, err = roundTrip(ctx, conn, jetstream.DefaultAPIPrefix+operation, data, attemptTimeout); err != nil {
+	if data, err = roundTrip(ctx, js.Conn(), pull.APIPrefix(js)+operation, data, attemptTimeout); err != nil {
 		return reply, err
 	}
 	return reply, json.Unmarshal(data, &reply)
@@ -68,7 +73,7 @@ func (b *Broker) Snapshot(ctx context.Context, w io.Writer) (Extent, error) {
 	defer func() { _ = chunks.Unsubscribe() }() // That also ends a snapshot that is left unread.
 	reply, err := request[struct {
 		State Extent `json:"state"`
-	}](ctx, b.Conn, "STREAM.SNAPSHOT."+b.Log(), struct {
+	}](ctx, b.JetStream, "STREAM.SNAPSHOT."+b.Log(), struct {
 		To          string `json:"deliver_subject"`
 		NoConsumers bool   `json:"no_consumers"`
 		ChunkSize   int    `json:"chunk_size"`
@@ -170,25 +175,42 @@ func (b *Broker) beginRestore(ctx context.Context) error {
 func (b *Broker) send(ctx context.Context, snapshot io.Reader, extent Extent) error {
 	reply, err := request[struct {
 		To string `json:"deliver_subject"`
-	}](ctx, b.Conn, "STREAM.RESTORE."+b.Log(), struct {
+	}](ctx, b.JetStream, "STREAM.RESTORE."+b.Log(), struct {
 		Config jetstream.StreamConfig `json:"config"`
 		State  Extent                 `json:"state"`
 	}{b.logConfig(), extent})
 	if err != nil {
 		return err
 	}
-	for chunk := make([]byte, chunkSize); ; {
-		n, err := snapshot.Read(chunk)
-		if n > 0 {
-			if _, err := roundTrip(ctx, b.Conn, reply.To, chunk[:n], chunkTimeout); err != nil {
-				return err
-			}
-		}
-		if errors.Is(err, io.EOF) {
-			_, err = roundTrip(ctx, b.Conn, reply.To, nil, restoreTimeout)
-			return err
-		} else if err != nil {
-			return err
-		}
+	config, err := json.Marshal(struct {
+		Created time.Time
+		jetstream.StreamConfig
+	}{time.Now().UTC(), b.logConfig()})
+	if err != nil {
+		return err
 	}
+	chunks := bufio.NewWriterSize(chunkWriter(func(chunk []byte) error {
+		_, err := roundTrip(ctx, b.Conn, reply.To, chunk, chunkTimeout)
+		return err
+	}), chunkSize)
+	if err := cmp.Or(filestore.ConvertSnapshot(chunks, snapshot, b.Log(), config), chunks.Flush()); err != nil {
+		// End the server's restore, so that another can begin.
+		_, _ = roundTrip(ctx, b.Conn, reply.To, nil, attemptTimeout)
+		return err
+	}
+	_, err = roundTrip(ctx, b.Conn, reply.To, nil, restoreTimeout)
+	return err
+}
+
+// chunkWriter sends what is written to it in chunks of at most chunkSize.
+type chunkWriter func([]byte) error
+
+func (send chunkWriter) Write(data []byte) (n int, err error) {
+	for chunk := range slices.Chunk(data, chunkSize) {
+		if err := send(chunk); err != nil {
+			return n, err
+		}
+		n += len(chunk)
+	}
+	return n, nil
 }

@@ -20,6 +20,8 @@ const (
 	secretLabel = "handoff.secret"
 	// restoringKey is in the state while the log may be restored only in part.
 	restoringKey = "restoring"
+	// ProbeKey is written only to see that the state takes writes.
+	ProbeKey = "probe"
 
 	watchInterval = 2 * time.Second
 )
@@ -30,7 +32,7 @@ func (b *Broker) stateConfig() jetstream.StreamConfig {
 	return jetstream.StreamConfig{
 		Name: b.stateStream(), Description: "Leases and checkpoints of handoff", Subjects: []string{"$KV." + b.State() + ".>"},
 		Storage: jetstream.FileStorage, Replicas: b.config.Replicas,
-		MaxMsgsPerSubject: 1, Discard: jetstream.DiscardNew, AllowRollup: true, DenyDelete: true,
+		MaxBytes: b.sizes.state, MaxMsgsPerSubject: 1, Discard: jetstream.DiscardNew, AllowRollup: true, DenyDelete: true,
 	}
 }
 
@@ -75,12 +77,12 @@ func (b *Broker) compareSecret(known string) []Finding {
 }
 
 // KeepState recreates the state bucket if it is deleted, since nothing is sent
-// without leases. It runs until ctx ends or the bucket is unavailable. A partitioned
+// without leases. It runs until ctx ends or the bucket takes no writes. A partitioned
 // node keeps its clients, so KeepState then reconnects to another node.
 func (b *Broker) KeepState(ctx context.Context) error {
 	for tick, failing := time.Tick(watchInterval), false; ; {
 		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
-		_, err := b.ensureState(attempt)
+		err := b.probeState(attempt)
 		clustered := len(b.Conn.Servers()) > 1 && b.Conn.IsConnected()
 		if err == nil && clustered { // The node may reach one leader and not the other.
 			_, err = b.stream(attempt, b.Log())
@@ -104,13 +106,24 @@ func (b *Broker) KeepState(ctx context.Context) error {
 	}
 }
 
+func (b *Broker) probeState(ctx context.Context) error {
+	bucket, err := b.ensureState(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := bucket.Put(ctx, ProbeKey, nil); err != nil {
+		return fmt.Errorf("write to the bucket %s: %w", b.State(), err)
+	}
+	return nil
+}
+
 // stateValue returns a key's value, or nothing, as the bucket's leader has it.
 func (b *Broker) stateValue(ctx context.Context, key string) (string, error) {
 	reply, err := request[struct {
 		Message struct {
 			Data []byte `json:"data"`
 		} `json:"message"`
-	}](ctx, b.Conn, "STREAM.MSG.GET."+b.stateStream(), map[string]string{"last_by_subj": "$KV." + b.State() + "." + key})
+	}](ctx, b.JetStream, "STREAM.MSG.GET."+b.stateStream(), map[string]string{"last_by_subj": "$KV." + b.State() + "." + key})
 	if errors.Is(err, jetstream.ErrStreamNotFound) || code(err) == jetstream.JSErrCodeMessageNotFound {
 		err = nil
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/handoff-pipeline/handoff/internal/access"
+	"github.com/handoff-pipeline/handoff/internal/broker"
 	"github.com/handoff-pipeline/handoff/internal/destination"
 	"github.com/handoff-pipeline/handoff/redact"
 	"github.com/handoff-pipeline/handoff/stages"
@@ -50,6 +51,12 @@ func (c *Config) checkServices(d *decoder) {
 	}
 	if c.NATS.Prefix != "" && !subjectToken.MatchString(c.NATS.Prefix) {
 		d.report("nats.prefix", "use only letters, digits, - and _")
+	}
+	if c.NATS.Domain != "" && !subjectToken.MatchString(c.NATS.Domain) {
+		d.report("nats.domain", "use only letters, digits, - and _")
+	}
+	if c.NATS.MaxBytes != 0 && c.NATS.MaxBytes < broker.MinMaxBytes {
+		d.report("nats.max_bytes", "give a number of bytes, at least %d", broker.MinMaxBytes)
 	}
 	if c.NATS.Replicas > 5 {
 		d.report("nats.replicas", "JetStream keeps 5 copies at most")

@@ -3,6 +3,7 @@
 package datadir
 
 import (
+	"bytes"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -130,7 +131,7 @@ func (d *Dir) read(opts Options) (*manifest, *keys.Secret, error) {
 		text, err = os.ReadFile(filepath.Join(d.path, secretFile))
 	}
 	switch missing := errors.Is(err, fs.ErrNotExist); {
-	case missing && m == nil:
+	case missing && m == nil && !HasStore(d.path):
 		return nil, nil, nil
 	case missing:
 		return nil, nil, fmt.Errorf("the data folder %s was made with a secret that is not in it; supply it in HANDOFF_SECRET or with --secret-file", d.path)
@@ -139,10 +140,12 @@ func (d *Dir) read(opts Options) (*manifest, *keys.Secret, error) {
 	}
 	secret, err := keys.Parse(text)
 	switch {
+	case err != nil && len(opts.Secret) == 0:
+		return nil, nil, fmt.Errorf("%s is damaged; put your copy of it back: %w", filepath.Join(d.path, secretFile), err)
 	case err != nil:
 		return nil, nil, err
 	case m != nil && m.Fingerprint != secret.Fingerprint():
-		return nil, nil, fmt.Errorf("the data folder %s was made with secret %s, and this is %s; supply the original", d.path, m.Fingerprint, secret)
+		return nil, nil, fmt.Errorf("the data folder %s was made with secret %s, and this is %s; supply the original, or if this is it, delete the damaged %s", d.path, m.Fingerprint, secret, manifestFile)
 	case m != nil && m.Encrypted != opts.Encrypted:
 		return nil, nil, fmt.Errorf("the data folder %s was made with storage.encrypt: %t; to change that, take a backup and restore it into a new folder", d.path, m.Encrypted)
 	}
@@ -175,25 +178,21 @@ func (d *Dir) load(opts Options) error {
 	return nil
 }
 
-// readManifest returns nil for a folder that has not been used yet.
+// readManifest returns nil for a folder that has not been used yet, and for a
+// damaged manifest, which is made again. The store itself refuses a wrong secret.
 func (d *Dir) readManifest() (*manifest, error) {
-	path := filepath.Join(d.path, manifestFile)
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		// A server with a new key would take an encrypted store for a damaged one.
-		if HasStore(d.path) {
-			return nil, fmt.Errorf("the data folder %s has a store but no %s; put that file back, or choose another folder with --data", d.path, manifestFile)
-		}
-		return nil, nil
-	} else if err != nil {
+	data, err := os.ReadFile(filepath.Join(d.path, manifestFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("read the data folder: %w", err)
 	}
 	var m manifest
-	err = json.Unmarshal(data, &m)
+	strict := json.NewDecoder(bytes.NewReader(data))
+	strict.DisallowUnknownFields()
+	damaged := strict.Decode(&m) != nil || m.Format < 1
 	if m.Format > Format {
-		return nil, fmt.Errorf("the data folder %s has format %d, and this handoff knows only format %d; use a newer handoff", d.path, m.Format, Format)
-	} else if err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w", path, err)
+		return nil, fmt.Errorf("the data folder %s has format %d in its %s, and this handoff knows only format %d; use a newer handoff", d.path, m.Format, manifestFile, Format)
+	} else if damaged {
+		return nil, nil
 	}
 	return &m, nil
 }

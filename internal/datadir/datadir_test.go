@@ -90,8 +90,7 @@ func TestARefusedFolderIsLeftUntouched(t *testing.T) {
 		"needs at least 32":   {opts: Options{Secret: []byte("short")}},
 		"storage.encrypt":     {opts: Options{Secret: secret, Encrypted: true}},
 		"use a newer handoff": {Options{Secret: secret}, manifest(`{"format": 2, "replica": {}}`)},
-		"is damaged":          {Options{Secret: secret}, manifest(`{"for`)},
-		"put that file back": {spoil: func(path string) error {
+		"was made with a secret": {spoil: func(path string) error {
 			return errors.Join(os.Remove(filepath.Join(path, manifestFile)), os.Mkdir(filepath.Join(path, storeFolder), 0o700))
 		}},
 	} {

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -85,7 +86,7 @@ func (c *cursor) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(scanMessages, scanBuffer),
+	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(min(scanMessages, cmp.Or(consumer.CachedInfo().Config.MaxRequestBatch, scanMessages)), scanBuffer),
 		jetstream.PullHeartbeat(scanHeartbeat), jetstream.PullExpiry(10*scanHeartbeat), jetstream.WithMessagesErrOnMissingHeartbeat(true))
 	if err != nil {
 		return err

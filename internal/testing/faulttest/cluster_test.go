@@ -214,6 +214,7 @@ func (c *cluster) keepSending() (stop func()) {
 // TestCluster injects one fault after another. Each time, cards must go on
 // reaching Slack before the fault is repaired.
 func TestCluster(t *testing.T) {
+	long(t)
 	c := startCluster(t)
 	stop := c.keepSending()
 	defer stop()

@@ -115,6 +115,7 @@ func singleService(t *testing.T, s *channelView) (*process, *agents) {
 
 // TestCrashes kills the service at random moments while Slack fails in every way.
 func TestCrashes(t *testing.T) {
+	long(t)
 	s := newChannelView(t)
 	injector, random := injectFaults(s), rand.New(rand.NewPCG(*seed, 2))
 	service, agents := singleService(t, s)

@@ -26,6 +26,13 @@ var (
 	binary = flag.String("handoff", "", "the binary to test; by default it is built")
 )
 
+// long skips a test that takes a minute or more, unless it is asked for.
+func long(t *testing.T) {
+	if os.Getenv("HANDOFF_FAULT_TESTS") == "" {
+		t.Skip("set HANDOFF_FAULT_TESTS=1 to run the long fault tests")
+	}
+}
+
 func TestMain(m *testing.M) {
 	if config := os.Getenv(nodeVariable); config != "" {
 		fmt.Fprintln(os.Stderr, runNode(config))

@@ -69,7 +69,7 @@ func printText(cmd *cobra.Command, text string) error {
 }
 
 // oneLine makes untrusted text safe to print within a line.
-func oneLine(text string) string { return strings.Join(strings.Fields(view.Inert(text)), " ") }
+func oneLine(text string) string { return strings.Join(strings.Fields(view.Sanitize(text)), " ") }
 
 // findings lists an event's errors, warnings and repairs, a line each.
 func findings(errors, warnings, repairs []card.Problem) string {

@@ -86,7 +86,7 @@ func run(ctx context.Context, root *cobra.Command) int {
 	}
 	if err != nil {
 		for line := range strings.Lines(strings.TrimSpace(err.Error())) {
-			cmd.PrintErrln("handoff:", view.Inert(strings.TrimSuffix(line, "\n")))
+			cmd.PrintErrln("handoff:", view.Sanitize(strings.TrimSuffix(line, "\n")))
 		}
 	}
 	if status == exitUsage {

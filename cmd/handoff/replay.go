@@ -131,7 +131,7 @@ func (p *replayer) replay(cmd *cobra.Command, args []string, q audit.Query, prin
 
 func (p *replayer) printer(out io.Writer) (audit.Visit, error) {
 	if p.asCSV {
-		table, err := audit.NewCSV(out, i18n.Parse(p.language), view.Inert)
+		table, err := audit.NewCSV(out, i18n.Parse(p.language), view.Sanitize)
 		return table.Write, err
 	}
 	var line []byte
@@ -139,7 +139,7 @@ func (p *replayer) printer(out io.Writer) (audit.Visit, error) {
 		if p.asJSON {
 			line = r.AppendLine(line[:0])
 		} else {
-			line = append(appendStamp(line[:0], r.Seq, r.Time, r.Subject), view.Inert(r.Describe(i18n.Parse(p.language)))...)
+			line = append(appendStamp(line[:0], r.Seq, r.Time, r.Subject), view.Sanitize(r.Describe(i18n.Parse(p.language)))...)
 		}
 		if line = append(line, '\n'); p.full {
 			line = p.appendRevision(line, r)
@@ -172,5 +172,5 @@ func appendStamp(line []byte, seq uint64, at time.Time, subject string) []byte {
 		subject = "-"
 	}
 	line = at.UTC().AppendFormat(line, "2006-01-02 15:04:05Z")
-	return fmt.Appendf(line, "  %6d  %-14s  ", seq, view.Inert(subject))
+	return fmt.Appendf(line, "  %6d  %-14s  ", seq, view.Sanitize(subject))
 }

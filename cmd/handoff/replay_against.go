@@ -43,7 +43,7 @@ func (p *replayer) whatIf(cmd *cobra.Command, args []string, q audit.Query) erro
 	}
 	cmd.PrintErrf("%d of %d would be routed differently by %s.\n", trial.Changed, trial.Tried, p.against)
 	for _, move := range commonestFirst(moves) {
-		cmd.PrintErrf("%6d  %s\n", moves[move], view.Inert(move))
+		cmd.PrintErrf("%6d  %s\n", moves[move], view.Sanitize(move))
 	}
 	if trial.Erased > 0 {
 		cmd.PrintErrf("Erased, and so not tried: %d.\n", trial.Erased)

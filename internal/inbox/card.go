@@ -69,7 +69,7 @@ func appendix(c *card.Card, l i18n.Language) []view.Section {
 func pairs(values map[string]string) (lines []view.Line) {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		lines = append(lines, view.Line{Spans: []view.Span{
-			{Kind: view.Code, Text: view.Inert(name)}, {Kind: view.Plain, Text: " "}, {Kind: view.Quote, Text: view.Inert(values[name])},
+			{Kind: view.Code, Text: view.Sanitize(name)}, {Kind: view.Plain, Text: " "}, {Kind: view.Quote, Text: view.Sanitize(values[name])},
 		}})
 	}
 	return lines
@@ -86,7 +86,7 @@ func source(c *card.Card) (string, error) {
 	var safe strings.Builder
 	for line := range strings.Lines(text.String()) {
 		rest := strings.TrimLeft(line, " ")
-		safe.WriteString(line[:len(line)-len(rest)] + view.Inert(rest) + "\n")
+		safe.WriteString(line[:len(line)-len(rest)] + view.Sanitize(rest) + "\n")
 	}
 	return safe.String(), nil
 }

@@ -89,7 +89,7 @@ func (r *request) casePage(n notify.Notice, outcome result, history []*state.Rec
 		history = slices.Concat(history[:1], history[p.Omitted+1:])
 	}
 	for _, record := range history {
-		p.Timeline = append(p.Timeline, entry{record.Time, view.Inert(record.Describe(r.Language)), !record.Actor.IsZero()})
+		p.Timeline = append(p.Timeline, entry{record.Time, view.Sanitize(record.Describe(r.Language)), !record.Actor.IsZero()})
 	}
 	return p
 }

@@ -55,11 +55,11 @@ func parseTemplates() map[i18n.Language]*template.Template {
 	sets := map[i18n.Language]*template.Template{}
 	for _, l := range []i18n.Language{i18n.English, i18n.Russian} {
 		sets[l] = template.Must(template.New("").Funcs(template.FuncMap{
-			"say":    l.Say,
-			"inert":  view.Inert,
-			"age":    func(t time.Time) string { return l.Age(time.Since(t)) },
-			"moment": func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },
-			"static": func(name string) string { return "static/" + name + "?v=" + stamp },
+			"say":      l.Say,
+			"sanitize": view.Sanitize,
+			"age":      func(t time.Time) string { return l.Age(time.Since(t)) },
+			"moment":   func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },
+			"static":   func(name string) string { return "static/" + name + "?v=" + stamp },
 		}).ParseFS(files, "templates/*.html"))
 	}
 	return sets

@@ -67,4 +67,4 @@ func (in *inbox) fail(w http.ResponseWriter, r *request, err error) {
 }
 
 // explain words an error of the service for the visitor.
-func (r *request) explain(err *state.Error) string { return view.Inert(r.Explain(err)) + "." }
+func (r *request) explain(err *state.Error) string { return view.Sanitize(r.Explain(err)) + "." }

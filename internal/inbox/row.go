@@ -124,13 +124,13 @@ func ending(c *state.Case, l i18n.Language) mark {
 	case c.State == card.StateExpired:
 		return mark{view.Caution, l.Say("Expired", "Срок истёк")}
 	case c.Answer == nil:
-		return mark{view.Settled, l.Say("Withdrawn", "Отозвана")}
+		return mark{view.Closed, l.Say("Withdrawn", "Отозвана")}
 	case c.Answer.Decision == card.DecisionContinue:
-		return mark{view.Settled, l.Say("Answer: continue", "Ответ: продолжить")}
+		return mark{view.Closed, l.Say("Answer: continue", "Ответ: продолжить")}
 	case c.Answer.Decision == card.DecisionDone:
-		return mark{view.Settled, l.Say("Answer: done", "Ответ: готово")}
+		return mark{view.Closed, l.Say("Answer: done", "Ответ: готово")}
 	}
-	return mark{view.Settled, l.Say("Answer: reject", "Ответ: отклонить")}
+	return mark{view.Closed, l.Say("Answer: reject", "Ответ: отклонить")}
 }
 
 // describeStorm takes the storm's cause from its first member.
@@ -155,7 +155,7 @@ func (in *inbox) describeStorm(r *request, row *row, c *state.Case) error {
 		}
 	}
 	if t.Waiting == 0 {
-		row.mark(view.Settled, r.Say("Over", "Завершён"))
+		row.mark(view.Closed, r.Say("Over", "Завершён"))
 	} else if t.Waiting < t.Total {
 		count(view.Neutral, r.Say("Still waiting", "Ещё ждут"), t.Waiting)
 	}

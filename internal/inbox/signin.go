@@ -66,7 +66,7 @@ func (r *request) takeName(w http.ResponseWriter) bool {
 }
 
 func fitName(name string) bool {
-	return name != "" && utf8.RuneCountInString(name) <= maxName && view.Inert(name) == name
+	return name != "" && utf8.RuneCountInString(name) <= maxName && view.Sanitize(name) == name
 }
 
 func (r *request) nameWanted() string {

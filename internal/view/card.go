@@ -19,7 +19,7 @@ func (w *writer) card(h *card.Handoff) {
 	c := h.Card
 	cautions := cautionsOf(h)
 	effects := effectsOf(h, cautions)
-	w.Title, w.Topic = w.title(h), truncate.Runes(Inert(c.Goal), maxTopic)
+	w.Title, w.Topic = w.title(h), truncate.Runes(Sanitize(c.Goal), maxTopic)
 	w.lead(h, effects)
 
 	w.add(Body, w.say("Goal", "Цель"),
@@ -41,7 +41,7 @@ func (w *writer) card(h *card.Handoff) {
 // a reader who does not have the first message at hand.
 func (w *writer) note(h *card.Handoff) {
 	state := w.state(h)
-	w.Title, w.Topic = w.title(h), truncate.Runes(Inert(h.Card.Goal), maxTopic)
+	w.Title, w.Topic = w.title(h), truncate.Runes(Sanitize(h.Card.Goal), maxTopic)
 	w.Glance, w.Tone = state.String(), state.Tone
 	w.add(Lead, "", state)
 	w.add(Body, w.say("Goal", "Цель"), line(Neutral, quote(h.Card.Goal)).ranked(core))

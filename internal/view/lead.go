@@ -84,7 +84,7 @@ func (w *writer) effect(tone Tone, title string, steps []card.Action) []Line {
 			spans = append(spans, plain("; "))
 		}
 		deed := w.deed(a)
-		deed.Text = truncate.Runes(Inert(deed.Text), maxDeed)
+		deed.Text = truncate.Runes(Sanitize(deed.Text), maxDeed)
 		spans = append(spans, plain(w.say("step ", "шаг ")+strconv.Itoa(a.Step)+" — "), deed)
 	}
 	return []Line{line(tone, spans...).ranked(headline)}

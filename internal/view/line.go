@@ -23,21 +23,21 @@ func label(s string) Span { return Span{Kind: Label, Text: s} }
 func aside(s string) Span { return Span{Kind: Aside, Text: s} }
 func quote(s string) Span { return Span{Kind: Quote, Text: clean(s)} }
 func code(s string) Span  { return Span{Kind: Code, Text: clean(s)} }
-func name(s string) Span  { return Span{Kind: Code, Text: truncate.Runes(Inert(s), maxName)} }
+func name(s string) Span  { return Span{Kind: Code, Text: truncate.Runes(Sanitize(s), maxName)} }
 
 // person shows an actor. Only a well-formed Slack id can become a mention.
 func person(actor string) Span {
 	who := state.ParseActor(actor)
 	id := who.SlackID
 	if len(id) < 2 || len(id) > 24 || strings.Trim(id, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789") != "" {
-		return Span{Kind: Person, Text: truncate.Runes(Inert(actor), maxName)}
+		return Span{Kind: Person, Text: truncate.Runes(Sanitize(actor), maxName)}
 	}
-	return Span{Kind: Person, Text: truncate.Runes(cmp.Or(Inert(who.Name), id), maxName), Target: id}
+	return Span{Kind: Person, Text: truncate.Runes(cmp.Or(Sanitize(who.Name), id), maxName), Target: id}
 }
 
 // link returns an empty span unless the address is one that a browser can open.
 func link(text, address string) Span {
-	if address == "" || len(address) > maxLink || Inert(address) != address {
+	if address == "" || len(address) > maxLink || Sanitize(address) != address {
 		return Span{}
 	}
 	if u, err := url.Parse(address); err != nil || u.Scheme != "http" && u.Scheme != "https" {

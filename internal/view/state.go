@@ -64,13 +64,13 @@ func (w *writer) state(h *card.Handoff) Line {
 	case card.StateClaimed:
 		l = line(Neutral, label(w.say("Claimed by ", "В работе у ")), person(h.Owner))
 	case card.StateResolved:
-		l = line(Settled, label(w.say("Answered", "Ответ дан")))
+		l = line(Closed, label(w.say("Answered", "Ответ дан")))
 		if a := h.Answer; a != nil {
-			l = line(Settled, label(w.decision(a.Decision)), plain(" — "), person(a.By), aside(", "+moment(a.At))).
+			l = line(Closed, label(w.decision(a.Decision)), plain(" — "), person(a.By), aside(", "+moment(a.At))).
 				with(field(w.say("Note", "Комментарий"), quote(a.Note)))
 		}
 	case card.StateWithdrawn:
-		l = line(Settled, label(w.say("Withdrawn by the agent", "Отозвана агентом")), plain(w.say(": no answer is needed", ": ответ не нужен")))
+		l = line(Closed, label(w.say("Withdrawn by the agent", "Отозвана агентом")), plain(w.say(": no answer is needed", ": ответ не нужен")))
 	case card.StateExpired:
 		l = line(Caution, label(w.say("Expired with no answer", "Срок истёк без ответа")),
 			plain(w.say(": the agent may not go on", ": агенту не разрешено продолжать")))
@@ -124,7 +124,7 @@ func (w *writer) footer() []Line {
 	if h == nil {
 		return nil
 	}
-	show := "handoff show " + Inert(h.ID)
+	show := "handoff show " + Sanitize(h.ID)
 	w.shortened = line(Neutral, plain(w.say("Shortened to fit. All of it: ", "Текст сокращён. Полностью: ")), name(show))
 
 	open := w.say("Open the card", "Открыть карточку")
@@ -197,5 +197,5 @@ func (w *writer) provenance(h *card.Handoff, identity Line) []Line {
 
 // smallList is a line of the footer, which never grows long.
 func (w *writer) smallList(title string, items []string) Line {
-	return line(Neutral, plain(title), quote(truncate.Runes(Inert(strings.Join(items, ", ")), 300))).ranked(prose)
+	return line(Neutral, plain(title), quote(truncate.Runes(Sanitize(strings.Join(items, ", ")), 300))).ranked(prose)
 }

@@ -18,7 +18,7 @@ func (w *writer) storm(s *notify.Storm) {
 	if sample == nil || sample.Erased {
 		sample = &card.Handoff{}
 	}
-	w.Topic = truncate.Runes(Inert(cmp.Or(s.Cause, s.Code)), maxTopic)
+	w.Topic = truncate.Runes(Sanitize(cmp.Or(s.Cause, s.Code)), maxTopic)
 	cause := []Line{
 		field(w.say("Error", "Ошибка"), code(s.Cause)).ranked(core),
 		field(w.say("Code", "Код"), code(s.Code)).ranked(core),
@@ -58,7 +58,7 @@ func (w *writer) storm(s *notify.Storm) {
 		lines = append(lines, line(tone, label(part.title+": "), plain(strconv.Itoa(part.count))))
 	}
 	if t.Waiting == 0 {
-		w.Tone = Settled
+		w.Tone = Closed
 	}
 	w.add(Lead, "", append(lines, w.stormState(s))...)
 	if c := sample.Card; c != nil {
@@ -85,7 +85,7 @@ func (w *writer) stormState(s *notify.Storm) Line {
 	case s.Refusals:
 		return line(Caution, label(w.say("Events are being refused", "События не принимаются")))
 	case t.Waiting == 0:
-		return line(Settled, label(w.say("Nothing waits for an answer any more", "Ответа больше никто не ждёт")))
+		return line(Closed, label(w.say("Nothing waits for an answer any more", "Ответа больше никто не ждёт")))
 	}
 	spans := []Span{label(w.say("Waiting for an answer: ", "Ждут ответа: ")), plain(strconv.Itoa(t.Waiting))}
 	if owner := person(s.Owner); owner.Text != "" {

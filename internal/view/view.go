@@ -104,7 +104,7 @@ const (
 	Unknown Tone = "unknown"
 	Ban     Tone = "ban"
 	Caution Tone = "caution"
-	Settled Tone = "settled"
+	Closed  Tone = "closed"
 )
 
 // Sign is the tone as an emoji and a space, for channels that have no colour.
@@ -120,7 +120,7 @@ func (t Tone) Sign() string {
 		return "⛔ "
 	case Caution:
 		return "⚠️ "
-	case Settled:
+	case Closed:
 		return "☑️ "
 	}
 	return ""

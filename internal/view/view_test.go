@@ -78,7 +78,7 @@ func TestRussianNumbers(t *testing.T) {
 	}
 }
 
-func TestInert(t *testing.T) {
+func TestSanitize(t *testing.T) {
 	for text, want := range map[string]string{
 		"plain, и по-русски 👩‍👩‍👧":           "plain, и по-русски 👩‍👩‍👧",
 		"\x1b]0;title\a\x1b[31mred":          `\x1b]0;title\x07\x1b[31mred`,
@@ -89,8 +89,8 @@ func TestInert(t *testing.T) {
 		"a" + strings.Repeat("\u2800", 90):   "a",
 		"bad \xff byte, hidden \U000e0041\t": "bad \ufffd byte, hidden \\U000e0041",
 	} {
-		if got := view.Inert(text); got != want || view.Inert(got) != got {
-			t.Errorf("Inert(%q) = %q, want %q and no further change", text, got, want)
+		if got := view.Sanitize(text); got != want || view.Sanitize(got) != got {
+			t.Errorf("Sanitize(%q) = %q, want %q and no further change", text, got, want)
 		}
 	}
 }

@@ -25,7 +25,7 @@ func (s *Sender) failure(ctx context.Context, class notify.Class, cause error) e
 		text = strings.ReplaceAll(text, s.config.Password, "[password]")
 	}
 	server := net.JoinHostPort(s.config.Host, strconv.Itoa(s.config.port()))
-	err := fmt.Errorf("smtp %s: %s", server, truncate.Runes(view.Inert(text), 500))
+	err := fmt.Errorf("smtp %s: %s", server, truncate.Runes(view.Sanitize(text), 500))
 	if ctx.Err() != nil && !class.Permanent() {
 		err = fmt.Errorf("smtp %s: %w", server, ctx.Err())
 	}

@@ -75,5 +75,5 @@ func subject(v view.View, n notify.Notice) string {
 		// A mail client would decode "=?…?=" into text that nobody has checked.
 		kind += ": " + strings.ReplaceAll(v.Topic, "=?", "= ?")
 	}
-	return kind + " [" + truncate.Runes(view.Inert(id), 40) + "]"
+	return kind + " [" + truncate.Runes(view.Sanitize(id), 40) + "]"
 }

@@ -106,7 +106,7 @@ func coloursOf(tone view.Tone) colours {
 		return colours{"#a40e26", "#ffebe9"}
 	case view.Caution:
 		return colours{"#7d4e00", "#fff8d6"}
-	case view.Settled:
+	case view.Closed:
 		return colours{"#0550ae", "#e7f2ff"}
 	}
 	return colours{"#8c959f", "#f3f5f7"}

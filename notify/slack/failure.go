@@ -88,7 +88,7 @@ func (e codeError) remedy() string {
 	case "not_allowed_token_type":
 		return "slack.token takes the bot token (xoxb-), and slack.app_token the app-level token (xapp-)"
 	case "missing_scope":
-		return "add the scope " + truncate.Runes(view.Inert(e.needed), 80) + " to the app and reinstall it"
+		return "add the scope " + truncate.Runes(view.Sanitize(e.needed), 80) + " to the app and reinstall it"
 	case "no_service", "no_service_id", "no_active_hooks", "invalid_token":
 		return "the webhook is wrong or was removed; make a new one in the app's settings"
 	}

@@ -136,7 +136,7 @@ func (r receiver) store(ctx context.Context, act Act, language i18n.Language) (r
 
 // sentence words an error for a person.
 func sentence(cause string) string {
-	text := []rune(cmp.Or(truncate.Runes(view.Inert(cause), 500), "refused"))
+	text := []rune(cmp.Or(truncate.Runes(view.Sanitize(cause), 500), "refused"))
 	return strings.ToUpper(string(text[:1])) + string(text[1:])
 }
 

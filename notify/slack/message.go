@@ -163,7 +163,7 @@ func mentions(n notify.Notice) string {
 	for _, who := range n.Mention[:min(len(n.Mention), maxMentions)] {
 		switch m := mention.FindStringSubmatch(who); {
 		case m == nil:
-			pings = append(pings, slackutilsx.EscapeMessage(truncate.Runes(view.Inert(who), 24)))
+			pings = append(pings, slackutilsx.EscapeMessage(truncate.Runes(view.Sanitize(who), 24)))
 		case m[1] != "":
 			pings = append(pings, "<@"+m[1]+">")
 		case m[2] != "":

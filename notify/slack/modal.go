@@ -71,7 +71,7 @@ func modal(t target, channel string, c *card.Card) slackgo.ModalViewRequest {
 	if c != nil {
 		about := view.Section{}
 		for _, field := range [][2]string{{say("Goal: ", "Цель: "), c.Goal}, {say("Why it stopped: ", "Причина остановки: "), c.Reason.Summary}} {
-			if text := truncate.Runes(view.Inert(field[1]), 600); text != "" {
+			if text := truncate.Runes(view.Sanitize(field[1]), 600); text != "" {
 				about.Lines = append(about.Lines, view.Line{Spans: []view.Span{{Kind: view.Label, Text: field[0]}, {Kind: view.Quote, Text: text}}})
 			}
 		}

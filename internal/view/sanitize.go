@@ -13,12 +13,12 @@ import (
 // start of a terminal's next row.
 const maxSpaces = 4
 
-// Inert makes untrusted text one line that is safe to print. Line breaks become
+// Sanitize makes untrusted text one line that is safe to print. Line breaks become
 // "↵", and characters that steer a terminal, reorder text or hide in it are
 // spelled out, as in `\x1b` and `\u202e`.
-func Inert(s string) string { return strings.ReplaceAll(clean(s), "\n", " ↵ ") }
+func Sanitize(s string) string { return strings.ReplaceAll(clean(s), "\n", " ↵ ") }
 
-// clean is like Inert but keeps line breaks, with no empty lines among them.
+// clean is like Sanitize but keeps line breaks, with no empty lines among them.
 func clean(s string) string {
 	s = strings.TrimSpace(s)
 	if tame(s) {

@@ -26,7 +26,7 @@ var layers = [][]string{
 	{"stages"},
 	{"pipeline"},
 	{"internal/index", "internal/journal", "internal/broker", "internal/datadir", "internal/keys"},
-	{"internal/state"},
+	{"internal/state", "internal/outbound"},
 	{"notify"},
 	{"internal/transcript"},
 	{"internal/form"},

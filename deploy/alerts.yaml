@@ -17,7 +17,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} cannot take events"
-          description: Its /readyz says why, and `handoff doctor` says how to mend it.
+          description: Its /readyz says why, and `handoff doctor` says how to fix it.
 
       - alert: HandoffCardUndelivered
         expr: max by (destination) (handoff_oldest_undelivered_seconds) > 300
@@ -34,6 +34,14 @@ groups:
         annotations:
           summary: An event has waited in the intake for {{ $value | humanizeDuration }}
           description: It is kept, but nobody has been told of it. See whether the log is full.
+
+      - alert: HandoffSlackSocketDown
+        expr: min(handoff_slack_socket_down) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica is connected to Slack over Socket Mode
+          description: Cards still arrive, but their buttons do nothing. `handoff doctor` says why.
 
       - alert: HandoffDestinationRefuses
         expr: sum by (destination, result) (increase(handoff_delivery_attempts_total{result=~"bad_.*"}[15m])) > 0

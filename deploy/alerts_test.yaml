@@ -27,3 +27,14 @@ tests:
       - expr: count(ALERTS{alertname="HandoffDown",alertstate="firing"})
         eval_time: 3m
         exp_samples: [{value: 1}]
+
+  - name: Socket Mode is down once no replica is connected
+    interval: 1m
+    input_series:
+      - {series: 'handoff_slack_socket_down{instance="a"}', values: 1x10}
+      - {series: 'handoff_slack_socket_down{instance="b"}', values: 0x4 1x5}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertname="HandoffSlackSocketDown"}', eval_time: 4m, exp_samples: []}
+      - expr: count(ALERTS{alertname="HandoffSlackSocketDown",alertstate="firing"})
+        eval_time: 8m
+        exp_samples: [{value: 1}]

@@ -4,6 +4,10 @@ display_information:
   name: handoff
   description: Brings an AI agent's request for help to a person, and the answer back.
 features:
+  app_home:
+    # Direct messages appear in this tab.
+    messages_tab_enabled: true
+    messages_tab_read_only_enabled: true
   bot_user:
     display_name: handoff
     always_online: false
@@ -11,12 +15,16 @@ oauth_config:
   scopes:
     bot:
       - chat:write
-      # Optional: look for a post that is in doubt instead of sending it twice.
+      # Optional: look for a post whose outcome is unknown instead of sending it twice.
       - channels:history
       - groups:history
       # Optional: let `handoff doctor` check the channels.
       - channels:read
       - groups:read
+      # Optional: the same two things for direct messages.
+      - im:write
+      - im:history
+      - im:read
 settings:
   interactivity:
     is_enabled: true

@@ -21,7 +21,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 	defer cancel()
 	var reading sync.WaitGroup // A stream that is silent holds up no other gauge.
-	for _, read := range []func(context.Context, gaugeWriter){g.readiness, g.intake, g.records, g.waiting} {
+	for _, read := range []func(context.Context, gaugeWriter){g.readiness, g.intake, g.records, g.waiting, g.slackSocket} {
 		reading.Go(func() { read(ctx, out) })
 	}
 	reading.Wait()
@@ -47,6 +47,14 @@ func (g gauges) readiness(ctx context.Context, w gaugeWriter) {
 		ready = 1
 	}
 	w.set("handoff_ready", "1 if /readyz would answer 200, else 0.", nil, ready)
+}
+
+func (g gauges) slackSocket(_ context.Context, w gaugeWriter) {
+	down := 0.0
+	if s := g.settings.Load(); !s.Config.Slack.AppToken.IsZero() && !s.slack.SocketConnected() {
+		down = 1
+	}
+	w.set("handoff_slack_socket_down", "1 if slack.app_token is set and this replica has no Socket Mode connection, else 0.", nil, down)
 }
 
 func (g gauges) intake(ctx context.Context, w gaugeWriter) {

@@ -135,11 +135,7 @@ func (a *App) startDelivery(s *settings) (stop func()) {
 	var running sync.WaitGroup
 	running.Go(func() { a.dispatcher.Run(ctx, s.dispatch) })
 	if !s.Config.Slack.AppToken.IsZero() {
-		running.Go(func() {
-			if err := s.slack.RunSocket(ctx, slackClicks{a}, a.logger); err != nil && ctx.Err() == nil {
-				a.logger.Error().Err(err).Msg("Socket Mode has stopped, so buttons in Slack do nothing")
-			}
-		})
+		running.Go(func() { a.runSocket(ctx, s.slack) })
 	}
 	return func() {
 		cancel()

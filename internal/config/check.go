@@ -87,6 +87,11 @@ func (c *Config) checkDestination(d *decoder, name string) {
 	if given != 1 {
 		d.report(path, "give exactly one of %s", strings.Join(slices.Compact(keys), ", "))
 	}
+	if dest.Format != "" && dest.Webhook.IsZero() {
+		d.report(path+".format", "only a webhook has a format")
+	} else if dest.Format != "" {
+		checkChoice(d, path+".format", dest.Format, "slack", "markdown")
+	}
 	if dest.Language != "" {
 		checkChoice(d, path+".language", dest.Language, "en", "ru")
 	}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -58,6 +59,50 @@ func TestParse(t *testing.T) {
 	}
 	if other, err := Parse("c.yaml", []byte(strings.Replace(full, "15m", "16m", 1)), Options{}); err != nil || other.Version == c.Version {
 		t.Errorf("a changed route has the same version (error %v)", err)
+	}
+}
+
+func TestCredentialsOfOtherKindsAreHidden(t *testing.T) {
+	c, err := Parse("c.yaml", []byte(`
+smtp: {host: h, from: a@example.com, username: a, oauth: {token_url: "https://id.example.com", client_id: app, client_secret: client-4711}}
+destinations:
+  hook: {http: {url: "https://example.com/path-4712", secret: whsec_c2lnbi00NzEz, headers: {X-Api-Key: key-4714, X-Env: production}}}
+  pager: {pagerduty: {routing_key: route-4715}}
+  chat: {webhook: "https://example.com/hooks/part-4716", format: Markdown}`), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	masked, _ := c.Redactor.Text("saw client-4711 https://example.com/path-4712 c2lnbi00NzEz key-4714 route-4715 /hooks/part-4716 in production")
+	for _, text := range []string{c.Public, masked, fmt.Sprintf("%+v", c.Destinations["hook"].HTTP)} {
+		if strings.Contains(text, "-471") || strings.Contains(text, "c2ln") {
+			t.Errorf("a credential is in %s", text)
+		}
+	}
+	if !strings.HasSuffix(masked, "in production") || c.Destinations["chat"].Kind().Format != "markdown" {
+		t.Errorf("masked as %s, with\n%s", masked, c.Public)
+	}
+}
+
+func TestProblemsOfDestinations(t *testing.T) {
+	const hook = "http: {url: 'https://example.com', secret: a2V5, "
+	for text, want := range map[string]string{
+		"http: {secret: a2V5}":                                        "a.http.url: expected a URL",
+		"http: {url: 'https://example.com'}":                          "a.http.secret: expected a signing key",
+		"http: {url: 'https://example.com', secret: hunter2}":         "a.http.secret: expected a signing key",
+		hook + "headers: {Webhook-ID: hunter2}}":                      "a.http.headers.Webhook-ID: handoff sets this header",
+		hook + "headers: {X Key: hunter2}}":                           "a header's name cannot have spaces",
+		hook + "headers: {X-Key: hunter2, x-key: b}}":                 "this header is given twice",
+		"pagerduty: {}":                                               "a.pagerduty.routing_key: give the integration key",
+		"pagerduty: {routing_key: hunter2, severity: high}":           "a.pagerduty.severity: expected critical",
+		"pagerduty: {routing_key: k, api_url: 'https://a:hunter2@h'}": "a.pagerduty.api_url: expected a URL without a login",
+		"pagerduty: {routing_key: hunter2}, console: true":            "give exactly one of slack, webhook, email, console, http, pagerduty",
+		"webhook: 'https://example.com', format: markdwn":             `a.format: unknown value; did you mean "markdown"?`,
+		"console: true, format: markdown":                             "a.format: only a webhook has a format",
+	} {
+		_, err := Parse("c.yaml", []byte("destinations: {a: {"+text+"}}"), Options{})
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%q:\n got %v\nwant %s", text, err, want)
+		}
 	}
 }
 

@@ -43,18 +43,20 @@ func (d *decoder) decode(n *yaml.Node, v reflect.Value, path string) {
 	if d.lines[path] == 0 {
 		d.lines[path] = n.Line
 	}
+	switch target := v.Addr().Interface().(type) {
+	case *secret.Value:
+		*target = d.secret(n, path)
+		d.secrets = append(d.secrets, target.Reveal())
+		return
+	case *secret.Header:
+		target.Value = d.secret(n, path)
+		return
+	}
 	switch v.Kind() {
 	case reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
 		d.decode(n, v.Elem(), path)
 	case reflect.Struct:
-		if v.Type() == reflect.TypeFor[secret.Value]() {
-			var text string
-			d.scalar(n, reflect.ValueOf(&text).Elem(), path)
-			v.Set(reflect.ValueOf(secret.New(text)))
-			d.secrets = append(d.secrets, text)
-			return
-		}
 		fields := fieldsOf(v)
 		d.each(n, path, func(key, path string, value *yaml.Node) {
 			if field, ok := fields[key]; ok {
@@ -82,6 +84,12 @@ func (d *decoder) decode(n *yaml.Node, v reflect.Value, path string) {
 	default:
 		d.scalar(n, v, path)
 	}
+}
+
+func (d *decoder) secret(n *yaml.Node, path string) secret.Value {
+	var text string
+	d.scalar(n, reflect.ValueOf(&text).Elem(), path)
+	return secret.New(text)
 }
 
 func (d *decoder) resolve(n *yaml.Node) *yaml.Node {

@@ -130,7 +130,7 @@ func (c *Config) fillDefaults() {
 		c.Destinations = map[string]Destination{consoleName: {Console: true}}
 	}
 	for name, dest := range c.Destinations {
-		dest.Language = strings.ToLower(dest.Language)
+		dest.Language, dest.Format = strings.ToLower(dest.Language), strings.ToLower(dest.Format)
 		if dest.Fallback != "" && dest.FallbackAfter == 0 {
 			dest.FallbackAfter = defaultFallbackAfter
 		}

@@ -4,20 +4,26 @@
 package destination
 
 import (
-	"net/url"
 	"time"
 
+	"github.com/handoff-pipeline/handoff/internal/destination/httpevent"
+	"github.com/handoff-pipeline/handoff/internal/destination/pagerduty"
+	"github.com/handoff-pipeline/handoff/internal/outbound"
 	"github.com/handoff-pipeline/handoff/internal/secret"
 )
 
 // Config is one entry of the configuration's destinations key. The first group of
 // fields selects its [Kind]. A credential must be a [secret.Value].
 type Config struct {
-	Slack   string       `yaml:"slack,omitempty"`
-	Webhook secret.Value `yaml:"webhook,omitempty"`
-	Email   []string     `yaml:"email,omitempty"`
-	Console bool         `yaml:"console,omitempty"`
+	Slack     string            `yaml:"slack,omitempty"`
+	Webhook   secret.Value      `yaml:"webhook,omitempty"`
+	Email     []string          `yaml:"email,omitempty"`
+	Console   bool              `yaml:"console,omitempty"`
+	HTTP      *httpevent.Config `yaml:"http,omitempty"`
+	PagerDuty *pagerduty.Config `yaml:"pagerduty,omitempty"`
 
+	// Format is a webhook's: slack, the default, or markdown.
+	Format   string   `yaml:"format,omitempty"`
 	Language string   `yaml:"language,omitempty"`
 	Mention  []string `yaml:"mention,omitempty"`
 	// Responders are the Slack user ids or the addresses that may answer from
@@ -38,9 +44,12 @@ type Report func(key, problem string)
 
 // CheckURL reports a value that is neither empty nor an HTTP address.
 func (report Report) CheckURL(key, text string) {
-	u, err := url.Parse(text)
-	valid := err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
-	if text != "" && !valid {
+	if text != "" && !outbound.ValidURL(text) {
 		report(key, "expected a URL that begins with https:// or http://")
 	}
+}
+
+// under reports the keys that are nested in a key.
+func (report Report) under(parent string) Report {
+	return func(key, problem string) { report(parent+"."+key, problem) }
 }

@@ -21,26 +21,40 @@ type SMTP struct {
 	Username string       `yaml:"username"`
 	Password secret.Value `yaml:"password"`
 	CAFile   string       `yaml:"ca_file"`
+	HELO     string       `yaml:"helo,omitempty"`
+	OAuth    *OAuth       `yaml:"oauth,omitempty"`
+}
+
+// OAuth is an [email.OAuth] with its credential hidden.
+type OAuth struct {
+	TokenURL     string       `yaml:"token_url"`
+	ClientID     string       `yaml:"client_id"`
+	ClientSecret secret.Value `yaml:"client_secret"`
+	Scope        string       `yaml:"scope"`
 }
 
 // Validate returns the problem with each key that has one.
 func (s *SMTP) Validate() map[string]string { return s.config().Validate() }
 
-func (s *SMTP) sender() (*email.Sender, error) { return email.New(s.config()) }
-
-func (s *SMTP) config() email.Config {
-	return email.Config{Host: s.Host, Port: s.Port, TLS: s.TLS, From: s.From, Username: s.Username, Password: s.Password.Reveal(), CAFile: s.CAFile}
+func (s *SMTP) open() (*mailServer, error) {
+	sender, err := email.New(s.config())
+	return &mailServer{sender: sender, connections: make(chan struct{}, mailConnections)}, err
 }
 
-// mailSenders is how many mails may be in flight to each recipient.
-const mailSenders = 2
+func (s *SMTP) config() email.Config {
+	c := email.Config{Host: s.Host, Port: s.Port, TLS: s.TLS, From: s.From, Username: s.Username, Password: s.Password.Reveal(), CAFile: s.CAFile, HELO: s.HELO}
+	if o := s.OAuth; o != nil {
+		c.OAuth = &email.OAuth{TokenURL: o.TokenURL, ClientID: o.ClientID, ClientSecret: o.ClientSecret.Reveal(), Scope: o.Scope}
+	}
+	return c
+}
 
 func emailKind() Kind {
 	return Kind{
 		Key: "email", Is: func(d Config) bool { return len(d.Email) > 0 },
 		Open: func(c *Clients, d Config) (Sender, error) {
-			sender, err := c.mail()
-			return Sender{Channel: sender, Recipients: d.Email, Senders: mailSenders}, err
+			server, err := c.mail()
+			return Sender{Channel: server, Recipients: d.Email, Senders: mailSenders}, err
 		},
 		Validate: validateEmail, Secrets: noSecrets, Check: checkSMTP, Format: "email", Preview: email.Preview, NeedsLink: true,
 	}
@@ -64,7 +78,7 @@ func checkSMTP(ctx context.Context, c *Clients, _ []Config) Diagnosis {
 	if s == nil {
 		return Diagnosis{}
 	}
-	sender, err := c.mail()
+	sender, err := email.New(s.config())
 	if err != nil {
 		return Diagnosis{Part: "smtp", Err: err}
 	}
@@ -72,6 +86,9 @@ func checkSMTP(ctx context.Context, c *Clients, _ []Config) Diagnosis {
 		fix := "check smtp.host, smtp.port and smtp.tls"
 		if failure, ok := errors.AsType[*notify.Error](err); ok && failure.Class == notify.BadCredentials {
 			fix = "check smtp.username and smtp.password"
+			if s.OAuth != nil {
+				fix = "check smtp.username and smtp.oauth"
+			}
 		}
 		return Diagnosis{Part: "smtp", Err: fmt.Errorf("%w; %s", err, fix)}
 	}

@@ -8,10 +8,11 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/handoff-pipeline/handoff/internal/destination/httpevent"
+	"github.com/handoff-pipeline/handoff/internal/destination/pagerduty"
 	"github.com/handoff-pipeline/handoff/internal/view"
 	"github.com/handoff-pipeline/handoff/notify"
 	"github.com/handoff-pipeline/handoff/notify/console"
-	"github.com/handoff-pipeline/handoff/notify/email"
 	"github.com/handoff-pipeline/handoff/notify/slack"
 )
 
@@ -36,7 +37,9 @@ type Kind struct {
 }
 
 // Kinds returns the table.
-func Kinds() []Kind { return []Kind{slackKind(), webhookKind(), emailKind(), consoleKind()} }
+func Kinds() []Kind {
+	return []Kind{slackKind(), webhookKind(), markdownKind(), emailKind(), consoleKind(), httpKind(), pagerDutyKind()}
+}
 
 // Kind returns the kind of a destination that has been validated.
 func (c Config) Kind() Kind {
@@ -52,6 +55,7 @@ type Sender struct {
 	Recipients   []string
 	Senders      int
 	Posts, Edits *rate.Limiter
+	NoStorms     bool
 }
 
 // Diagnosis is the result of doctor's check. It is zero if there was nothing to check.
@@ -69,18 +73,26 @@ type Clients struct {
 	Slack *slack.Client
 
 	servers Servers
-	mail    func() (*email.Sender, error)
+	mail    func() (*mailServer, error)
 	console notify.Channel
-	posts   map[string]*rate.Limiter // by Slack channel or webhook
+	posts   map[string]*rate.Limiter // by Slack channel, webhook or routing key
 	edits   *rate.Limiter
 }
 
 // NewClients makes no connection. Console destinations print to out.
 func NewClients(s Servers, out io.Writer) *Clients {
 	return &Clients{
-		Slack: s.Slack.client(), servers: s, mail: sync.OnceValues(s.SMTP.sender), console: console.New(out),
+		Slack: s.Slack.client(), servers: s, mail: sync.OnceValues(s.SMTP.open), console: console.New(out),
 		posts: map[string]*rate.Limiter{}, edits: rate.NewLimiter(rate.Every(slackEditEvery), slackEditBurst),
 	}
+}
+
+// limiter returns the rate limiter that all destinations with one target share.
+func (c *Clients) limiter(target string, perSecond float64, burst int) *rate.Limiter {
+	if c.posts[target] == nil {
+		c.posts[target] = rate.NewLimiter(rate.Limit(perSecond), burst)
+	}
+	return c.posts[target]
 }
 
 func consoleKind() Kind {
@@ -89,6 +101,33 @@ func consoleKind() Kind {
 		Validate: func(Config, Servers, Report) {}, Secrets: noSecrets, Check: noCheck,
 		Open:   func(c *Clients, _ Config) (Sender, error) { return Sender{Channel: c.console, Senders: 1}, nil },
 		Format: "text", Preview: func(n notify.Notice) (string, error) { return view.Text(n), nil },
+	}
+}
+
+func httpKind() Kind {
+	return Kind{
+		Key: "http", Is: func(d Config) bool { return d.HTTP != nil },
+		Validate: func(d Config, _ Servers, report Report) { d.HTTP.Validate(report.under("http")) },
+		Secrets:  func(d Config) []string { return d.HTTP.Secrets() },
+		Open: func(_ *Clients, d Config) (Sender, error) {
+			channel, err := httpevent.New(d.HTTP)
+			// A program needs an event for every card, and a storm does not overwhelm it.
+			return Sender{Channel: channel, Senders: 16, NoStorms: true}, err
+		},
+		Check: noCheck, Format: "http", Preview: httpevent.Preview,
+	}
+}
+
+func pagerDutyKind() Kind {
+	return Kind{
+		Key: "pagerduty", Is: func(d Config) bool { return d.PagerDuty != nil },
+		Validate: func(d Config, _ Servers, report Report) { d.PagerDuty.Validate(report.under("pagerduty")) },
+		Open: func(c *Clients, d Config) (Sender, error) {
+			// PagerDuty takes about 120 events a minute for one routing key.
+			posts := c.limiter(d.PagerDuty.RoutingKey.Reveal(), 2, 10)
+			return Sender{Channel: pagerduty.New(d.PagerDuty), Senders: limitedSenders, Posts: posts, Edits: posts}, nil
+		},
+		Secrets: noSecrets, Check: noCheck, Format: "pagerduty", Preview: pagerduty.Preview, NeedsLink: true,
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/handoff-pipeline/handoff/internal/destination/httpevent"
+	"github.com/handoff-pipeline/handoff/internal/destination/pagerduty"
 	"github.com/handoff-pipeline/handoff/internal/secret"
 	"github.com/handoff-pipeline/handoff/internal/testing/viewtest"
 )
@@ -17,6 +19,9 @@ var examples = []Config{
 	{Webhook: secret.New("http://127.0.0.1/services/T1/B1/key")},
 	{Email: []string{"anna@example.com"}},
 	{Console: true},
+	{Webhook: secret.New("http://127.0.0.1/hooks/key"), Format: "markdown"},
+	{HTTP: &httpevent.Config{URL: secret.New("http://127.0.0.1/events"), Secret: secret.New("whsec_a2V5")}},
+	{PagerDuty: &pagerduty.Config{RoutingKey: secret.New("key"), APIURL: "http://127.0.0.1"}},
 }
 
 func TestEveryKindHasEveryColumn(t *testing.T) {

@@ -9,8 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/time/rate"
-
+	"github.com/handoff-pipeline/handoff/internal/destination/markdown"
 	"github.com/handoff-pipeline/handoff/internal/secret"
 	"github.com/handoff-pipeline/handoff/notify"
 	"github.com/handoff-pipeline/handoff/notify/slack"
@@ -61,19 +60,35 @@ func slackKind() Kind {
 
 func webhookKind() Kind {
 	return Kind{
-		Key: "webhook", Is: func(d Config) bool { return !d.Webhook.IsZero() },
-		Validate: func(d Config, _ Servers, report Report) { report.CheckURL("webhook", d.Webhook.Reveal()) },
-		Secrets: func(d Config) []string { // An error may show the path alone.
-			if u, err := url.Parse(d.Webhook.Reveal()); err == nil && len(u.Path) > len("/services/") {
-				return []string{u.Path}
-			}
-			return nil
-		},
+		Key: "webhook", Is: func(d Config) bool { return !d.Webhook.IsZero() && d.Format != "markdown" },
 		Open: func(c *Clients, d Config) (Sender, error) {
 			return c.rateLimited(slack.Webhook(d.Webhook.Reveal()), d.Webhook.Reveal()), nil
 		},
-		Check: noCheck, Format: "slack", Preview: previewSlack, NeedsLink: true,
+		Validate: validateWebhook, Secrets: webhookPath, Check: noCheck, Format: "slack", Preview: previewSlack, NeedsLink: true,
 	}
+}
+
+func markdownKind() Kind {
+	return Kind{
+		Key: "webhook", Is: func(d Config) bool { return !d.Webhook.IsZero() && d.Format == "markdown" },
+		Open: func(c *Clients, d Config) (Sender, error) {
+			return c.rateLimited(markdown.New(d.Webhook.Reveal()), d.Webhook.Reveal()), nil
+		},
+		Validate: validateWebhook, Secrets: webhookPath, Check: noCheck, NeedsLink: true,
+		Format: "markdown", Preview: func(n notify.Notice) (string, error) { return markdown.Render(n), nil },
+	}
+}
+
+func validateWebhook(d Config, _ Servers, report Report) {
+	report.CheckURL("webhook", d.Webhook.Reveal())
+}
+
+// webhookPath returns the secret part of the URL, which an error may show alone.
+func webhookPath(d Config) []string {
+	if u, err := url.Parse(d.Webhook.Reveal()); err == nil && len(u.Path) > len("/services/") {
+		return []string{u.Path}
+	}
+	return nil
 }
 
 // rateLimited applies slack.posts_per_second. Destinations with one target share a limiter.
@@ -85,10 +100,7 @@ func (c *Clients) rateLimited(channel notify.Channel, target string) Sender {
 	if perSecond == 0 {
 		return Sender{Channel: channel, Senders: unlimitedSenders}
 	}
-	if c.posts[target] == nil {
-		c.posts[target] = rate.NewLimiter(rate.Limit(perSecond), 1)
-	}
-	return Sender{Channel: channel, Senders: limitedSenders, Posts: c.posts[target], Edits: c.edits}
+	return Sender{Channel: channel, Senders: limitedSenders, Posts: c.limiter(target, perSecond, 1), Edits: c.edits}
 }
 
 func checkSlack(ctx context.Context, c *Clients, destinations []Config) Diagnosis {
@@ -104,6 +116,9 @@ func checkSlack(ctx context.Context, c *Clients, destinations []Config) Diagnosi
 	}
 	result := Diagnosis{Part: "slack", Err: errors.Join(c.Slack.Check(ctx, channels)...)}
 	result.OK = fmt.Sprintf("the token and its scopes are in order, and the bot is in every channel (%d)", len(channels))
+	if !s.AppToken.IsZero() {
+		result.OK += "; Socket Mode connects"
+	}
 	if s.SigningSecret.IsZero() && s.AppToken.IsZero() {
 		result.Warning = "messages have no buttons; set slack.app_token, or slack.signing_secret"
 	}

@@ -40,6 +40,8 @@ type Destination struct {
 	Senders int
 	// Posts and Edits pace the attempts, and may be shared. Nil is no limit.
 	Posts, Edits *rate.Limiter
+	// NoStorms sends every card on its own, whatever [Config.Storms] says.
+	NoStorms bool
 }
 
 // Config is the part of the configuration that dispatch obeys.

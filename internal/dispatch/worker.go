@@ -62,7 +62,9 @@ func newWorker(d *Dispatcher, config Config, dest Destination, held *lease) *wor
 func (w *worker) run(ctx context.Context, stop <-chan struct{}) {
 	w.crew = make(crew)
 	defer close(w.crew)
-	w.storms = watchStorms(ctx, w.Index, w.dest.Name, w.config.Storms)
+	storms := w.config.Storms
+	storms.Enabled = storms.Enabled && !w.dest.NoStorms
+	w.storms = watchStorms(ctx, w.Index, w.dest.Name, storms)
 	w.inherit(ctx)
 	sweep, turn := time.NewTicker(sweepEvery), time.NewTimer(0)
 	defer sweep.Stop()

@@ -36,7 +36,7 @@ func (in Installation) configuration(context.Context) Report {
 		r.warn(!used[name], "config", "nothing leads to the destination "+name+"; name it in a route, an escalation or a fallback")
 	}
 	r.warn(!people, "config", "cards go only to the console; add a destination in Slack or by mail")
-	r.warn(links && c.PublicURL == "", "config", "mail and webhook messages have no link by which to answer; set public_url")
+	r.warn(links && c.PublicURL == "", "config", "mail, webhook and pager messages have no link by which to answer; set public_url")
 
 	if c.TLS.CertFile == "" {
 		return r

@@ -80,7 +80,7 @@ func TestASoundInstallationIsLeftAlone(t *testing.T) {
 	}
 }
 
-func TestEveryFaultIsSaidWithItsMend(t *testing.T) {
+func TestEveryFaultIsReportedWithItsFix(t *testing.T) {
 	t.Parallel()
 	w, url := newWorld(t), brokertest.Start(t, "").ClientURL()
 	js := brokertest.Connect(t, url)
@@ -105,7 +105,7 @@ func TestEveryFaultIsSaidWithItsMend(t *testing.T) {
 	}
 }
 
-func TestTheSecretIsHeldAgainstTheFolderAndTheLog(t *testing.T) {
+func TestTheSecretIsCheckedAgainstTheFolderAndTheLog(t *testing.T) {
 	t.Parallel()
 	yaml := fmt.Sprintf("nats: {url: %q}", brokertest.Start(t, "").ClientURL())
 	running, in := apptest.Start(t, yaml), installation(t, yaml)

@@ -43,3 +43,8 @@ func (v Value) String() string {
 
 // MarshalText makes JSON, YAML and loggers write what String returns.
 func (v Value) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
+
+// Header is the value of a configured HTTP header. It is hidden like a [Value]. As
+// it may be a plain word such as "production", loading a configuration does not add
+// it to the texts that are masked in cards.
+type Header struct{ Value }

@@ -4,6 +4,7 @@
 package email
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -14,16 +15,19 @@ import (
 	netmail "net/mail"
 	"os"
 	"slices"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/wneessen/go-mail"
 	"github.com/wneessen/go-mail/smtp"
+	"golang.org/x/net/idna"
 
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
 const (
-	// connectTimeout bounds everything up to and including the login.
+	// connectTimeout limits everything up to and including the login.
 	connectTimeout = 15 * time.Second
 	// sendTimeout is long because giving up on the final reply makes a duplicate.
 	sendTimeout = 2 * time.Minute
@@ -35,6 +39,7 @@ type Sender struct {
 	config Config
 	from   *netmail.Address
 	tls    *tls.Config
+	tokens *tokenCache // nil without OAuth
 }
 
 // New checks a configuration and reads its CA file. It makes no connection.
@@ -48,7 +53,11 @@ func New(config Config) (*Sender, error) {
 	if err != nil || len(faults) > 0 {
 		return nil, errors.Join(faults...)
 	}
+	from.Address = withASCIIDomain(from.Address)
 	s := &Sender{config: config, from: from, tls: &tls.Config{ServerName: config.Host, MinVersion: tls.VersionTLS12}}
+	if config.OAuth != nil {
+		s.tokens = newTokenCache(*config.OAuth)
+	}
 	if config.CAFile != "" {
 		authorities, err := os.ReadFile(config.CAFile)
 		if err != nil {
@@ -65,14 +74,18 @@ func New(config Config) (*Sender, error) {
 // Send makes one attempt to mail a notice, and returns the Message-ID in Ref.ID.
 // With a Thread, the mail is a reply to the one of that Message-ID.
 func (s *Sender) Send(ctx context.Context, n notify.Notice) (notify.Ref, error) {
+	n.Recipient = withASCIIDomain(n.Recipient)
 	message, err := s.compose(n)
 	if err != nil {
 		return notify.Ref{}, err
 	}
-	err = s.converse(ctx, func(client *mail.Client, conn *smtp.Client) error {
+	err = s.withConnection(ctx, func(client *mail.Client, conn *smtp.Client) error {
+		if err := s.negotiateUTF8(ctx, conn, message.GetTo()[0].Address); err != nil {
+			return err
+		}
 		// An error can follow a delivery, when the closing commands fail.
 		if err := client.SendWithSMTPClient(conn, message); !message.IsDelivered() {
-			return s.failure(ctx, classOfSend(err), err)
+			return s.failure(ctx, classifySend(err), err)
 		}
 		return nil
 	})
@@ -84,61 +97,118 @@ func (s *Sender) Send(ctx context.Context, n notify.Notice) (notify.Ref, error) 
 
 // Check connects and logs in, and sends nothing.
 func (s *Sender) Check(ctx context.Context) error {
-	return s.converse(ctx, func(*mail.Client, *smtp.Client) error { return nil })
+	return s.withConnection(ctx, func(*mail.Client, *smtp.Client) error { return nil })
 }
 
-// converse runs talk on a connection that is logged in. It holds the socket itself,
-// because go-mail heeds a context only while it dials, and leaves the socket open
-// when STARTTLS or the login fails.
-func (s *Sender) converse(ctx context.Context, talk func(*mail.Client, *smtp.Client) error) error {
-	ctx, hangUp := context.WithCancel(ctx)
-	defer hangUp()
-	slow := time.AfterFunc(connectTimeout, hangUp)
-	defer slow.Stop()
-
-	client, err := mail.NewClient(s.config.Host, s.options(func(_ context.Context, network, address string) (net.Conn, error) {
-		conn, err := new(net.Dialer).DialContext(ctx, network, address)
-		if err != nil {
-			return nil, err
-		}
-		context.AfterFunc(ctx, func() { conn.Close() })
-		if s.config.TLS == tlsImplicit {
-			return tls.Client(conn, s.tls), nil
-		}
-		return conn, nil
-	})...)
-	if err != nil {
-		return s.failure(ctx, notify.BadCredentials, err)
+// negotiateUTF8 asks for SMTPUTF8 only if an address needs it, because a mail that
+// is sent with it may bounce at a later server that lacks it.
+func (s *Sender) negotiateUTF8(ctx context.Context, conn *smtp.Client, recipient string) error {
+	needed := !isASCII(s.from.Address + recipient)
+	conn.SkipSMTPUTF8(!needed)
+	if offered, _ := conn.Extension("SMTPUTF8"); offered || !needed {
+		return nil
 	}
-	conn, err := client.DialToSMTPClientWithContext(ctx)
-	if !slow.Stop() {
-		return s.failure(context.WithoutCancel(ctx), notify.Unavailable,
+	if !isASCII(s.from.Address) {
+		return s.failure(ctx, loginRefused, errors.New("the sender's address is not ASCII, and the server lacks SMTPUTF8"))
+	}
+	return s.failure(ctx, mailboxRefused, errors.New("the recipient's address is not ASCII, and the server lacks SMTPUTF8"))
+}
+
+func isASCII(s string) bool {
+	return !strings.ContainsFunc(s, func(r rune) bool { return r > unicode.MaxASCII })
+}
+
+// withASCIIDomain writes an address's domain in Punycode, which every server takes.
+func withASCIIDomain(address string) string {
+	at := strings.LastIndexByte(address, '@') + 1
+	if domain, err := idna.Lookup.ToASCII(address[at:]); err == nil && !isASCII(address[at:]) {
+		return address[:at] + domain
+	}
+	return address
+}
+
+// withConnection calls use on a connection that is logged in. It dials and closes the
+// socket itself, because go-mail obeys a context only while it dials, and leaves the
+// socket open when STARTTLS or the login fails.
+func (s *Sender) withConnection(ctx context.Context, use func(*mail.Client, *smtp.Client) error) error {
+	var token string
+	if s.tokens != nil {
+		var err error
+		if token, err = s.tokens.get(ctx); err != nil {
+			return s.tokenFailure(ctx, err)
+		}
+	}
+	ctx, disconnect := context.WithCancel(ctx)
+	defer disconnect()
+	timeout := time.AfterFunc(connectTimeout, disconnect)
+	defer timeout.Stop()
+
+	client, conn, err := s.connect(ctx, s.login(token))
+	if !timeout.Stop() {
+		return s.failure(context.WithoutCancel(ctx), serverDown,
 			fmt.Errorf("not ready within %s; check that port and tls match the server", connectTimeout))
 	}
 	if err != nil {
-		class, remedy := classOfConnect(err)
-		return s.failure(ctx, class, fmt.Errorf("%w%s", err, remedy))
+		return s.connectFailure(ctx, err, token)
 	}
-	err = talk(client, conn)
-	slow.Reset(time.Second)
-	_ = client.CloseWithSMTPClient(conn) // QUIT is a courtesy, and changes no outcome.
+	err = use(client, conn)
+	timeout.Reset(time.Second)
+	_ = client.CloseWithSMTPClient(conn) // A failed QUIT changes no outcome.
 	return err
 }
 
-func (s *Sender) options(dial mail.DialContextFunc) []mail.Option {
-	policy := mail.TLSMandatory
+// connect opens a connection, which is closed when ctx ends.
+func (s *Sender) connect(ctx context.Context, login []mail.Option) (*mail.Client, *smtp.Client, error) {
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", s.config.address())
+	if err != nil {
+		return nil, nil, err
+	}
+	context.AfterFunc(ctx, func() { socket.Close() })
+	dial := func(context.Context, string, string) (net.Conn, error) {
+		if s.config.TLS == tlsImplicit {
+			return tls.Client(socket, s.tls), nil
+		}
+		return socket, nil
+	}
+	startTLS := mail.TLSMandatory
 	if s.config.TLS == tlsNone || s.config.TLS == tlsImplicit {
-		policy = mail.NoTLS // No STARTTLS, that is.
+		startTLS = mail.NoTLS
 	}
-	options := []mail.Option{
-		mail.WithPort(s.config.port()), mail.WithTLSPolicy(policy), mail.WithTLSConfig(s.tls), mail.WithDialContextFunc(dial),
-		mail.WithTimeout(sendTimeout), mail.WithoutNoop(), mail.WithoutRset(),
+	hostname, _ := os.Hostname() // Without one, the address is used.
+	client, err := mail.NewClient(s.config.Host, append(login,
+		mail.WithPort(s.config.port()), mail.WithTLSPolicy(startTLS), mail.WithTLSConfig(s.tls), mail.WithDialContextFunc(dial),
+		mail.WithHELO(cmp.Or(s.config.HELO, defaultHELO(hostname, socket.LocalAddr().(*net.TCPAddr).IP))),
+		mail.WithTimeout(sendTimeout), mail.WithoutNoop(), mail.WithoutRset())...)
+	if err != nil {
+		return nil, nil, err
 	}
-	if s.config.Username == "" {
-		return options
+	conn, err := client.DialToSMTPClientWithContext(ctx)
+	return client, conn, err
+}
+
+// defaultHELO follows RFC 5321, which wants a fully qualified name or an address.
+// Strict servers refuse a bare name, such as a container's.
+func defaultHELO(hostname string, local net.IP) string {
+	switch {
+	case strings.Contains(hostname, ".") && heloName.MatchString(hostname):
+		return hostname
+	case local.To4() != nil:
+		return "[" + local.String() + "]"
 	}
-	// Validate has made sure that the connection is encrypted or local. PLAIN comes
-	// first, as servers offer the other mechanisms to accounts that cannot use them.
-	return append(options, mail.WithUsername(s.config.Username), mail.WithPassword(s.config.Password),
-		mail.WithOpportunisticSMTPAuth(mail.SMTPAuthPlain, mail.SMTPAuthLogin, mail.SMTPAuthSCRAMSHA256, mail.SMTPAuthSCRAMSHA1, mail.SMTPAuthCramMD5))
+	return "[IPv6:" + local.String() + "]"
+}
+
+// login returns the options for authentication. Validate has made sure that the
+// connection is encrypted or local.
+func (s *Sender) login(token string) []mail.Option {
+	user := mail.WithUsername(s.config.Username)
+	switch {
+	case token != "":
+		return []mail.Option{user, mail.WithPassword(token), mail.WithSMTPAuth(mail.SMTPAuthXOAUTH2)}
+	case s.config.Username != "":
+		// PLAIN comes first, as servers offer the other mechanisms to accounts that cannot use them.
+		return []mail.Option{user, mail.WithPassword(s.config.Password), mail.WithOpportunisticSMTPAuth(
+			mail.SMTPAuthPlain, mail.SMTPAuthLogin, mail.SMTPAuthSCRAMSHA256, mail.SMTPAuthSCRAMSHA1, mail.SMTPAuthCramMD5)}
+	}
+	return nil
 }

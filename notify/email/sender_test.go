@@ -175,7 +175,7 @@ func TestFailureClasses(t *testing.T) {
 	}
 }
 
-func TestMismatchedServerSaysWhatToMend(t *testing.T) {
+func TestMismatchedServerSaysWhatToFix(t *testing.T) {
 	const password = "made-up-password"
 	for name, tt := range map[string]struct {
 		server mailtest.Options
@@ -208,7 +208,10 @@ func TestValidate(t *testing.T) {
 		"from host port tls": {Host: "smtp://" + host, Port: 70000, TLS: "ssl", From: from + ", " + from},
 		"password":           {Host: "::1", From: from, TLS: "none", Username: "anna"},
 		"username":           {Host: host, From: from, Password: "p"},
-		"ca_file tls":        {Host: host, From: from, TLS: "none", Username: "anna", Password: "p", CAFile: "ca.pem"},
+		"helo oauth.client_id oauth.client_secret oauth.token_url password username": {
+			Host: host, From: from, HELO: "two words", Password: "p", OAuth: &email.OAuth{TokenURL: "http://id.example.com/token"},
+		},
+		"ca_file tls": {Host: host, From: from, TLS: "none", Username: "anna", Password: "p", CAFile: "ca.pem"},
 	} {
 		if got := strings.Join(slices.Sorted(maps.Keys(config.Validate())), " "); got != want {
 			t.Errorf("%+v: wrong keys are %q, want %q", config, got, want)

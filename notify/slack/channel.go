@@ -3,8 +3,10 @@ package slack
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	slackgo "github.com/slack-go/slack"
@@ -21,13 +23,14 @@ const (
 	skew = time.Minute
 )
 
-// Channel returns the channel with an id such as C0123ABCD. Its messages have
-// buttons if the client has a signing secret or an app token.
+// Channel returns the channel with an id such as C0123ABCD, or the direct messages
+// with a user such as U0123ABCD. Its messages have buttons
+// if the client has a signing secret or an app token.
 //
 // A notice with a Thread becomes a reply that holds no text from the card or from
 // a note, and is shown in the channel too unless it is a follow-up or a reminder.
-// Find needs the scope channels:history or groups:history, and may return messages
-// from up to a minute before the time that it is given.
+// Find needs the scope channels:history, groups:history, or im:history with im:write,
+// and may return messages from up to a minute before the time that it is given.
 func (c *Client) Channel(id string) notify.Editor {
 	return &channel{client: c, id: id, buttons: c.config.SigningSecret != "" || c.config.AppToken != ""}
 }
@@ -36,9 +39,14 @@ type channel struct {
 	client  *Client
 	id      string
 	buttons bool
+	// direct is the id of the direct conversation, if id is a user's and it is known.
+	direct atomic.Pointer[string]
 }
 
 func (c *channel) Send(ctx context.Context, n notify.Notice) (notify.Ref, error) {
+	if c.belongsElsewhere(ctx, n.Thread) {
+		return notify.Ref{}, &notify.Error{Class: notify.Gone, Err: errors.New("slack: the thread is in another conversation")}
+	}
 	var v view.View
 	reply := n.Thread.ID != ""
 	options := []slackgo.MsgOption{slackgo.MsgOptionPost(), slackgo.MsgOptionDisableLinkUnfurl(), slackgo.MsgOptionDisableMediaUnfurl()}
@@ -62,6 +70,9 @@ func (c *channel) Send(ctx context.Context, n notify.Notice) (notify.Ref, error)
 	}
 	if failure != nil {
 		return notify.Ref{}, failure
+	}
+	if isUser(target) && !isUser(ref.Channel) {
+		c.direct.Store(new(ref.Channel))
 	}
 	return ref, nil
 }
@@ -124,7 +135,11 @@ func (c *channel) find(ctx context.Context, thread notify.Ref, since time.Time) 
 	if err != nil {
 		return nil, err
 	}
-	thread.Channel = cmp.Or(thread.Channel, c.id)
+	if thread.Channel == "" {
+		if thread.Channel, err = c.conversation(ctx); err != nil {
+			return nil, err
+		}
+	}
 	oldest := strconv.FormatInt(max(since.Add(-skew).Unix(), 0), 10)
 	found := map[string]notify.Ref{}
 	for cursor := ""; ; {
@@ -138,7 +153,7 @@ func (c *channel) find(ctx context.Context, thread notify.Ref, since time.Time) 
 			if key == "" || m.Metadata.EventType != eventType || m.BotID != bot {
 				continue
 			}
-			if twin, doubled := found[key]; !doubled || m.Timestamp < twin.ID {
+			if other, duplicate := found[key]; !duplicate || m.Timestamp < other.ID {
 				found[key] = notify.Ref{Channel: thread.Channel, ID: m.Timestamp}
 			}
 		}

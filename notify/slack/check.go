@@ -8,22 +8,27 @@ import (
 	"strings"
 
 	slackgo "github.com/slack-go/slack"
+
+	"github.com/handoff-pipeline/handoff/notify"
 )
 
 // Check asks Slack, without posting, whether the tokens, their scopes and the
-// channels are fit for use. It returns an error for each fault, saying how to mend
-// it. A signing secret cannot be checked, as only a click shows whether it is right.
+// channels work. With an app token it opens a Socket Mode connection and waits for
+// Slack's hello. It returns an error for each fault, saying how to fix it.
+// A signing secret cannot be checked, as only a click shows whether it is right.
 func (c *Client) Check(ctx context.Context, channels []string) []error {
 	faults := c.checkBot(ctx, channels)
-	if c.config.AppToken != "" {
-		_, address, err := c.api.StartSocketModeContext(ctx)
-		if err == nil && address == "" {
-			err = errNoResult
-		}
-		if err != nil {
-			faults = append(faults, fmt.Errorf("app_token: %w; it must be an app-level token with the scope connections:write",
-				classify(openMethod, err)))
-		}
+	if c.config.AppToken == "" {
+		return faults
+	}
+	s, failure := c.connect(ctx)
+	switch {
+	case failure == nil:
+		s.conn.Close() // At once, as Slack may send a click to any open connection.
+	case failure.Class == notify.BadCredentials:
+		faults = append(faults, fmt.Errorf("app_token: %w; it must be an app-level token with the scope connections:write", failure))
+	default:
+		faults = append(faults, fmt.Errorf("app_token: %w; until Socket Mode connects, buttons do nothing", failure))
 	}
 	return faults
 }
@@ -53,11 +58,19 @@ func (c *Client) checkBot(ctx context.Context, channels []string) []error {
 	require := func(scope, otherwise string) {
 		if len(scopes) > 0 && !slices.Contains(scopes, scope) {
 			faults = append(faults, fmt.Errorf("token: without the scope %s %s; add it to the app and reinstall it", scope, otherwise))
-			scopes = append(scopes, scope) // Once is enough.
+			scopes = append(scopes, scope) // Report each scope once.
 		}
 	}
 	require("chat:write", "nothing can be posted")
 	for _, id := range channels {
+		const duplicates = "a post is sent twice if a crash or a timeout hides its outcome"
+		if isUser(id) {
+			if _, err := c.openDirect(ctx, id); err != nil {
+				faults = append(faults, fmt.Errorf("user %s: %w", id, classify("conversations.open", err)))
+			}
+			require("im:history", duplicates)
+			continue
+		}
 		history := "channels:history"
 		info, err := c.api.GetConversationInfoContext(ctx, &slackgo.GetConversationInfoInput{ChannelID: id})
 		switch {
@@ -73,7 +86,7 @@ func (c *Client) checkBot(ctx context.Context, channels []string) []error {
 		case info.IsPrivate:
 			history = "groups:history"
 		}
-		require(history, "a post that a crash or a time-out leaves in doubt is sent twice")
+		require(history, duplicates)
 	}
 	return faults
 }

@@ -8,13 +8,12 @@ package slack
 import (
 	"cmp"
 	"context"
-	"net"
-	"net/http"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	slackgo "github.com/slack-go/slack"
+
+	"github.com/handoff-pipeline/handoff/internal/outbound"
 )
 
 // Config holds the credentials of one Slack app.
@@ -27,7 +26,7 @@ type Config struct {
 	AppToken      string `yaml:"app_token" json:"app_token"`
 	// APIURL defaults to https://slack.com/api/.
 	APIURL string `yaml:"api_url" json:"api_url"`
-	// PostsPerSecond is for whoever paces the calls of Send; the client never waits.
+	// PostsPerSecond is the rate limit for the caller of Send to apply; the client never waits.
 	// It counts per channel. Nil stands for Slack's rate of 1, and 0 for no limit.
 	PostsPerSecond *float64 `yaml:"posts_per_second" json:"posts_per_second"`
 }
@@ -37,34 +36,15 @@ type Client struct {
 	config Config
 	api    *slackgo.Client
 	botID  atomic.Pointer[string]
+	// sockets counts the open Socket Mode connections.
+	sockets atomic.Int32
 }
 
 // NewClient returns a client without calling Slack. [Client.Check] does that.
 func NewClient(config Config) *Client {
 	base := strings.TrimSuffix(cmp.Or(config.APIURL, slackgo.APIURL), "/") + "/"
 	return &Client{config: config, api: slackgo.New(config.Token,
-		slackgo.OptionAPIURL(base), slackgo.OptionAppLevelToken(config.AppToken), slackgo.OptionHTTPClient(newHTTPClient()))}
-}
-
-// senders is how many calls can be under way without any making a new connection.
-const senders = 64
-
-func newHTTPClient() *http.Client {
-	return &http.Client{
-		Timeout: 15 * time.Second,
-		// A redirect would carry the token, which is in the body, to another host.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Transport: &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
-			TLSHandshakeTimeout: 5 * time.Second,
-			ForceAttemptHTTP2:   true,
-			HTTP2:               &http.HTTP2Config{SendPingTimeout: 15 * time.Second},
-			MaxIdleConnsPerHost: senders,
-			IdleConnTimeout:     45 * time.Second,
-			WriteBufferSize:     32 << 10, // A whole post leaves in one write.
-		},
-	}
+		slackgo.OptionAPIURL(base), slackgo.OptionAppLevelToken(config.AppToken), slackgo.OptionHTTPClient(outbound.NewClient()))}
 }
 
 // bot returns the id that marks our own messages.

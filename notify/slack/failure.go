@@ -4,41 +4,38 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"strconv"
 	"strings"
-	"sync/atomic"
 
 	slackgo "github.com/slack-go/slack"
 
+	"github.com/handoff-pipeline/handoff/internal/outbound"
 	"github.com/handoff-pipeline/handoff/internal/truncate"
 	"github.com/handoff-pipeline/handoff/internal/view"
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
 // errNoResult stands for a 200 that slack-go takes for success, such as "{}".
-var errNoResult = errors.New("the reply tells of neither success nor failure")
+var errNoResult = errors.New("the reply reports neither success nor failure")
 
-// attempt runs one request and classifies its failure. A failure of the network is
-// doubtful once there was a connection to send the request on.
+// attempt runs one request and classifies its failure. After a network error the
+// outcome is unknown, unless there never was a connection.
 func attempt(ctx context.Context, method string, request func(context.Context) error) *notify.Error {
-	var connected atomic.Bool
-	err := request(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
-	}))
+	ctx, connected := outbound.Trace(ctx)
+	err := request(ctx)
 	if err == nil {
 		return nil
 	}
 	failure := classify(method, err)
-	if !connected.Load() {
+	if !connected() {
 		failure.Class = notify.Unavailable
 	}
 	return failure
 }
 
-// classify reads an error of slack-go. Whatever it does not know is doubtful.
+// classify classifies an error of slack-go. After an unknown error, the message may
+// have been sent.
 func classify(method string, err error) *notify.Error {
 	failure := &notify.Error{Class: notify.Doubtful}
 	if refusal, ok := errors.AsType[slackgo.SlackErrorResponse](err); ok {
@@ -49,7 +46,7 @@ func classify(method string, err error) *notify.Error {
 		// This is how slack-go reports a 429 whose Retry-After is not whole seconds.
 		failure.Class, err = notify.Unavailable, codeError{code: "ratelimited"}
 	} else if status, ok := errors.AsType[slackgo.StatusCodeError](err); ok {
-		failure.Class, err = classOfStatus(status.Code), fmt.Errorf("HTTP %d", status.Code)
+		failure.Class, err = outbound.ClassOfStatus(status.Code), fmt.Errorf("HTTP %d", status.Code)
 	} else if request, ok := errors.AsType[*url.Error](err); ok {
 		err = request.Err // The URL of a webhook or of a socket is a secret.
 	}
@@ -65,22 +62,30 @@ type codeError struct {
 }
 
 func (e codeError) Error() string {
-	// Whatever answered may not be Slack, and may echo the request.
-	if len(e.code) > 60 || strings.Trim(e.code, "abcdefghijklmnopqrstuvwxyz_0123456789") != "" {
+	// The server may not be Slack, and may echo the request with its token.
+	if e.code == "" || len(e.code) > 60 || strings.Trim(e.code, "abcdefghijklmnopqrstuvwxyz_0123456789") != "" {
 		return "an error that is not one of Slack's codes"
 	}
-	if remedy := e.remedy(); remedy != "" {
-		return e.code + ": " + remedy
+	if advice := e.advice(); advice != "" {
+		return e.code + ": " + advice
 	}
 	return e.code
 }
 
-func (e codeError) remedy() string {
+func (e codeError) advice() string {
 	switch e.code {
 	case "not_in_channel":
 		return "invite the app to the channel with /invite"
 	case "channel_not_found":
 		return "give the channel's id, such as C0123ABCD, and invite the app if the channel is private"
+	case "user_not_found":
+		return "give the member id from the person's profile, such as U0123ABCD"
+	case "messages_tab_disabled":
+		return "turn on the Messages tab under App Home in the app's settings"
+	case "link_disabled":
+		return "turn on Socket Mode in the app's settings"
+	case "too_many_websockets":
+		return "an app may have ten connections and each replica takes two; give other services an app of their own"
 	case "is_archived", "channel_is_archived":
 		return "unarchive the channel or choose another"
 	case "invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive":
@@ -112,7 +117,8 @@ func classOfCode(code string) notify.Class {
 		return notify.BadContent
 	case "channel_not_found", "not_in_channel", "is_archived", "is_inactive", "no_permission", "access_denied",
 		"ekm_access_denied", "messages_tab_disabled", "team_not_found", "message_limit_exceeded",
-		"channel_is_archived", "action_prohibited", "user_not_found", "posting_to_general_channel_denied":
+		"channel_is_archived", "action_prohibited", "user_not_found", "posting_to_general_channel_denied",
+		"user_disabled", "cannot_dm_bot":
 		return notify.BadDestination
 	case "invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive", "missing_scope",
 		"not_allowed_token_type", "accesslimited",
@@ -122,20 +128,6 @@ func classOfCode(code string) notify.Class {
 		return notify.Gone
 	}
 	if strings.HasPrefix(code, "restricted_action") {
-		return notify.BadDestination
-	}
-	return notify.Doubtful
-}
-
-func classOfStatus(status int) notify.Class {
-	switch {
-	case status == http.StatusTooManyRequests || status == http.StatusRequestTimeout:
-		return notify.Unavailable
-	case status == http.StatusBadRequest || status == http.StatusRequestEntityTooLarge:
-		return notify.BadContent
-	case status == http.StatusUnauthorized || status == http.StatusProxyAuthRequired:
-		return notify.BadCredentials
-	case status >= 300 && status < 500:
 		return notify.BadDestination
 	}
 	return notify.Doubtful

@@ -1,6 +1,7 @@
 package slack
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -12,7 +13,7 @@ import (
 	slackgo "github.com/slack-go/slack"
 )
 
-// maxBody is many times what a click on our largest message comes to.
+// maxBody is many times the size of a click on our largest message.
 const maxBody = 1 << 20
 
 // Interactions returns the handler for the app's request URL. It takes only what
@@ -26,24 +27,25 @@ func (c *Client) Interactions(desk Desk, log zerolog.Logger) http.Handler {
 			http.Error(w, "Slack interactions are POSTed", http.StatusMethodNotAllowed)
 			return
 		}
-		body, err := c.verified(w, r)
+		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 			http.Error(w, "the request is over 1 MiB", http.StatusRequestEntityTooLarge)
-			return
-		} else if err != nil {
-			log.Warn().Err(err).Msg("refused a request that claims to come from Slack")
-			http.Error(w, "the request is not signed by Slack, or is too old", http.StatusUnauthorized)
 			return
 		}
 		form, _ := url.ParseQuery(string(body)) // A broken form has no payload, which is refused below.
 		if form.Has("ssl_check") {
+			return // Slack tests the certificate with an unsigned request, which does nothing.
+		}
+		if err := cmp.Or(err, c.verify(r.Header, body)); err != nil {
+			log.Warn().Err(err).Msg("refused a request that claims to come from Slack")
+			http.Error(w, "the request is not signed by Slack, or is too old", http.StatusUnauthorized)
 			return
 		}
 		err = receiver.receive(r.Context(), []byte(form.Get("payload")), func(ack json.RawMessage) {
 			if len(ack) > 0 {
 				w.Header().Set("Content-Type", "application/json")
 			}
-			// With its length given and flushed, the ack is whole while the handler goes on.
+			// With a length and a flush, Slack has the whole ack before the handler returns.
 			w.Header().Set("Content-Length", strconv.Itoa(len(ack)))
 			if _, err := w.Write(ack); err == nil {
 				_ = http.NewResponseController(w).Flush() // At worst it leaves when the handler returns.
@@ -55,23 +57,19 @@ func (c *Client) Interactions(desk Desk, log zerolog.Logger) http.Handler {
 	})
 }
 
-// verified returns the body of a request that bears Slack's signature.
-func (c *Client) verified(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+// verify checks that Slack signed a request within the last five minutes.
+func (c *Client) verify(header http.Header, body []byte) error {
 	if c.config.SigningSecret == "" {
-		return nil, errors.New("slack.signing_secret is not set")
+		return errors.New("slack.signing_secret is not set")
 	}
-	verifier, err := slackgo.NewSecretsVerifier(r.Header, c.config.SigningSecret)
+	verifier, err := slackgo.NewSecretsVerifier(header, c.config.SigningSecret)
 	if errors.Is(err, slackgo.ErrExpiredTimestamp) {
-		return nil, errors.New("its timestamp is over five minutes from this machine's clock")
+		return errors.New("its timestamp is over five minutes from this machine's clock")
 	} else if err != nil {
-		return nil, errors.New("its signature or timestamp is missing or malformed")
+		return errors.New("its signature or timestamp is missing or malformed")
 	}
-	body, err := io.ReadAll(io.TeeReader(http.MaxBytesReader(w, r.Body, maxBody), &verifier))
-	if err != nil {
-		return nil, err
+	if _, err := verifier.Write(body); err != nil || verifier.Ensure() != nil {
+		return errors.New("its signature does not match slack.signing_secret")
 	}
-	if verifier.Ensure() != nil {
-		return nil, errors.New("its signature does not match slack.signing_secret")
-	}
-	return body, nil
+	return nil
 }

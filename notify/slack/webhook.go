@@ -1,43 +1,31 @@
 package slack
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
-	"io"
-	"net/http"
-	"net/url"
-	"strconv"
+	"regexp"
 	"strings"
-	"time"
 
-	slackgo "github.com/slack-go/slack"
-
+	"github.com/handoff-pipeline/handoff/internal/outbound"
 	"github.com/handoff-pipeline/handoff/internal/view"
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
 // Webhook returns the channel behind an incoming webhook. Slack does not say which
 // message a webhook made, so there are no buttons, threads or edits, every Ref is
-// zero, and each follow-up names its card. No error holds the address.
+// zero, and each follow-up names its card. Any 2xx reply that names no error is a
+// success. No error contains the address.
 func Webhook(address string) notify.Channel {
-	return &webhook{address: address, http: newHTTPClient()}
+	return webhook{outbound.NewEndpoint("slack webhook", address)}
 }
 
-type webhook struct {
-	address string
-	http    *http.Client
-}
+type webhook struct{ endpoint outbound.Endpoint }
 
-func (w *webhook) Send(ctx context.Context, n notify.Notice) (notify.Ref, error) {
-	if u, err := url.Parse(w.address); err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
-		return notify.Ref{}, &notify.Error{Class: notify.BadDestination, Err: errors.New("slack webhook: the address is not an https URL")}
-	}
+func (w webhook) Send(ctx context.Context, n notify.Notice) (notify.Ref, error) {
 	v := view.Of(n)
-	failure := attempt(ctx, "webhook", func(ctx context.Context) error { return w.post(ctx, compose(v, n, false)) })
+	failure := w.post(ctx, compose(v, n, false))
 	if failure != nil && failure.Class == notify.BadContent {
-		failure = attempt(ctx, "webhook", func(ctx context.Context) error { return w.post(ctx, minimal(v, n)) })
+		failure = w.post(ctx, minimal(v, n))
 	}
 	if failure != nil {
 		return notify.Ref{}, failure
@@ -45,44 +33,31 @@ func (w *webhook) Send(ctx context.Context, n notify.Notice) (notify.Ref, error)
 	return notify.Ref{}, nil
 }
 
-// post fails with slack-go's errors. It does without slack-go's PostWebhook, which
-// drops the error code and takes any 200 for success.
-func (w *webhook) post(ctx context.Context, m message) error {
+// bareMention matches an @ that begins a word, but not that of our own <@U0123ABCD>.
+var bareMention = regexp.MustCompile(`(^|[^<[:alnum:]])(@+)`)
+
+// post does not use slack-go's PostWebhook, which drops the error code.
+func (w webhook) post(ctx context.Context, m message) *notify.Error {
+	// Servers that imitate Slack ping on a bare @channel. A zero-width space stops that.
+	m.Text = bareMention.ReplaceAllString(m.Text, "${1}${2}\u200b")
 	body, err := json.Marshal(m.payload())
 	if err != nil {
-		return err
+		return w.endpoint.Failure(notify.BadContent, err)
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, w.address, bytes.NewReader(body))
-	if err != nil {
-		return err
-	}
-	req.Header.Set("Content-Type", "application/json")
-	resp, err := w.http.Do(req)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	reply, err := io.ReadAll(io.LimitReader(resp.Body, 4<<10))
-	if err != nil {
-		return err
+	reply, failure := w.endpoint.Post(ctx, nil, body)
+	if failure != nil && !failure.Class.Permanent() {
+		return failure
 	}
 
-	// Slack replies in plain text, and relays that imitate it often as the Web API does.
-	code := strings.TrimSpace(string(reply))
-	var api slackgo.SlackResponse
-	if json.Unmarshal(reply, &api) == nil {
-		code = api.Error
+	// Slack gives its error code as plain text, and other servers in JSON.
+	code, reported := outbound.ReportedError(reply)
+	if !reported {
+		code = strings.TrimSpace(string(reply))
 	}
-	switch {
-	case resp.StatusCode == http.StatusTooManyRequests:
-		seconds, _ := strconv.Atoi(resp.Header.Get("Retry-After"))
-		return &slackgo.RateLimitedError{RetryAfter: time.Duration(max(seconds, 0)) * time.Second}
-	case resp.StatusCode/100 == 2 && (code == "ok" || api.Ok || len(reply) == 0):
-		return nil
-	case resp.StatusCode < 500 && classOfCode(code) != notify.Doubtful:
-		return slackgo.SlackErrorResponse{Err: code}
-	case resp.StatusCode/100 == 2:
-		return errNoResult
+	class := classOfCode(code)
+	knownCode := class != notify.Doubtful
+	if knownCode || reported && failure == nil {
+		return w.endpoint.Failure(class, codeError{code: code})
 	}
-	return slackgo.StatusCodeError{Code: resp.StatusCode}
+	return failure
 }

@@ -9,6 +9,8 @@ import (
 	"io"
 	"log"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	netmail "net/mail"
 	"slices"
 	"strings"
@@ -17,13 +19,21 @@ import (
 	"github.com/emersion/go-smtp"
 )
 
-// Options says what a server demands of its clients. The zero value demands nothing.
+// Options says what a server demands of its clients. The zero value demands only
+// what strict servers do: a fully qualified name or an address in EHLO.
 type Options struct {
 	// TLS is "none", the default; "starttls", which takes no mail before the
 	// upgrade; or "implicit".
 	TLS string
 	// Username and Password, if set, are the login that it requires.
 	Username, Password string
+	// ClientID and ClientSecret, if set, make it require XOAUTH2 as Username, with a
+	// token from [Server.TokenURL]. A password is then refused, as by Microsoft 365.
+	ClientID, ClientSecret string
+	// MaxConnections, if set, is how many mails it takes at once. More get a 432.
+	MaxConnections int
+	// SMTPUTF8 makes it offer that extension, which an address that is not ASCII needs.
+	SMTPUTF8 bool
 }
 
 // Mail is a message that the server took.
@@ -35,8 +45,10 @@ type Mail struct {
 	Header              netmail.Header
 	Subject, Text, HTML string
 	Raw                 []byte
-	// Encrypted tells whether it came over TLS.
-	Encrypted bool
+	// Encrypted tells whether it came over TLS, and SMTPUTF8 whether with that extension.
+	Encrypted, SMTPUTF8 bool
+	// HELO is the name that the client gave.
+	HELO string
 }
 
 // Server is an SMTP server. Its methods are safe for concurrent use.
@@ -45,17 +57,23 @@ type Server struct {
 	Port int
 	// CertificatePEM is the authority that a client must trust, if TLS is on.
 	CertificatePEM []byte
+	// TokenURL grants access tokens for client credentials, if the options have some.
+	TokenURL string
 
 	options  Options
 	smtp     *smtp.Server
 	listener net.Listener
 	served   chan struct{}
+	oauth    *httptest.Server
 
 	mu      sync.Mutex
 	changed chan struct{} // closed and replaced whenever anything is recorded
 	hook    Hook
 	mails   []Mail
 	tries   map[string]int
+	tokens  []string // valid ones
+	counts  Counts
+	sending int
 }
 
 // New starts a server. The caller must close it.
@@ -63,6 +81,7 @@ func New(options Options) (*Server, error) {
 	s := &Server{Host: "127.0.0.1", options: options, served: make(chan struct{}), changed: make(chan struct{}), tries: map[string]int{}}
 	s.smtp = smtp.NewServer(smtp.BackendFunc(s.newSession))
 	s.smtp.Domain = "mail.test"
+	s.smtp.EnableSMTPUTF8 = options.SMTPUTF8
 	s.smtp.MaxLineLength = 1000
 	s.smtp.AllowInsecureAuth = true // The session decides.
 	s.smtp.ErrorLog = log.New(io.Discard, "", 0)
@@ -87,6 +106,10 @@ func New(options Options) (*Server, error) {
 	} else {
 		s.smtp.TLSConfig = config
 	}
+	if options.ClientID != "" {
+		s.oauth = httptest.NewServer(http.HandlerFunc(s.serveToken))
+		s.TokenURL = s.oauth.URL + "/token"
+	}
 	go func() {
 		defer close(s.served)
 		_ = s.smtp.Serve(s.listener) // It ends only when the listener is closed.
@@ -99,6 +122,9 @@ func (s *Server) Close() {
 	s.smtp.Close()
 	s.listener.Close() // Serve may not have been handed it yet.
 	<-s.served
+	if s.oauth != nil {
+		s.oauth.Close()
+	}
 }
 
 // Mails returns every mail taken, oldest first. The result must not be modified.
@@ -127,6 +153,20 @@ func (s *Server) Tries(address string) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.tries[address]
+}
+
+// Counts tells what clients have done.
+type Counts struct {
+	FailedLogins, TokensGranted int
+	// MostAtOnce is the largest number of mails that were in progress together.
+	MostAtOnce int
+}
+
+// Counts returns the counts so far.
+func (s *Server) Counts() Counts {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.counts
 }
 
 // Wait returns once a condition on the server holds, trying it after every change.

@@ -5,8 +5,8 @@ import (
 	"io"
 	netmail "net/mail"
 	"strings"
+	"unicode"
 
-	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
 	"github.com/jhillyerd/enmime/v2"
 )
@@ -34,6 +34,9 @@ const (
 	// Drop closes the connection without a reply.
 	Drop Fault = -1
 )
+
+// Enhanced is a reply code with an enhanced status code: Enhanced(550, 7, 30) is "550 5.7.30".
+func Enhanced(code, subject, detail int) Fault { return Fault(code + 1000*detail + 1000*1000*subject) }
 
 // Hook decides whether a stage fails. The recipient is empty before AtRecipient.
 // It runs outside the server's lock, and for several connections at once.
@@ -66,16 +69,21 @@ type session struct {
 	server   *Server
 	conn     *smtp.Conn
 	loggedIn bool
+	sending  bool
 	mail     Mail
 }
 
 func (s *Server) newSession(conn *smtp.Conn) (smtp.Session, error) {
 	session := &session{server: s, conn: conn}
+	if !strings.ContainsAny(conn.Hostname(), ".[") {
+		return nil, reply(Enhanced(504, 5, 2), "EHLO needs a fully qualified name")
+	}
 	return session, session.fault(AtHello, "")
 }
 
-func refusal(code int, text string) error {
-	return &smtp.SMTPError{Code: code, EnhancedCode: smtp.EnhancedCodeNotSet, Message: text}
+func reply(f Fault, text string) error {
+	code, detail, subject := int(f)%1000, int(f)/1000%1000, int(f)/1000/1000
+	return &smtp.SMTPError{Code: code, EnhancedCode: smtp.EnhancedCode{code / 100, subject, detail}, Message: text}
 }
 
 func (s *session) fault(stage Stage, recipient string) error {
@@ -90,43 +98,32 @@ func (s *session) fault(stage Stage, recipient string) error {
 		return nil
 	case Drop:
 		s.conn.Conn().Close()
-		return refusal(421, "closing")
+		return reply(421, "closing")
 	default:
-		return refusal(int(f), "refused at "+string(stage))
+		return reply(f, "refused at "+string(stage))
 	}
 }
 
-func (s *session) AuthMechanisms() []string {
-	if s.server.options.Username == "" {
-		return nil
-	}
-	return []string{sasl.Plain}
-}
-
-func (s *session) Auth(string) (sasl.Server, error) {
-	return sasl.NewPlainServer(func(_, username, password string) error {
-		if o := s.server.options; username != o.Username || password != o.Password {
-			return refusal(535, "wrong user name or password")
-		}
-		s.loggedIn = true
-		return nil
-	}), nil
-}
-
-func (s *session) Mail(from string, _ *smtp.MailOptions) error {
+func (s *session) Mail(from string, options *smtp.MailOptions) error {
 	_, encrypted := s.conn.TLSConnectionState()
 	switch o := s.server.options; {
 	case o.TLS == "starttls" && !encrypted:
-		return refusal(530, "issue STARTTLS first")
+		return reply(530, "issue STARTTLS first")
 	case o.Username != "" && !s.loggedIn:
-		return refusal(530, "log in first")
+		return reply(530, "log in first")
 	}
-	s.mail = Mail{From: from, Encrypted: encrypted}
+	if !s.begin() {
+		return reply(Enhanced(432, 3, 2), "too many concurrent connections")
+	}
+	s.mail = Mail{From: from, Encrypted: encrypted, SMTPUTF8: options.UTF8, HELO: s.conn.Hostname()}
 	return s.fault(AtSender, "")
 }
 
 func (s *session) Rcpt(to string, _ *smtp.RcptOptions) error {
 	s.server.change(func() { s.server.tries[to]++ })
+	if !s.mail.SMTPUTF8 && strings.ContainsFunc(s.mail.From+to, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return reply(Enhanced(553, 6, 7), "an address that is not ASCII needs SMTPUTF8")
+	}
 	if err := s.fault(AtRecipient, to); err != nil {
 		return err
 	}
@@ -135,6 +132,7 @@ func (s *session) Rcpt(to string, _ *smtp.RcptOptions) error {
 }
 
 func (s *session) Data(r io.Reader) error {
+	defer s.end()
 	m := s.mail
 	var err error
 	if m.Raw, err = io.ReadAll(r); err != nil {
@@ -145,11 +143,11 @@ func (s *session) Data(r io.Reader) error {
 	}
 	message, err := netmail.ReadMessage(bytes.NewReader(m.Raw))
 	if err != nil {
-		return refusal(554, err.Error())
+		return reply(554, err.Error())
 	}
 	parsed, err := enmime.NewParser(enmime.DisableCharacterDetection(true)).ReadEnvelope(bytes.NewReader(m.Raw))
 	if err != nil {
-		return refusal(554, err.Error())
+		return reply(554, err.Error())
 	}
 	m.Header, m.Subject = message.Header, parsed.GetHeader("Subject")
 	m.Text, m.HTML = strings.ReplaceAll(parsed.Text, "\r\n", "\n"), strings.ReplaceAll(parsed.HTML, "\r\n", "\n")
@@ -157,6 +155,35 @@ func (s *session) Data(r io.Reader) error {
 	return s.fault(AtTaken, m.To[0])
 }
 
-func (s *session) Reset() { s.mail = Mail{} }
+// begin counts a mail as in progress, and reports whether that is within the limit.
+func (s *session) begin() (allowed bool) {
+	server := s.server
+	server.change(func() {
+		if !s.sending {
+			s.sending = true
+			server.sending++
+		}
+		server.counts.MostAtOnce = max(server.counts.MostAtOnce, server.sending)
+		allowed = server.options.MaxConnections == 0 || server.sending <= server.options.MaxConnections
+	})
+	return allowed
+}
 
-func (s *session) Logout() error { return nil }
+func (s *session) end() {
+	s.server.change(func() {
+		if s.sending {
+			s.sending = false
+			s.server.sending--
+		}
+	})
+}
+
+func (s *session) Reset() {
+	s.mail = Mail{}
+	s.end()
+}
+
+func (s *session) Logout() error {
+	s.end()
+	return nil
+}

@@ -108,14 +108,25 @@ func (s *Server) answer(c Call) reply {
 		scope, method = "channels:history", s.history
 	case "conversations.info":
 		scope, method = "channels:read", s.info
+	case "conversations.open":
+		scope, method = "im:write", openDirect
 	default:
 		return reply{Error: "unknown_method"}
+	}
+	channel := c.Args.Get("channel")
+	if c.Method == "conversations.open" {
+		channel = c.Args.Get("users")
+	}
+	if strings.HasPrefix(channel, "D") {
+		scope = strings.Replace(scope, "channels:", "im:", 1)
 	}
 	if !slices.Contains(s.scopes, scope) {
 		return reply{Error: "missing_scope", Needed: scope}
 	}
-	channel := c.Args.Get("channel")
 	state := s.channels[channel]
+	if isUser(channel) && c.Method != "chat.postMessage" && c.Method != "conversations.open" {
+		state = Missing // The other methods need the direct conversation's id.
+	}
 	if channel == "" || strings.ToUpper(channel) != channel || channel[0] == '#' {
 		state = Missing // A name does not do for an id.
 	}
@@ -123,6 +134,15 @@ func (s *Server) answer(c Call) reply {
 		return reply{Error: string(state)}
 	}
 	return method(c)
+}
+
+func isUser(id string) bool { return strings.HasPrefix(id, "U") || strings.HasPrefix(id, "W") }
+
+// Direct returns the id of the bot's direct conversation with a user.
+func Direct(user string) string { return "D" + user }
+
+func openDirect(c Call) reply {
+	return reply{OK: true, Channel: fmt.Appendf(nil, `{"id":%q}`, Direct(c.Args.Get("users")))}
 }
 
 func (s *Server) answerWebhook(c Call) *Fault {
@@ -181,6 +201,9 @@ func (s *Server) post(c Call) reply {
 	if v != nil {
 		return s.reject(c, v)
 	}
+	if isUser(m.Channel) {
+		m.Channel = Direct(m.Channel)
+	}
 	if now := m.At.Truncate(time.Microsecond); now.After(s.clock) {
 		s.clock = now
 	} else {
@@ -230,8 +253,8 @@ func (s *Server) postEphemeral(c Call) reply {
 
 func (s *Server) info(c Call) reply {
 	id := c.Args.Get("channel")
-	return reply{OK: true, Channel: fmt.Appendf(nil, `{"id":%q,"is_member":%t,"is_archived":%t}`,
-		id, s.channels[id] != NotJoined, s.channels[id] == Archived)}
+	return reply{OK: true, Channel: fmt.Appendf(nil, `{"id":%q,"is_im":%t,"is_member":%t,"is_archived":%t}`,
+		id, id[0] == 'D', s.channels[id] != NotJoined, s.channels[id] == Archived)}
 }
 
 // maxPage is smaller than Slack's 999, since Slack may return less than was asked

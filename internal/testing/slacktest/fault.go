@@ -105,5 +105,5 @@ func (f *Fault) write(s *Server, w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 	}
 	w.WriteHeader(cmp.Or(f.Status, http.StatusOK))
-	_, _ = io.WriteString(w, f.Body) // A caller that has gone is no concern of Slack's.
+	_, _ = io.WriteString(w, f.Body) // The caller may have disconnected.
 }

@@ -70,7 +70,7 @@ func New() *Server {
 		hookKey:       rand.Text(),
 		closed:        make(chan struct{}),
 		changed:       make(chan struct{}),
-		scopes:        []string{"chat:write", "channels:history", "groups:history", "channels:read", "groups:read"},
+		scopes:        []string{"chat:write", "channels:history", "groups:history", "channels:read", "groups:read", "im:write", "im:history", "im:read"},
 		channels:      map[string]ChannelState{},
 		calls:         map[string]int{},
 		current:       map[string]Message{},

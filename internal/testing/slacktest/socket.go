@@ -17,16 +17,17 @@ import (
 
 const (
 	maxSockets = 10
-	// maxAck is the size from which Slack drops an ack without a word.
+	// maxAck is the size from which Slack silently drops an ack.
 	maxAck = 20 << 10
 )
 
 // sockets is the state of Socket Mode, under the server's lock.
 type sockets struct {
-	tickets map[string]bool
-	live    []*socket
-	turn    int
-	acks    map[string]chan json.RawMessage // by envelope id
+	disabled bool
+	tickets  map[string]bool
+	live     []*socket
+	turn     int
+	acks     map[string]chan json.RawMessage // by envelope id
 }
 
 type socket struct {
@@ -59,7 +60,19 @@ func (s *Server) Sockets() int {
 // every few hours. The old ones get no more clicks.
 func (s *Server) Reconnect() {
 	for _, c := range s.retireSockets() {
-		_ = c.send(envelope{Type: "disconnect", Reason: "refresh_requested"}) // A dead connection is as good.
+		_ = c.send(envelope{Type: "disconnect", Reason: "refresh_requested"}) // The connection may be closed already.
+	}
+}
+
+// SetSocketMode turns Socket Mode on or off in the app's settings. While it is off,
+// apps.connections.open still succeeds, and each connection is sent away without a hello.
+func (s *Server) SetSocketMode(on bool) {
+	s.change(func() { s.sockets.disabled = !on })
+	if on {
+		return
+	}
+	for _, c := range s.retireSockets() {
+		_ = c.send(envelope{Type: "disconnect", Reason: "link_disabled"}) // The connection may be closed already.
 	}
 }
 
@@ -82,9 +95,9 @@ func (s *Server) openSocket() reply {
 }
 
 func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
-	ticket, valid := r.PathValue("ticket"), false
+	ticket, valid, disabled := r.PathValue("ticket"), false, false
 	s.change(func() {
-		valid = s.sockets.tickets[ticket]
+		valid, disabled = s.sockets.tickets[ticket], s.sockets.disabled
 		delete(s.sockets.tickets, ticket)
 	})
 	if !valid {
@@ -98,6 +111,10 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	}
 	defer conn.Close()
 	c := &socket{conn: conn}
+	if disabled {
+		_ = c.send(envelope{Type: "disconnect", Reason: "link_disabled"}) // It is closed either way.
+		return
+	}
 	if s.Sockets() >= maxSockets {
 		_ = c.send(envelope{Type: "disconnect", Reason: "too_many_websockets"}) // It is closed either way.
 		return

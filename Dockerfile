@@ -6,13 +6,14 @@ COPY . .
 ARG TARGETOS TARGETARCH VERSION=dev
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
     go build -trimpath -ldflags "-s -w -X main.release=$VERSION" -o /out/handoff ./cmd/handoff \
- && mkdir /out/data /out/tmp
+ && mkdir /out/data /out/root && mkdir -m 1777 /out/root/tmp
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /out/handoff /usr/local/bin/handoff
 COPY --from=build --chown=65532:65532 /out/data /data
-COPY --from=build --chown=65532:65532 /out/tmp /tmp
+# Copying its parent keeps the mode of /tmp, which a tmpfs mounted there inherits.
+COPY --from=build /out/root/ /
 ENV PATH=/usr/local/bin
 USER 65532:65532
 VOLUME /data

@@ -35,8 +35,11 @@ services:
       NATS_URL: nats://nats:4222
       NATS_MONITOR_URL: http://nats:8222
       NATS_PASSWORD: ${NATS_SERVICE_PASSWORD:-service-password-for-development}
+      NATS_REPLICAS: "1"
+      NATS_USER: handoff
       SMTP_HOST: mailpit
       SMTP_PORT: "1025"
+      HANDOFF_PUBLIC_URL: ${HANDOFF_PUBLIC_URL:-http://localhost:8080}
       # Left empty, a secret is made in the volume at the first start.
       HANDOFF_SECRET: ${HANDOFF_SECRET:-}
       HANDOFF_AGENT_TOKEN: ${HANDOFF_AGENT_TOKEN:-agent-token-for-development}
@@ -49,7 +52,7 @@ services:
       nats: {condition: service_healthy}
       mailpit: {condition: service_started}
     read_only: true
-    tmpfs: [/tmp]
+    tmpfs: ["/tmp:uid=65532,gid=65532,mode=1777"]
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
     stop_grace_period: 30s

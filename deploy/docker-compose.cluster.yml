@@ -37,8 +37,10 @@ x-handoff: &handoff
     NATS_MONITOR_URL: http://nats-1:8222,http://nats-2:8222,http://nats-3:8222
     NATS_REPLICAS: "3"
     NATS_PASSWORD: ${NATS_SERVICE_PASSWORD:-service-password-for-development}
+    NATS_USER: handoff
     SMTP_HOST: mailpit
     SMTP_PORT: "1025"
+    HANDOFF_PUBLIC_URL: ${HANDOFF_PUBLIC_URL:-http://localhost:8080}
     HANDOFF_SECRET: ${HANDOFF_SECRET:-secret-of-all-replicas-for-development}
     HANDOFF_AGENT_TOKEN: ${HANDOFF_AGENT_TOKEN:-agent-token-for-development}
     HANDOFF_ADMIN_TOKEN: ${HANDOFF_ADMIN_TOKEN:-admin-token-for-development}
@@ -48,7 +50,7 @@ x-handoff: &handoff
     nats-3: {condition: service_healthy}
     mailpit: {condition: service_started}
   read_only: true
-  tmpfs: [/tmp]
+  tmpfs: ["/tmp:uid=65532,gid=65532,mode=1777"]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   stop_grace_period: 30s

@@ -65,10 +65,11 @@ func (r *reader) action(object *lenient.Value, at path, previous int) Action {
 		r.repair("wrapper", at, "The step was taken out of an object around it.")
 		object = &object.Items[0]
 	}
-	var in struct{ step, action, operation, target, actor, result, changed, err, errClass *lenient.Value }
+	var in struct{ step, action, operation, target, actor, result, changed, err, errClass, summarized *lenient.Value }
 	rest := r.members(object, at, []field{
 		{"step", &in.step}, {"action", &in.action}, {"result", &in.result}, {"changed_state", &in.changed},
 		{"error", &in.err}, {"operation", &in.operation}, {"target", &in.target}, {"error_class", &in.errClass}, {"actor", &in.actor},
+		{"summarized", &in.summarized},
 	})
 	rest = r.standIn(rest, at, field{"action", &in.action}, "description")
 	rest = r.standIn(rest, at, field{"operation", &in.operation}, "tool")
@@ -102,6 +103,12 @@ func (r *reader) action(object *lenient.Value, at path, previous int) Action {
 	}
 	if a.ChangedState, understood = r.changedState(in.changed, at.dot("changed_state")); !understood {
 		rest = append(rest, *in.changed)
+	}
+	if !isAbsent(in.summarized) {
+		a.Summarized = in.summarized.Kind == lenient.Bool && strings.EqualFold(in.summarized.Text, "true")
+		if in.summarized.Kind != lenient.Bool {
+			rest = append(rest, *in.summarized)
+		}
 	}
 	a.Action = r.text(in.action, at.dot("action"))
 	a.Operation = r.text(in.operation, at.dot("operation"))

@@ -75,6 +75,9 @@ type Action struct {
 	ChangedState *bool  `json:"changed_state"`
 	Error        string `json:"error,omitzero"`
 	ErrorClass   string `json:"error_class,omitzero"`
+	// Summarized marks a step that CurrentState already sums up, such as one of many
+	// edits. A message counts it with the others, and only the whole card lists it.
+	Summarized bool `json:"summarized,omitzero"`
 }
 
 // Result is how an action ended.

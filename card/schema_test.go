@@ -44,7 +44,8 @@ func TestSchemaHasTheCardsFields(t *testing.T) {
 		}
 		var fields []string
 		for field := range goType.Fields() {
-			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "extra" {
+			// The schema is for models, which are not invited to leave steps out of a message.
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "extra" && name != "summarized" {
 				fields = append(fields, name)
 				if property := s.Properties[name]; property != nil {
 					compare(property, field.Type)

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/transcript"
+	"github.com/handoff-pipeline/handoff/internal/transcript/draft"
 	"github.com/handoff-pipeline/handoff/redact"
 )
 
@@ -36,7 +36,7 @@ type Recorder struct {
 	redactor *redact.Redactor
 
 	mu    sync.Mutex
-	calls []transcript.Call
+	calls []draft.Call
 	// updated is when the account last changed, which is the time of its cards.
 	updated time.Time
 	// failures counts each attempt's failures since it last succeeded.
@@ -66,14 +66,14 @@ func (c *Client) Record(task Task) *Recorder {
 // The operation is a tool's name, such as get_order, and the target is what it
 // works on, such as "order 7".
 func (r *Recorder) Read(operation, target string, call func() error) error {
-	return r.record(transcript.EffectRead, attempt{operation, target}, call)
+	return r.record(draft.EffectRead, attempt{operation, target}, call)
 }
 
 // Write runs and records a call that changes something, and returns its error.
 // A write that fails may have been applied, and the card says so, unless it was
 // denied permission or approval, or its error is marked by [Unapplied].
 func (r *Recorder) Write(operation, target string, call func() error) error {
-	return r.record(transcript.EffectWrite, attempt{operation, target}, call)
+	return r.record(draft.EffectWrite, attempt{operation, target}, call)
 }
 
 // Unapplied marks the error of a write that certainly changed nothing, such as
@@ -89,10 +89,10 @@ type unapplied struct{ error }
 
 func (u unapplied) Unwrap() error { return u.error }
 
-func (r *Recorder) record(effect transcript.Effect, a attempt, call func() error) error {
+func (r *Recorder) record(effect draft.Effect, a attempt, call func() error) error {
 	r.mu.Lock()
 	index := len(r.calls)
-	r.calls = append(r.calls, transcript.Call{Name: a.operation, Target: a.target, Actor: transcript.ActorAgent, Effect: effect})
+	r.calls = append(r.calls, draft.Call{Name: a.operation, Target: a.target, Actor: draft.ActorAgent, Effect: effect})
 	r.updated = time.Now()
 	r.mu.Unlock()
 
@@ -103,18 +103,18 @@ func (r *Recorder) record(effect transcript.Effect, a attempt, call func() error
 	r.updated = time.Now()
 	c := &r.calls[index]
 	if err == nil {
-		c.Ending = transcript.Succeeded
+		c.Outcome = draft.Succeeded
 		delete(r.failures, a)
 		delete(r.denied, a)
 		return nil
 	}
-	c.Ending, c.Output, c.Class = transcript.BrokeOff, err.Error(), classify(err)
+	c.Outcome, c.Output, c.Class = draft.FailedMidway, err.Error(), classify(err)
 	r.failures[a]++
 	if c.Class == card.CodePermissionDenied || c.Class == card.CodeApprovalRequired {
-		c.Ending, r.denied[a] = transcript.Rejected, c.Class
+		c.Outcome, r.denied[a] = draft.Rejected, c.Class
 	}
 	if _, ok := errors.AsType[unapplied](err); ok {
-		c.Ending = transcript.Rejected
+		c.Outcome = draft.Rejected
 	}
 	return err
 }
@@ -122,10 +122,10 @@ func (r *Recorder) record(effect transcript.Effect, a attempt, call func() error
 func classify(err error) string {
 	for _, known := range []error{context.DeadlineExceeded, context.Canceled, fs.ErrPermission} {
 		if errors.Is(err, known) {
-			return transcript.Classify(known.Error())
+			return draft.Classify(known.Error())
 		}
 	}
-	return transcript.Classify(err.Error())
+	return draft.Classify(err.Error())
 }
 
 // NeedApproval records that the agent must not go on without a person's consent.
@@ -162,7 +162,7 @@ func (r *Recorder) stopCode() string {
 		return r.need.Code
 	case len(r.denied) > 0:
 		return slices.Max(slices.Collect(maps.Values(r.denied)))
-	case len(r.failures) > 0 && slices.Max(slices.Collect(maps.Values(r.failures))) >= transcript.MaxAttempts:
+	case len(r.failures) > 0 && slices.Max(slices.Collect(maps.Values(r.failures))) >= draft.MaxAttempts:
 		return card.CodeRetryExhausted
 	}
 	return ""
@@ -184,7 +184,7 @@ func (r *Recorder) Resume() {
 func (r *Recorder) Card() *card.Card {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return transcript.Draft(&transcript.Run{Calls: r.calls, EndedAt: r.updated.UTC()}, transcript.Options{
+	return draft.Card(&draft.Run{Calls: r.calls, EndedAt: r.updated.UTC()}, draft.Options{
 		Redactor: r.redactor,
 		Given: card.Card{
 			HandoffID:   r.task.ID,

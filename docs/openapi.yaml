@@ -368,6 +368,7 @@ components:
               changed_state: {type: boolean, nullable: true, description: Null is unknown.}
               error: {type: string}
               error_class: {type: string}
+              summarized: {type: boolean, description: Messages count the step and do not list it.}
         artifacts: {type: array, items: {type: object, properties: {type: {type: string}, location: {type: string}}}}
         assumptions: {$ref: "#/components/schemas/Texts"}
         next_steps: {type: array, minItems: 1, items: {type: string}}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -20,29 +19,37 @@ func draftCommand() *cobra.Command {
 		Long: `Draft a masked card from an agent's transcript, offline and with no model.
 
 The card is built from the tool calls and their results. What the agent said is
-kept only as its claim. OpenAI chat and Responses, Anthropic messages, tau2 and
-Claude Code's JSONL are told apart by themselves.`,
+kept only as its claim. The transcript's format is detected.`,
 		Example: `  handoff draft run.json | handoff send -
   handoff draft --writes 'sap_*' --goal 'Close the March ledger' session.jsonl`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if err := opts.Validate(); err != nil {
-				return usageError("%v", err)
-			}
 			if opts.Redactor, err = loadRedactor(configPath); err != nil {
 				return err
 			}
-			if _, found := opts.Redactor.Text(opts.Given.HandoffID); len(found) > 0 {
-				return usageError("--id holds something that must be masked (%s); choose another id", found[0].Kind)
+			if err := opts.Validate(); err != nil {
+				return usageError("%v", err)
 			}
-			run, err := readRun(cmd, args[0], toolsPath)
+			data, err := readInput(cmd, args[0], transcript.MaxSize)
+			if err != nil {
+				return err
+			}
+			if opts.Subagents, err = transcript.ReadSubagents(args[0]); err != nil {
+				return err
+			}
+			if toolsPath != "" {
+				if opts.Tools, err = readInput(cmd, toolsPath, transcript.MaxSize); err != nil {
+					return err
+				}
+			}
+			drafted, err := transcript.Draft(data, opts)
 			if err != nil {
 				return err
 			}
 			out := json.NewEncoder(cmd.OutOrStdout())
 			out.SetEscapeHTML(false)
 			out.SetIndent("", "  ")
-			return out.Encode(transcript.Draft(run, opts))
+			return out.Encode(drafted)
 		},
 	}
 	flags, given := cmd.Flags(), &opts.Given
@@ -62,22 +69,4 @@ Claude Code's JSONL are told apart by themselves.`,
 	flags.StringToStringVar(&given.Labels, "label", nil, "`key=value` for routing (repeatable)")
 	flags.Bool("json", true, "print JSON, as this command always does")
 	return cmd
-}
-
-func readRun(cmd *cobra.Command, path, toolsPath string) (*transcript.Run, error) {
-	data, err := readInput(cmd, path, transcript.MaxSize)
-	if err != nil {
-		return nil, err
-	}
-	run, err := transcript.Read(data)
-	if err != nil || toolsPath == "" {
-		return run, err
-	}
-	if data, err = readInput(cmd, toolsPath, transcript.MaxSize); err != nil {
-		return nil, err
-	}
-	if err := run.ReadTools(data); err != nil {
-		return nil, fmt.Errorf("--tools: %w", err)
-	}
-	return run, nil
 }

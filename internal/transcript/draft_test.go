@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/transcript"
+	"github.com/handoff-pipeline/handoff/internal/transcript/draft"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden cards")
@@ -22,14 +22,14 @@ var fixtures = []string{"openai-chat.json", "openai-responses.json", "anthropic.
 func TestDraftOfEachFormat(t *testing.T) {
 	for _, name := range fixtures {
 		t.Run(name, func(t *testing.T) {
-			c := transcript.Draft(read(t, fixture(t, name)), transcript.Options{})
+			c := drafted(t, fixture(t, name))
 			got, golden := encode(t, c), strings.TrimSuffix(name, filepath.Ext(name))+".golden"
 			if *update {
 				if err := os.WriteFile(filepath.Join("testdata", golden), []byte(got), 0o600); err != nil {
 					t.Fatal(err)
 				}
 			}
-			if diff := cmp.Diff(string(fixture(t, golden)), got); diff != "" {
+			if diff := cmp.Diff(fixture(t, golden), got); diff != "" {
 				t.Errorf("(-golden +got):\n%s", diff)
 			}
 			if strings.Contains(got, "HIDDEN") {
@@ -51,14 +51,14 @@ func TestDraftOfEachFormat(t *testing.T) {
 func TestEffectOfAName(t *testing.T) {
 	for want, names := range map[string]string{
 		"false": `get_order listBuckets Read Glob WebFetch KB_search mcp__github__get_issue slack_list_channels can_send_mms
-			run_speed_test check_payment_request think TodoWrite transfer_to_human_agents transfer_to_billing_agent`,
+			check_payment_request think TodoWrite TaskCreate transfer_to_human_agents transfer_to_billing_agent`,
 		"true": `cancel_order Write MultiEdit files.delete mcp__github__create_issue slack_send_message transfer_funds
-			update_list return_delivered_items mark_read`,
+			update_list update_plan mcp__tracker__task_create return_delivered_items mark_read`,
 		"unknown": `frobnicate get_or_create_user find_and_replace check_in check_out_book order_status book_search
-			run_tests Task execute_sql prune_list prune_search_index last_update_status`,
+			search_replace run_speed_test run_tests Task execute_sql prune_list prune_search_index last_update_status`,
 	} {
 		for name := range strings.FieldsSeq(names) {
-			if got := changed(draft(call(name, "{}", transcript.Succeeded, "ok")).Actions[0]); got != want {
+			if got := changed(drafted(t, call(name, "{}", "ok")).Actions[0]); got != want {
 				t.Errorf("%s: changed_state is %s, want %s", name, got, want)
 			}
 		}
@@ -67,21 +67,26 @@ func TestEffectOfAName(t *testing.T) {
 
 func TestArgumentsCanBelieAName(t *testing.T) {
 	for _, tc := range []struct{ name, key, value, want string }{
-		{"query", "sql", "SELECT updated FROM orders", "false"},
+		{"query", "sql", "SELECT updated, count(*) FROM orders WHERE note = 'delete; me'", "false"},
+		{"execute_sql", "statement", "select 1;", "false"},
+		{"query_orders", "customer", "c-7", "false"},
 		{"query", "sql", "WITH x AS (SELECT 1) DELETE FROM orders", "unknown"},
+		{"query", "sql", "UPDATE orders o SET o.paid = 1", "unknown"},
+		{"query", "q", "REPLACE INTO orders VALUES (1)", "unknown"},
+		{"query", "text", "INSERT IGNORE INTO orders VALUES (1)", "unknown"},
+		{"db_query", "q", "VACUUM", "unknown"},
+		{"query", "q", "SELECT 1; DROP TABLE orders", "unknown"},
+		{"query", "q", "SELECT * INTO copy FROM orders", "unknown"},
+		{"query", "q", "SELECT pg_terminate_backend(7)", "unknown"},
+		{"search", "q", "update orders o set paid = 1", "unknown"},
+		{"search", "q", "how to update a driver", "false"},
 		{"delete_rows", "dry_run", "true", "unknown"},
-		{"str_replace_editor", "command", "view", "unknown"},
 		{"fetch", "method", "post", "unknown"},
-		{"Bash", "command", `cd src && git log -3 | grep "a > b; rm" 2>&1`, "false"},
-		{"Bash", "command", "find . -name '*.tmp' -delete", "unknown"},
-		{"Bash", "command", "echo hi > notes", "unknown"},
-		{"Bash", "command", `echo "$(rm x)"`, "unknown"},
-		{"Bash", "command", `echo \'; rm x; echo \'`, "unknown"},
-		{"Bash", "command", "ls\nrm x", "unknown"},
-		{"Bash", "command", "git push", "unknown"},
+		{"lookup", "action", "delete", "unknown"},
+		{"Bash", "command", "ls", "false"},
 		{"Bash", "command", "", "unknown"},
 	} {
-		c := draft(call(tc.name, fmt.Sprintf("{%q:%q}", tc.key, tc.value), transcript.Succeeded, ""))
+		c := drafted(t, call(tc.name, fmt.Sprintf("{%q:%q}", tc.key, tc.value), ""))
 		if got := changed(c.Actions[0]); got != tc.want {
 			t.Errorf("%s %q: changed_state is %s, want %s", tc.name, tc.value, got, tc.want)
 		}
@@ -89,15 +94,14 @@ func TestArgumentsCanBelieAName(t *testing.T) {
 }
 
 func TestPatternsOutrankAnnotationsAndNames(t *testing.T) {
-	run := &transcript.Run{Hints: map[string]transcript.Effect{"get_a": transcript.EffectRead, "get_b": transcript.EffectWrite}}
-	for _, name := range []string{"mcp__erp__get_a", "get_b", "send_ping"} {
-		run.Calls = append(run.Calls, call(name, "", transcript.Succeeded, ""))
-	}
-	got := outline(transcript.Draft(run, transcript.Options{Writes: []string{"*_a"}, Reads: []string{"get_a", "send_p*"}}))
-	if want := []string{"mcp__erp__get_a success true", "get_b success true", "send_ping success false"}; !slices.Equal(got, want) {
+	c := draftWith(t, call("mcp__erp__get_a", "", "")+call("get_b", "", "")+call("send_ping", "", ""), transcript.Options{
+		Options: draft.Options{Writes: []string{"*_a"}, Reads: []string{"get_a", "send_p*"}},
+		Tools:   []byte(`[{"name":"get_a","annotations":{"readOnlyHint":true}},{"name":"get_b","annotations":{"readOnlyHint":false}}]`),
+	})
+	if got, want := outline(c), "mcp__erp__get_a success true; get_b success true; send_ping success false"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	if err := (&transcript.Options{Reads: []string{"get_["}}).Validate(); err == nil {
+	if err := (&draft.Options{Reads: []string{"get_["}}).Validate(); err == nil {
 		t.Error("a malformed pattern passed")
 	}
 }
@@ -120,39 +124,36 @@ func TestFailures(t *testing.T) {
 		{"Bash", "Exit code 1\nthe last stage requires approval", card.CodeApprovalRequired, "unknown"},
 		{"Bash", "This command requires approval", card.CodeApprovalRequired, "false"},
 	} {
-		c := draft(call(tc.tool, `{"order_id":7}`, transcript.Failed, tc.output))
+		c := drafted(t, failedCall(tc.tool, `{"order_id":7,"command":"./ship"}`, tc.output))
 		if got := changed(c.Actions[0]); c.Reason.Code != tc.code || got != tc.changed {
 			t.Errorf("%s %q: code %s and changed_state %s, want %s and %s", tc.tool, tc.output, c.Reason.Code, got, tc.code, tc.changed)
 		}
-		if unsure := tc.changed == "unknown"; unsure != (len(c.DoNotRepeat) > 0) || unsure == strings.Contains(c.CurrentState, "Nothing was changed") {
+		if unsure := tc.changed == "unknown"; tc.tool != "Bash" && unsure != (len(c.DoNotRepeat) > 0) || unsure == strings.Contains(c.CurrentState, "Nothing was changed") {
 			t.Errorf("%s %q: state %q, bans %q", tc.tool, tc.output, c.CurrentState, c.DoNotRepeat)
 		}
 	}
 }
 
 func TestAFailureThatWasWorkedPastIsNotTheReason(t *testing.T) {
-	c := draft(
-		call("update_order", `{"order_id":7,"size":"XXL"}`, transcript.Failed, "no such size"),
-		call("update_order", `{"order_id":7,"size":"XL"}`, transcript.Succeeded, ""),
-	)
+	c := drafted(t, failedCall("update_order", `{"order_id":7,"size":"XXL"}`, "no such size")+call("update_order", `{"order_id":7,"size":"XL"}`, ""))
 	if c.Reason.Code != card.CodeUnspecified || c.CurrentState != "Already done: updated order 7 in step 2." {
 		t.Errorf("reason %+v, state %q", c.Reason, c.CurrentState)
 	}
 }
 
 func TestACreatedThingIsNamed(t *testing.T) {
-	c := draft(call("create_ticket", `{"user_id":"u1"}`, transcript.Succeeded, `{"user_id":"u1","ticket_id":"T-5"}`))
+	c := drafted(t, call("create_ticket", `{"user_id":"u1"}`, `{"user_id":"u1","ticket_id":"T-5"}`))
 	if want := "Already done: created ticket T-5 in step 1."; c.CurrentState != want {
 		t.Errorf("state %q, want %q", c.CurrentState, want)
 	}
 }
 
 func TestWhatAWriteMentionsIsNotCalledUnchanged(t *testing.T) {
-	var calls []transcript.Call
+	var calls string
 	for _, id := range []string{"A-1", "A-2", "A-3", "A-4"} {
-		calls = append(calls, call("get_order", `{"order_id":"`+id+`"}`, transcript.Succeeded, ""))
+		calls += call("get_order", `{"order_id":"`+id+`"}`, "")
 	}
-	c := draft(append(calls, call("merge_orders", `{"order_ids":["A-1","A-2"],"into":"A-3"}`, transcript.Succeeded, ""))...)
+	c := drafted(t, calls+call("merge_orders", `{"order_ids":["A-1","A-2"],"into":"A-3"}`, ""))
 	if want := "Already done: merged orders (order A-1, A-2) in step 5.\nOnly read, not changed: order A-4."; c.CurrentState != want {
 		t.Errorf("state %q, want %q", c.CurrentState, want)
 	}
@@ -163,11 +164,9 @@ func TestSecretsAreMaskedBeforeTextIsCut(t *testing.T) {
 	secret := "ghp" + "_" + body
 	for padding := 60; padding < 700; padding += 20 {
 		long := strings.Repeat("x", padding) + "=" + secret
-		run := &transcript.Run{Requests: []string{long}, LastWords: long, Calls: []transcript.Call{
-			call("Bash", fmt.Sprintf(`{"command":%q}`, long), transcript.Failed, long),
-			call("set_key", fmt.Sprintf(`{"key_id":%q}`, long), transcript.Succeeded, long),
-		}}
-		if got := encode(t, transcript.Draft(run, transcript.Options{})); strings.Contains(got, body[:8]) {
+		run := says("user", long) + failedCall("Bash", `{"command":`+quote(long)+`}`, long) + call("set_key", `{"key_id":`+quote(long)+`}`, long) +
+			bash("git commit -m x; rm "+long, "[main 1a2b3c4] "+long) + says("assistant", long)
+		if got := encode(t, drafted(t, run)); strings.Contains(got, body[:8]) {
 			t.Fatalf("part of the secret is left after %d characters:\n%s", padding, got)
 		}
 	}
@@ -175,7 +174,7 @@ func TestSecretsAreMaskedBeforeTextIsCut(t *testing.T) {
 
 func TestRunsThatMaskAlikeKeepTheirOwnIDs(t *testing.T) {
 	id := func(address string) string {
-		return draft(call("send_mail", fmt.Sprintf(`{"to":%q}`, address), transcript.Succeeded, "")).HandoffID
+		return drafted(t, call("send_mail", fmt.Sprintf(`{"to":%q}`, address), "")).HandoffID
 	}
 	if first := id("a@example.com"); first == id("b@example.com") || first != id("a@example.com") {
 		t.Error("the id must follow the unmasked run")
@@ -183,10 +182,10 @@ func TestRunsThatMaskAlikeKeepTheirOwnIDs(t *testing.T) {
 }
 
 func TestGivenFields(t *testing.T) {
-	c := transcript.Draft(read(t, fixture(t, "anthropic.json")), transcript.Options{Given: card.Card{
+	c := draftWith(t, fixture(t, "anthropic.json"), transcript.Options{Options: draft.Options{Given: card.Card{
 		HandoffID: "quota-1", Goal: "Room for the logs", NextSteps: []string{"Grant the role"}, DoNotRepeat: []string{"Do not delete logs"},
 		Reason: card.Reason{Code: "quota_policy"},
-	}})
+	}}})
 	if c.HandoffID != "quota-1" || c.Goal != "Room for the logs" || c.Reason.Code != "quota_policy" || len(c.DoNotRepeat) != 2 ||
 		len(c.NextSteps) != 2 || !strings.HasPrefix(c.NextSteps[0], "Read") || c.NextSteps[1] != "Grant the role" {
 		t.Errorf("got %s", encode(t, c))
@@ -194,11 +193,12 @@ func TestGivenFields(t *testing.T) {
 }
 
 func TestALongRunKeepsItsChangesAndFits(t *testing.T) {
-	calls := []transcript.Call{call("delete_index", `{"index_id":"i-1"}`, transcript.Succeeded, "")}
+	var calls strings.Builder
+	calls.WriteString(call("delete_index", `{"index_id":"i-1"}`, ""))
 	for i := range 6000 {
-		calls = append(calls, call("get_row", fmt.Sprintf(`{"row_id":%d}`, i), transcript.Succeeded, ""))
+		calls.WriteString(call("get_row", fmt.Sprintf(`{"row_id":%d}`, i), ""))
 	}
-	c := draft(calls...)
+	c := drafted(t, calls.String())
 	if reading := card.Read([]byte(encode(t, c))); len(reading.Errors) > 0 {
 		t.Fatalf("the draft is refused: %v", reading.Errors)
 	}

@@ -12,22 +12,27 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/transcript"
 )
 
-func fixture(t testing.TB, name string) []byte {
+func fixture(t testing.TB, name string) string {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join("testdata", name))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return data
+	return string(data)
 }
 
-func read(t testing.TB, data []byte) *transcript.Run {
+func draftWith(t testing.TB, data string, opts transcript.Options) *card.Card {
 	t.Helper()
-	run, err := transcript.Read(data)
+	c, err := transcript.Draft([]byte(data), opts)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return run
+	return c
+}
+
+func drafted(t testing.TB, data string) *card.Card {
+	t.Helper()
+	return draftWith(t, data, transcript.Options{})
 }
 
 func encode(t testing.TB, c *card.Card) string {
@@ -42,13 +47,28 @@ func encode(t testing.TB, c *card.Card) string {
 	return out.String()
 }
 
-func draft(calls ...transcript.Call) *card.Card {
-	return transcript.Draft(&transcript.Run{Requests: []string{"Sort out order 7."}, Calls: calls}, transcript.Options{})
+func quote(s string) string {
+	encoded, _ := json.Marshal(s)
+	return string(encoded)
 }
 
-func call(name, arguments string, ending transcript.Ending, output string) transcript.Call {
-	return transcript.Call{Name: name, Actor: transcript.ActorAgent, Turn: 1, Arguments: arguments, Ending: ending, Output: output}
+// call is a call and its result, in a format that has no flag for errors.
+func call(name, arguments, output string) string {
+	return fmt.Sprintf(`{"type":"function_call","call_id":"1","name":%q,"arguments":%s}
+		{"type":"function_call_output","call_id":"1","output":%s}`+"\n", name, quote(arguments), quote(output))
 }
+
+// failedCall is a call whose result is flagged as an error.
+func failedCall(name, arguments, output string) string {
+	return fmt.Sprintf(`{"role":"assistant","content":[{"type":"tool_use","id":"1","name":%q,"input":%s}]}
+		{"role":"user","content":[{"type":"tool_result","tool_use_id":"1","is_error":true,"content":%s}]}`+"\n", name, arguments, quote(output))
+}
+
+func bash(command, output string) string {
+	return call("Bash", `{"command":`+quote(command)+`}`, output)
+}
+
+func says(role, text string) string { return `{"role":"` + role + `","content":` + quote(text) + "}\n" }
 
 func changed(a card.Action) string {
 	if a.ChangedState == nil {
@@ -57,11 +77,15 @@ func changed(a card.Action) string {
 	return fmt.Sprint(*a.ChangedState)
 }
 
-// outline is each action as "operation result changed".
-func outline(c *card.Card) []string {
+// outline is each action as "operation result changed", and a gap as "gap".
+func outline(c *card.Card) string {
 	var lines []string
 	for _, a := range c.Actions {
-		lines = append(lines, fmt.Sprint(a.Operation, " ", a.Result, " ", changed(a)))
+		if a.Operation == "" && a.ChangedState == nil {
+			lines = append(lines, "gap")
+		} else {
+			lines = append(lines, fmt.Sprint(a.Operation, " ", a.Result, " ", changed(a)))
+		}
 	}
-	return lines
+	return strings.Join(lines, "; ")
 }

@@ -20,6 +20,7 @@ const (
 	useful                 // the guess, later next steps, a refusal's causes
 	prose                  // assumptions, artifacts, objects, labels
 	routine                // a step that changed nothing
+	summarized             // a step that the state sums up, which a message only counts
 	ranks
 )
 
@@ -114,7 +115,7 @@ func (v View) fits(room Room) bool {
 			if l.rank == routine {
 				routines++
 			}
-			if left -= room.cost(l); left < 0 || routines > maxRoutine {
+			if left -= room.cost(l); left < 0 || routines > maxRoutine || l.rank == summarized {
 				return false
 			}
 		}
@@ -249,6 +250,9 @@ func (v View) omitted(lines []Line) Line {
 	say := v.Language.Say
 	text := say("Not shown: ", "Не показано: ") + strconv.Itoa(len(lines))
 	if !vital {
+		if slices.ContainsFunc(lines, func(l Line) bool { return l.rank == summarized }) {
+			return line(Neutral, aside(say("Summed up above: ", "Учтено выше: ")+strconv.Itoa(len(lines))))
+		}
 		if slices.ContainsFunc(lines, func(l Line) bool { return l.rank == routine }) {
 			text += say(", which changed nothing", ", все без изменений")
 		}

@@ -138,6 +138,9 @@ func (w *writer) actions(actions []card.Action, effects []Tone, cautions caution
 			}
 			spans = append(spans, verdict)
 		}
+		if a.Summarized {
+			r = summarized
+		}
 		failure := code(a.Error)
 		if failure.Text == "" {
 			failure = code(a.ErrorClass)

@@ -1,4 +1,4 @@
-package transcript
+package draft
 
 import (
 	"regexp"
@@ -17,22 +17,22 @@ var (
 	sentence = regexp.MustCompile(`(?s)(?:\d+\. )?.+?(?:[.!?]+\s+|\n+|$)`)
 	asking   = regexp.MustCompile(`(?i)\b(?:wants?|wanted|like to|like a|love to|needs?|wish|hoping|looking to|trying to|please|help|` +
 		`(?:can|could|would|will) (?:you|i|we)|possible to|trouble|problems?|issues?|unable|not working|can.?t|won.?t|let.s)\b`)
-	// aside matches sentences about the conversation and not about the task.
-	aside = regexp.MustCompile(`(?i)^\W*(?:hi|hello|hey|thanks|thank you)(?: there)?\W*$|` +
+	// smallTalk matches sentences about the conversation and not about the task.
+	smallTalk = regexp.MustCompile(`(?i)^\W*(?:hi|hello|hey|thanks|thank you)(?: there)?\W*$|` +
 		`\bhuman (?:agent|rep)|\b(?:transfer|connect) me\b|let me know if|` +
 		`^\W*(?:can|could) you (?:please )?(?:help|assist)(?: me)?(?: with)?(?: th(?:at|is))?(?:, please)?\W*$`)
-	filler = setOf(`the and for that this with you your have has had are was were not but can could would will please like want wants
+	stopWords = setOf(`the and for that this with you your have has had are was were not but can could would will please like want wants
 		need needs help from they their them user customer agent human all any about been also its get there what which assist assistance however due`)
 )
 
-// goal quotes what the user asked for. The first message is often not that, so
-// requests are weighed by the words that they share with how the run ended. The
-// first that bears on the ending is quoted, and so is a later one that bears more.
-func goal(requests []string, ending string, m *masker) string {
+// goal finds what the user asked for. The first message is often not that, so
+// requests are scored by the words that they share with how the run ended. It
+// returns the first relevant request, and a later one if that scores much higher.
+func goal(requests []string, ending string, m *masker) (request, later string) {
 	requests = requests[max(0, len(requests)-maxRequests):]
 	var whole, asks []string
-	for _, request := range requests {
-		all := sentences(m.text(request))
+	for _, message := range requests {
+		all := sentences(m.text(message))
 		whole = append(whole, excerpt(all))
 		asks = append(asks, excerpt(slices.DeleteFunc(all, func(s string) bool { return !asking.MatchString(s) })))
 	}
@@ -43,8 +43,9 @@ func goal(requests []string, ending string, m *masker) string {
 	} else if 2*len(distinct(slices.Clone(asks))) < len(asks) {
 		asks = whole
 	}
-	if asks = distinct(asks); len(asks) == 0 {
-		return "The user asked: " + quoted(m.quote(requests[0], maxRequest))
+	asks = distinct(asks)
+	if len(asks) == 0 {
+		return m.quote(requests[0], maxRequest), ""
 	}
 	topic := stems(ending)
 	scores := make([]int, len(asks))
@@ -58,16 +59,16 @@ func goal(requests []string, ending string, m *masker) string {
 	top := slices.Max(scores)
 	first, best := slices.IndexFunc(scores, func(score int) bool { return 3*score >= top }), slices.Index(scores, top)
 	if 3*scores[first] >= 2*top {
-		return "The user asked: " + quoted(asks[first])
+		return asks[first], ""
 	}
-	return "The user asked: " + quoted(asks[first]) + " And later: " + quoted(asks[best])
+	return asks[first], asks[best]
 }
 
-// sentences returns the first sentences of a message, less its asides.
+// sentences returns the first sentences of a message, without small talk.
 func sentences(message string) []string {
 	var kept []string
 	for _, s := range sentence.FindAllString(truncate.Runes(message, 20*maxRequest), -1) {
-		if s = oneLine(s); s != "" && !aside.MatchString(s) {
+		if s = oneLine(s); s != "" && !smallTalk.MatchString(s) {
 			kept = append(kept, s)
 		}
 	}
@@ -86,11 +87,11 @@ func excerpt(sentences []string) string {
 	return truncate.Runes(joined, 2*maxRequest)
 }
 
-// stems returns the telling words of a text, cut so that their forms match.
+// stems returns the significant words of a text, cut so that their forms match.
 func stems(s string) wordSet {
 	set := wordSet{}
 	for _, word := range words(s) {
-		if letters := []rune(word); len(letters) > 2 && !filler[word] {
+		if letters := []rune(word); len(letters) > 2 && !stopWords[word] {
 			set[string(letters[:min(len(letters), 4)])] = true
 		}
 	}

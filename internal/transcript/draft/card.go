@@ -1,4 +1,4 @@
-package transcript
+package draft
 
 import (
 	"cmp"
@@ -19,8 +19,8 @@ type Options struct {
 	// Reads and Writes are shell patterns of tool names. They outrank annotations
 	// and names, and Writes outranks Reads.
 	Reads, Writes []string
-	// Given holds fields of the card that the caller knows. Its texts replace the
-	// draft's, and its lists are added to the draft's. The state, the actions and
+	// Given holds fields of the card that the caller knows. Its texts and its ask
+	// replace the draft's, and its lists are added to the draft's. The state, the actions and
 	// the evidence come from the run alone.
 	Given card.Card
 	// Redactor defaults to [redact.Default].
@@ -48,10 +48,10 @@ func (o *Options) effectOf(tool string) Effect {
 	return EffectUnknown
 }
 
-// Draft returns a masked card with an action for each call, in order. The same
-// run gives the same card. A HandoffID that the caller gives is kept as it is,
-// since masking could make one id of two.
-func Draft(run *Run, opts Options) *card.Card {
+// Card returns a masked card with an action for each call, in order, and then one
+// for each gap. The same run gives the same card. A HandoffID that the caller
+// gives is kept as it is, since masking could make one id of two.
+func Card(run *Run, opts Options) *card.Card {
 	if opts.Redactor == nil {
 		opts.Redactor = redact.Default()
 	}
@@ -60,8 +60,11 @@ func Draft(run *Run, opts Options) *card.Card {
 	for i := range run.Calls {
 		steps[i] = newStep(i+1, &run.Calls[i], run, &opts, m)
 	}
+	for _, gap := range run.Gaps {
+		steps = append(steps, gapStep(len(steps)+1, gap))
+	}
 	given := opts.Given
-	a := newAccount(run, steps, m)
+	a := newAnalysis(run, steps, m)
 	reason := a.reason(given.Reason)
 	c := &card.Card{
 		CreatedAt:    run.EndedAt,
@@ -77,13 +80,15 @@ func Draft(run *Run, opts Options) *card.Card {
 		Verification: cmp.Or(given.Verification, a.verification()),
 		DoNotRepeat:  slices.Concat(a.bans(), given.DoNotRepeat),
 		Objects:      a.objects(),
+		Ask:          cmp.Or(copyAsk(given.Ask), a.ask()),
 		Labels:       maps.Clone(given.Labels),
 	}
 	if c.Goal == "" {
 		c.Goal = a.goal(m)
 	}
 	var omitted int
-	if c.Actions, omitted = fit(actions(steps)); omitted > 0 {
+	c.Actions, omitted = fit(a.actions(steps))
+	if omitted > 0 {
 		c.CurrentState += fmt.Sprintf("\nOf %d steps, %d early ones are not listed, reads before others, so that the card fits.", len(steps), omitted)
 	}
 	c.Mask(opts.Redactor)
@@ -99,7 +104,7 @@ func (run *Run) id() string {
 	if run.Session == "" {
 		fmt.Fprintf(hash, "%q", run.Requests)
 		for _, c := range run.Calls {
-			fmt.Fprintf(hash, "%q%q%d", c.Name, c.Target, c.Ending)
+			fmt.Fprintf(hash, "%q%q%d", c.Name, c.Target, c.Outcome)
 			if args := fields(c.Arguments); args != nil {
 				for _, key := range sortedKeys(args) {
 					if isScalar(args[key]) {
@@ -112,13 +117,15 @@ func (run *Run) id() string {
 	return fmt.Sprintf("run-%x", hash.Sum(nil)[:6])
 }
 
-func actions(steps []*step) []card.Action {
+func (a *analysis) actions(steps []*step) []card.Action {
 	all := make([]card.Action, len(steps))
 	failures := map[string]*step{}
 	for i, s := range steps {
-		all[i] = s.action(failures[s.attempt()])
-		if failures[s.attempt()] = s; s.succeeded() {
-			delete(failures, s.attempt())
+		all[i] = s.action(failures[s.attemptKey()])
+		all[i].Summarized = len(steps) > maxShortRun && a.summarizes(s)
+		failures[s.attemptKey()] = s
+		if s.succeeded() {
+			delete(failures, s.attemptKey())
 		}
 	}
 	return all
@@ -128,11 +135,12 @@ func actions(steps []*step) []card.Action {
 // needs some of the event's bytes too.
 const (
 	maxActions     = 5000
-	maxActionBytes = card.MaxEventSize * 3 / 4
+	maxActionBytes = card.MaxEventSize * 5 / 8
 )
 
-// fit drops the earliest actions that changed nothing, and then the earliest of
-// any kind, until the card is within the service's limits.
+// fit drops the earliest actions that changed nothing, then the earliest that the
+// state sums up, and then the earliest of any kind, until the card is within the
+// service's limits.
 func fit(all []card.Action) (kept []card.Action, omitted int) {
 	size := func(a card.Action) int {
 		encoded, _ := json.MarshalIndent(a, "    ", "  ") // as the draft command prints it; an Action always encodes
@@ -142,10 +150,15 @@ func fit(all []card.Action) (kept []card.Action, omitted int) {
 	for _, a := range all {
 		bytes += size(a)
 	}
-	for _, onlyHarmless := range []bool{true, false} {
+	for _, expendable := range []func(card.Action) bool{
+		func(a card.Action) bool {
+			return a.Result == card.ResultSuccess && a.ChangedState != nil && !*a.ChangedState
+		},
+		func(a card.Action) bool { return a.Summarized },
+		func(card.Action) bool { return true },
+	} {
 		all = slices.DeleteFunc(all, func(a card.Action) bool {
-			harmless := a.Result == card.ResultSuccess && a.ChangedState != nil && !*a.ChangedState
-			if count <= maxActions && bytes <= maxActionBytes || onlyHarmless && !harmless {
+			if count <= maxActions && bytes <= maxActionBytes || !expendable(a) {
 				return false
 			}
 			count, bytes, omitted = count-1, bytes-size(a), omitted+1

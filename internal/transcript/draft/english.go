@@ -1,4 +1,4 @@
-package transcript
+package draft
 
 import (
 	"fmt"
@@ -13,18 +13,22 @@ var (
 	irregularPast = map[string]string{
 		"buy": "bought", "find": "searched for", "freeze": "froze", "get": "read", "make": "made", "pay": "paid", "put": "put",
 		"read": "read", "reset": "reset", "rollback": "rolled back", "run": "ran", "sell": "sold", "send": "sent", "set": "set",
-		"unfreeze": "unfroze", "withdraw": "withdrew", "write": "wrote", "lookup": "looked up",
+		"undo": "undid", "unfreeze": "unfroze", "withdraw": "withdrew", "write": "wrote", "lookup": "looked up",
 	}
-	doubling = setOf(`ban cancel commit drop ship stop submit transfer`)
-	// jargon are reads that make no English verb.
-	jargon = setOf(`grep glob ls stat`)
+	doublesLastLetter = setOf(`ban cancel commit drop ship stop submit transfer`)
+	// unixNames are tools that read, and whose names are not English verbs.
+	unixNames = setOf(`grep glob ls stat`)
 )
 
+// past puts a verb, or the first word of one such as "comment on", in the past tense.
 func past(verb string) string {
+	if first, rest, ok := strings.Cut(verb, " "); ok {
+		return past(first) + " " + rest
+	}
 	switch {
 	case irregularPast[verb] != "":
 		return irregularPast[verb]
-	case doubling[verb]:
+	case doublesLastLetter[verb]:
 		return verb + verb[len(verb)-1:] + "ed"
 	case strings.HasSuffix(verb, "e"):
 		return verb + "d"
@@ -48,9 +52,12 @@ func plural(noun string, count int) string {
 const maxListed = 10
 
 // list joins items as "a, b and c".
-func list(items []string) string {
-	if len(items) > maxListed {
-		items = append(slices.Clone(items[:maxListed-1]), fmt.Sprintf("%d more", len(items)-maxListed+1))
+func list(items []string) string { return listUpTo(items, maxListed) }
+
+// listUpTo names no more than limit items, and counts the rest.
+func listUpTo(items []string, limit int) string {
+	if len(items) > limit {
+		items = append(slices.Clone(items[:limit]), fmt.Sprintf("%d more", len(items)-limit))
 	}
 	if len(items) < 2 {
 		return strings.Join(items, "")

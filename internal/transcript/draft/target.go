@@ -1,4 +1,4 @@
-package transcript
+package draft
 
 import (
 	"encoding/json"
@@ -29,11 +29,11 @@ const maxTarget = 120
 
 var (
 	idWords = setOf(`id ids number key ref uuid arn`)
-	// owners and means have ids too, but are seldom what a call is about.
-	owners    = setOf(`user customer account owner tenant org`)
-	means     = setOf(`payment method session request idempotency api call`)
-	placeKeys = []string{"file_path", "notebook_path", "filename", "file", "path", "url", "uri", "table", "bucket", "channel", "repo", "to", "name"}
-	termKeys  = []string{"pattern", "query", "sql"}
+	// owners and incidentals have ids too, but are seldom what a call is about.
+	owners      = setOf(`user customer account owner tenant org`)
+	incidentals = setOf(`payment method session request idempotency api call`)
+	placeKeys   = []string{"file_path", "absolute_path", "notebook_path", "filename", "file", "path", "url", "uri", "table", "bucket", "channel", "repo", "to", "name"}
+	termKeys    = []string{"pattern", "query", "sql"}
 	// payloads are arguments that hold content or reasoning, which a card leaves out.
 	payloads = setOf(`content contents body text message summary thought thoughts reasoning rationale explanation prompt code data value string input`)
 	amounts  = setOf(`amount quantity total`)
@@ -42,9 +42,6 @@ var (
 // findTarget picks the argument that best names what a call worked on.
 func findTarget(name []string, args map[string]text, m *masker) target {
 	show := func(key string) string { return truncate.Runes(oneLine(m.field(key, string(args[key]))), maxTarget) }
-	if isShell(name) {
-		return target{value: m.quote(command(args), maxTarget)}
-	}
 	for key, value := range args {
 		if strings.HasSuffix(strings.ToLower(key), "ids") {
 			args[key] = joined(value)
@@ -96,9 +93,9 @@ func bestID(name, keys []string) (best, noun string) {
 		parts = parts[:len(parts)-1]
 		rank := 2
 		switch {
-		case len(parts) > 0 && slices.Contains(name, parts[len(parts)-1]) && (!means.anyOf(parts) || name[len(name)-1] == parts[0]):
+		case len(parts) > 0 && slices.Contains(name, parts[len(parts)-1]) && (!incidentals.anyOf(parts) || name[len(name)-1] == parts[0]):
 			rank = 3
-		case means.anyOf(parts):
+		case incidentals.anyOf(parts):
 			continue
 		case owners.anyOf(parts):
 			rank = 1

@@ -1,4 +1,4 @@
-package transcript
+package draft
 
 import (
 	"cmp"
@@ -16,7 +16,8 @@ const (
 	classUnavailable = "unavailable"
 	classRateLimited = "rate_limited"
 	classNotFound    = "not_found"
-	classOther       = "tool_error"
+	// ClassToolError is for an error that fits no other class.
+	ClassToolError = "tool_error"
 )
 
 // status matches an HTTP status where it is called one, since an error may just
@@ -25,14 +26,14 @@ func status(code string) string {
 	return `(?:http(?:/[\d.]+)?|status|code|error|returned|response)\W{0,3}` + code + `\b|^` + code + `\b`
 }
 
-// classes is in order. An error that hints at a broken call is not read as a
-// refusal, unless the call was still waiting to be let start.
+// classes are tried in order. An error that mentions both a timeout and a denied
+// permission counts as a timeout, because the call may have run.
 var classes = []struct {
 	name    string
 	pattern *regexp.Regexp
 }{
 	{card.CodeApprovalRequired, regexp.MustCompile(`requested permissions? to|permission prompt|(?:doesn.t|does not) want to (?:proceed|take)|` +
-		`user (?:rejected|denied|declined)|(?:rejected|denied) by (?:the )?user|approval[ _](?:is )?(?:required|needed)|` +
+		`tool execution was not approved|permission for this tool use was denied|(?:user|person|human|reviewer) (?:rejected|denied|declined|refused)|(?:rejected|denied) by (?:the )?user|approval[ _](?:is )?(?:required|needed)|` +
 		`(?:requires?|needs?|awaiting|waiting for|pending) (?:\S+ ){0,2}approval`)},
 	{classTimeout, regexp.MustCompile(`timed?[ _-]?out|deadline[ _]?exceeded|` + status(`(?:408|504)`))},
 	{classInterrupted, regexp.MustCompile(`interrupt|abort|killed|(?:context|request|operation|call) (?:was )?cancell?ed|broken pipe|\beof\b|` +
@@ -49,70 +50,28 @@ var classes = []struct {
 
 // Classify names the kind of an error from its text.
 func Classify(message string) string {
-	message = strings.ToLower(gist(markup.ReplaceAllString(message, "")))
+	message = strings.ToLower(keyLines(markup.ReplaceAllString(message, "")))
 	for _, class := range classes {
 		if class.pattern.MatchString(message) {
 			return class.name
 		}
 	}
-	return classOther
+	return ClassToolError
 }
 
 var crashed = regexp.MustCompile(`(?i)traceback \(most recent|^panic:|exception\b|unexpected error|unknown error|\balready (?:wrote|sent|applied) \d|\b\d+ of \d+\b`)
 
-// brokeOff reports whether a failed call may have got some way before it failed.
-func brokeOff(class, output string) bool {
+// mayHaveStarted reports whether a failed call may have got some way before it failed.
+func mayHaveStarted(class, output string) bool {
 	return class == classTimeout || class == classInterrupted || class == classUnavailable ||
-		strings.HasPrefix(output, "Exit code") || class == classOther && (strings.TrimSpace(output) == "" || crashed.MatchString(head(output)))
-}
-
-// flaggedEnding reads a result in a format that has a flag for errors.
-func flaggedEnding(flag text, output string) Ending {
-	switch {
-	case flag.isSet():
-		return Failed
-	case flag == "" && looksFailed(output):
-		return BrokeOff
-	}
-	return Succeeded
-}
-
-// unflaggedEnding reads a result in a format where only the text can tell.
-func unflaggedEnding(output string) Ending {
-	switch {
-	case strings.HasPrefix(output, "Error") && !strings.HasPrefix(output, "Errors"):
-		return Failed
-	case looksFailed(output):
-		return BrokeOff
-	}
-	return Succeeded
-}
-
-var failureOpening = regexp.MustCompile(`(?i)^\W{0,3}(?:\w*(?:error|exception)(?::|\(| executing| calling)|fatal:|failed\b|failure:|an error occurred|` +
-	`traceback \(most recent|(?:permission|access) denied|(?:request |operation )?timed out|unable to |could not |cannot |` +
-	`http\S* [45]\d\d\b|exit code:? [1-9]|tool_use_error>|error': |unknown (?:action|tool|function)\b|[\w ]{0,20}(?:aborted|rejected) by user)`)
-
-// failedProcess matches the header that a shell tool puts above a command's output.
-var failedProcess = regexp.MustCompile(`^(?:[A-Z][\w ]+: .*\n){0,4}Process exited with code [1-9]`)
-
-// looksFailed spots failures that follow no convention. As that is a guess, such
-// a call counts as broken off: neither applied nor known to have done nothing.
-func looksFailed(output string) bool {
-	f := fields(output)
-	if f == nil {
-		opening := head(strings.TrimSpace(output))
-		return failureOpening.MatchString(opening) || strings.Contains(opening, "Process exited") && failedProcess.MatchString(opening)
-	}
-	exitCode := cmp.Or(f["exit_code"], fields(string(f["metadata"]))["exit_code"])
-	return f["error"].isSet() || f["errors"].isSet() || f["isError"].isSet() || f["is_error"].isSet() || exitCode.isSet() ||
-		f["ok"] == "false" || f["success"] == "false" || f["status"] == "error"
+		strings.HasPrefix(output, "Exit code") || class == ClassToolError && (strings.TrimSpace(output) == "" || crashed.MatchString(head(output)))
 }
 
 var (
 	refusalWords = regexp.MustCompile(`(?i)^(?:errors?\b|invalid |insufficient |ошибка|не удалось|невозможно|[45]\d\d (?-i:[A-Z]))|` +
-		`\pL (?:failed|not found|not allowed|declined|denied)(?:[:.!]|$)|\b(?:cannot|could not) be `)
+		`\pL (?:failed|not found|not allowed|not approved|declined|denied|refused|rejected)(?:[:.!]|$)|\b(?:cannot|could not) be `)
 	refusalStatus = regexp.MustCompile(`(?i)^(?:fail(?:ed|ure)?|declined|denied|[45]\d\d)$`)
-	idleWords     = regexp.MustCompile(`(?i)\balready\b|^no (?:active|changes?|such)\b|^nothing (?:to|was)\b|\bdo(?:es)? not have\b`)
+	noOpWords     = regexp.MustCompile(`(?i)\balready\b|^(?:no|not|do not|don.t)\b|^nothing (?:to|was)\b|\bdo(?:es)? not have\b`)
 )
 
 // refusesWrite reports whether a result with no sign of an error still says that
@@ -121,15 +80,15 @@ func refusesWrite(output string) bool {
 	if f := fields(output); f != nil {
 		return refusalStatus.MatchString(string(cmp.Or(f["statusCode"], f["status_code"], f["status"])))
 	}
-	return refusalWords.MatchString(verdict(output))
+	return refusalWords.MatchString(shortRemark(output))
 }
 
-// hadNoWork reports whether a write's result hints that there was nothing to do.
-func hadNoWork(output string) bool { return idleWords.MatchString(verdict(output)) }
+// isNoOp reports whether a write's result hints that there was nothing to do.
+func isNoOp(output string) bool { return noOpWords.MatchString(shortRemark(output)) }
 
-// verdict returns the first line of a result if that is one short remark which
+// shortRemark returns the first line of a result if that is one short remark which
 // does not tell of success, and otherwise nothing.
-func verdict(output string) string {
+func shortRemark(output string) string {
 	line, _, _ := strings.Cut(head(strings.TrimSpace(output)), "\n")
 	if len(line) > 200 || !isScalar(text(line)) || strings.Contains(strings.ToLower(line), "success") {
 		return ""
@@ -137,17 +96,17 @@ func verdict(output string) string {
 	return strings.TrimSpace(line)
 }
 
-// head is as much of an output as its opening words can take.
+// head returns the start of an output, which is where a tool reports how it ended.
 func head(output string) string { return output[:min(len(output), 1000)] }
 
 var (
-	markup      = regexp.MustCompile(`</?(?:tool_use_)?error>|\x1b\[[0-9;]*[A-Za-z]`)
-	tellingLine = regexp.MustCompile(`(?i)error|fail|fatal|denied|exception`)
+	markup    = regexp.MustCompile(`</?(?:tool_use_error|error|output)>|\x1b\[[0-9;]*[A-Za-z]`)
+	errorLine = regexp.MustCompile(`(?i)error|fail|fatal|denied|exception`)
 )
 
-// gist cuts an error down to the lines that say what went wrong: the first, and
+// keyLines cuts an error down to the lines that say what went wrong: the first, and
 // the last that speaks of a failure, as stack traces and shells put it at the end.
-func gist(output string) string {
+func keyLines(output string) string {
 	lines := slices.DeleteFunc(strings.Split(output, "\n"), func(line string) bool {
 		return strings.TrimSpace(line) == ""
 	})
@@ -157,12 +116,12 @@ func gist(output string) string {
 	case strings.HasPrefix(lines[0], "Traceback"):
 		return oneLine(lines[len(lines)-1])
 	}
-	telling := lines[len(lines)-1]
+	cause := lines[len(lines)-1]
 	for _, line := range slices.Backward(lines[max(1, len(lines)-50):]) {
-		if tellingLine.MatchString(line) {
-			telling = line
+		if errorLine.MatchString(line) {
+			cause = line
 			break
 		}
 	}
-	return oneLine(lines[0] + " … " + telling)
+	return oneLine(lines[0] + " … " + cause)
 }

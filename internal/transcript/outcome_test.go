@@ -2,19 +2,14 @@ package transcript_test
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"testing"
-
-	"github.com/handoff-pipeline/handoff/internal/transcript"
 )
 
 // outcome drafts one call of a format that has no flag for errors.
 func outcome(t *testing.T, tool, output string) string {
 	t.Helper()
-	run := read(t, fmt.Appendf(nil, `[{"type":"function_call","call_id":"1","name":%q},
-		{"type":"function_call_output","call_id":"1","output":%s}]`, tool, strconv.Quote(output)))
-	a := transcript.Draft(run, transcript.Options{}).Actions[0]
+	a := drafted(t, call(tool, "{}", output)).Actions[0]
 	return string(a.Result) + " " + changed(a)
 }
 
@@ -22,10 +17,11 @@ func TestAWriteIsBelievedOnlyIfItsResultAgrees(t *testing.T) {
 	for want, outputs := range map[string][]string{
 		"failed unknown": {
 			"Unknown tool pay_bill", "Payment failed: card expired", "Bill not found", "Invalid bill id", "403 Forbidden",
-			"ERROR 1062", "Errors: no such bill", "Не удалось оплатить счёт", "The bill cannot be paid twice", "call aborted by user",
+			"ERROR 1062", "Errors: no such bill", "Не удалось оплатить счёт", "The bill cannot be paid twice", "call aborted by user", "A person refused.",
 			`{"status":"declined"}`, `{"statusCode":502}`, "{'error': 'no'}", "Wall time: 1 s\nProcess exited with code 2",
 		},
-		"success unknown": {"The bill was already paid", "Nothing to pay"},
+		"failed false":    {"Tool execution was not approved."},
+		"success unknown": {"No voucher on top of a refund", "The bill was already paid", "Nothing to pay"},
 		"success true": {
 			"", "Paid 5 bills, 0 failed", "404 bills paid", "Paid the failed bills", `{"status":"paid","error":null}`,
 			"Paid successfully; the other was already paid", "Paid.\nNo such discount", "Wall time: 1 s\nProcess exited with code 0",
@@ -46,12 +42,38 @@ func TestAnErrorOfTheModelIsNotTheAgentsClaim(t *testing.T) {
 	const log = `{"type":"user","message":{"role":"user","content":"Tidy the repository"}}
 {"type":"assistant","isApiErrorMessage":true,"message":{"role":"assistant","content":"API Error: 500"}}
 `
-	reason := transcript.Draft(read(t, []byte(log)), transcript.Options{}).Reason
+	reason := drafted(t, log).Reason
 	if reason.Code != "interrupted" || reason.Evidence != "API Error: 500" || strings.Contains(reason.Summary, "claim") {
 		t.Errorf("reason = %+v", reason)
 	}
 	resumed := log + `{"type":"assistant","message":{"role":"assistant","content":"Which branch?"}}`
-	if reason := transcript.Draft(read(t, []byte(resumed)), transcript.Options{}).Reason; reason.Code != "required_input_missing" {
+	if reason := drafted(t, resumed).Reason; reason.Code != "required_input_missing" {
 		t.Errorf("after the run went on, reason = %+v", reason)
+	}
+}
+
+func TestAnExitCodeInTheTextDecides(t *testing.T) {
+	for _, template := range []string{
+		"Exit code %d\nout",
+		"Exit code: %d\nWall time: 1 seconds\nOutput:\nout",
+		"Chunk ID: a1\nWall time: 1 s\nProcess exited with code %d\nOutput:\nout",
+		`{"output":"out","metadata":{"exit_code":%d}}`,
+		`{"returncode":%d,"output":"out"}`,
+		"<returncode>%d</returncode>\n<output>\nout</output>",
+		"Command: ./job\nOutput: " + strings.Repeat("long\n", 500) + "Error: (none)\nExit Code: %d\nSignal: 0\nProcess Group PGID: 7",
+		"out\n[The command completed with exit code %d.]\n[Current working directory: /app]",
+	} {
+		for code, want := range map[int]string{0: "Bash success true", 2: "Bash failed unknown"} {
+			if got := outline(drafted(t, bash("touch a", fmt.Sprintf(template, code)))); got != want {
+				t.Errorf("%.40q with %d reads as %s, want %s", template, code, got, want)
+			}
+		}
+	}
+}
+
+func TestTheAmountComesFromTheResult(t *testing.T) {
+	c := drafted(t, call("refund_order", `{"order_id":7,"amount":400}`, `{"amount":40}`))
+	if want := "Already done: refunded order 7 (amount 40) in step 1."; c.CurrentState != want {
+		t.Errorf("state %q, want %q", c.CurrentState, want)
 	}
 }

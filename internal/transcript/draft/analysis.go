@@ -1,4 +1,4 @@
-package transcript
+package draft
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 )
 
 // codeHandedOver is the reason code of an agent that asked for a person while no
@@ -20,18 +21,22 @@ const MaxAttempts = 3
 
 const maxClaim = 600
 
-// account sorts a run's steps by what a person needs to know of them.
-type account struct {
+// analysis sorts a run's steps by what a person needs to know of them.
+type analysis struct {
 	run *Run
 	// work is every step but the agent's notes, questions and handovers.
 	work []*step
 	// applied changed something, and uncertain may have.
 	applied, uncertain []*step
-	// open did not succeed, and no later attempt at the same thing did.
-	open []*step
-	// blocker is the open step that stopped the run, and tries every attempt at it.
-	blocker *step
-	tries   []*step
+	// unresolved did not succeed, and no later attempt at the same thing did.
+	unresolved []*step
+	// pending wait for approval, and gaps stand for calls that are missing.
+	pending, gaps []*step
+	// coding is set for the run of a coding agent, whose card is a summary.
+	coding bool
+	// blocker is the unresolved step that stopped the run, and attempts is every attempt at it.
+	blocker  *step
+	attempts []*step
 	// handover is the call that asked for a person, and question one left unanswered.
 	handover, question *step
 	// claim is the agent's own summary.
@@ -40,52 +45,63 @@ type account struct {
 	modelError string
 }
 
-func newAccount(run *Run, steps []*step, m *masker) *account {
-	a := &account{run: run, work: filter(steps, func(s *step) bool { return s.kind == kindWork })}
+func newAnalysis(run *Run, steps []*step, m *masker) *analysis {
+	a := &analysis{run: run, work: filter(steps, func(s *step) bool { return s.kind == kindWork })}
 	a.applied, a.uncertain = filter(a.work, (*step).applied), filter(a.work, (*step).uncertain)
+	a.pending = filter(a.work, (*step).pending)
+	a.gaps = filter(steps, func(s *step) bool { return s.kind == kindGap })
+	a.coding = slices.ContainsFunc(a.work, func(s *step) bool { return s.coding })
 	lastSuccess := map[string]int{}
 	for _, s := range filter(a.work, (*step).succeeded) {
-		lastSuccess[s.attempt()] = s.number
+		lastSuccess[s.attemptKey()] = s.number
 	}
-	a.open = filter(a.work, func(s *step) bool { return s.number > lastSuccess[s.attempt()] })
-	if a.blocker = a.findBlocker(); a.blocker != nil {
-		a.tries = filter(a.open, func(s *step) bool { return s.attempt() == a.blocker.attempt() })
+	a.unresolved = filter(a.work, func(s *step) bool { return s.number > lastSuccess[s.attemptKey()] })
+	a.blocker = a.findBlocker()
+	if a.blocker != nil {
+		a.attempts = filter(a.unresolved, func(s *step) bool { return s.attemptKey() == a.blocker.attemptKey() })
 	}
 
-	claim := run.LastWords
+	claim := cmp.Or(run.Question, run.FinalMessage)
 	for _, s := range steps {
 		switch args := fields(s.call.Arguments); {
 		case s.kind == kindHandover:
 			a.handover = s
-			claim = cmp.Or(string(cmp.Or(args["summary"], args["reason"], args["message"], args["question"])), run.LastWords)
-		case s.kind == kindQuestion && !s.succeeded() && s.number == len(steps):
+			claim = cmp.Or(string(cmp.Or(args["summary"], args["reason"], args["message"], args["question"])), run.FinalMessage)
+		case s.kind == kindQuestion && !s.succeeded() && s.number == len(run.Calls):
 			a.question = s
 			var several []struct{ Question text }
 			if json.Unmarshal([]byte(args["questions"]), &several) == nil && len(several) > 0 {
 				args["question"] = several[0].Question
 			}
-			claim = cmp.Or(string(args["question"]), run.LastWords)
+			claim = cmp.Or(string(args["question"]), run.FinalMessage)
 		}
 	}
 	a.claim, a.modelError = m.quote(claim, maxClaim), m.quote(run.ModelError, maxError)
+	if a.coding {
+		a.claim = shortClaim(m.text(claim))
+	}
 	return a
 }
 
 // findBlocker leaves out failures that the agent worked past.
-func (a *account) findBlocker() *step {
+func (a *analysis) findBlocker() *step {
+	if len(a.pending) > 0 {
+		return last(a.pending)
+	}
 	lastChange := 0
 	if len(a.applied) > 0 {
 		lastChange = last(a.applied).number
 	}
+	candidates := a.unresolved
+	if a.coding {
+		candidates = filter(candidates, func(s *step) bool { return a.stopsCodingAgent(s, lastChange) })
+	}
 	for _, stops := range []func(*step) bool{
-		func(s *step) bool {
-			return (s.class == card.CodePermissionDenied || s.class == card.CodeApprovalRequired) &&
-				(s.call.Turn == len(a.run.Requests) || s.number > lastChange)
-		},
+		func(s *step) bool { return s.denied() && (s.call.Turn == len(a.run.Requests) || s.number > lastChange) },
 		func(s *step) bool { return s.effect == EffectWrite && s.number > lastChange },
-		func(s *step) bool { return s == last(a.work) },
+		func(s *step) bool { return s == last(a.work) || s.has(ChangeRemote) },
 	} {
-		if found := filter(a.open, stops); len(found) > 0 {
+		if found := filter(candidates, stops); len(found) > 0 {
 			return last(found)
 		}
 	}
@@ -94,7 +110,7 @@ func (a *account) findBlocker() *step {
 
 func last(steps []*step) *step { return steps[len(steps)-1] }
 
-func (a *account) goal(m *masker) string {
+func (a *analysis) goal(m *masker) string {
 	if len(a.run.Requests) == 0 {
 		return "The transcript has no request from a user, so the goal is not known. See the agent's claim and its steps."
 	}
@@ -104,30 +120,39 @@ func (a *account) goal(m *masker) string {
 			ending = append(ending, s.operation, s.target.String())
 		}
 	}
-	return goal(a.run.Requests, strings.Join(ending, " "), m)
+	first, later := goal(a.run.Requests, strings.Join(ending, " "), m)
+	switch {
+	case a.coding:
+		return "The user asked: " + quoted(truncate.Runes(first, maxCodingQuote))
+	case later != "":
+		return "The user asked: " + quoted(first) + " And later: " + quoted(later)
+	}
+	return "The user asked: " + quoted(first)
 }
 
 // state has a line each for what is done, what may be, and what is not.
-func (a *account) state() string {
-	var lines []string
-	add := func(label string, steps []*step, tell func(group) string) {
+func (a *analysis) state() string {
+	lines := a.codingState()
+	add := func(label string, steps []*step, describe func(group) string) {
 		if len(steps) > 0 {
-			lines = append(lines, label+": "+strings.Join(clauses(steps, tell), "; ")+".")
+			lines = append(lines, label+": "+strings.Join(clauses(steps, describe), "; ")+".")
 		}
 	}
-	add("Already done", a.applied, func(g group) string { return g.did() + " in " + numbers(g) })
-	add("May have been applied", filter(a.uncertain, func(s *step) bool { return !s.succeeded() }), func(g group) string {
+	applied, uncertain := withoutCoding(a.applied), withoutCoding(a.uncertain)
+	add("Already done", applied, func(g group) string { return g.did() + " in " + numbers(g) })
+	add("May have been applied", filter(uncertain, func(s *step) bool { return !s.succeeded() }), func(g group) string {
 		return "the attempt to " + g.do() + " in " + numbers(g)
 	})
-	add("Effect unknown", filter(a.uncertain, (*step).succeeded), func(g group) string { return g.did() + " in " + numbers(g) })
+	add("Effect unknown", filter(uncertain, (*step).succeeded), func(g group) string { return g.did() + " in " + numbers(g) })
 	switch {
-	case a.run.Incomplete:
+	case len(a.gaps) > 0:
 		lines = append(lines, "The transcript is incomplete, so there may be changes that this card does not show.")
 	case len(a.work) == 0:
 		lines = append(lines, "Nothing was changed: the agent did no work with its tools.")
-	case len(lines) == 0:
+	case len(a.applied)+len(a.uncertain) == 0:
 		lines = append(lines, "Nothing was changed.")
 	}
+	add("Waiting for approval, not run", a.pending, func(g group) string { return g.do() + " in " + numbers(g) })
 	add("Not done", a.notDone(), func(g group) string { return g.do() + ", which failed in " + numbers(g) })
 	if untouched := things(a.untouched()); untouched != "" {
 		lines = append(lines, "Only read, not changed: "+untouched+".")
@@ -141,33 +166,37 @@ func (a *account) state() string {
 	return strings.Join(lines, "\n")
 }
 
-// clauses tells of each group, and of the latest if there are too many.
-func clauses(steps []*step, tell func(group) string) []string {
+// clauses describes each group, or the latest if there are too many.
+func clauses(steps []*step, describe func(group) string) []string {
 	all := groups(steps)
-	var told []string
+	var described []string
 	for _, g := range all[max(0, len(all)-maxListed):] {
-		told = append(told, tell(g))
+		described = append(described, describe(g))
 	}
 	if len(all) > maxListed {
 		earlier := slices.SortedFunc(slices.Values(slices.Concat(all[:len(all)-maxListed]...)), func(a, b *step) int { return a.number - b.number })
-		told = append(told, "also "+numbers(earlier))
+		described = append(described, "also "+numbers(earlier))
 	}
-	return told
+	return described
 }
 
 // notDone is the changes that were tried and certainly did not happen.
-func (a *account) notDone() []*step {
+func (a *analysis) notDone() []*step {
 	maybe := wordSet{}
 	for _, s := range a.uncertain {
-		maybe[s.attempt()] = true
+		maybe[s.attemptKey()] = true
 	}
-	return filter(a.open, func(s *step) bool { return s.effect != EffectRead && !maybe[s.attempt()] })
+	return filter(a.unresolved, func(s *step) bool {
+		// A coding agent's edits fail all the time, and it tries another way.
+		matters := !s.coding || s == a.blocker && !s.applied()
+		return matters && s.effect != EffectRead && !s.pending() && !maybe[s.attemptKey()]
+	})
 }
 
 // untouched is the reads of things that the agent left alone, where it changed
 // others of their kind or nothing at all. With any doubt about a step it is empty.
-func (a *account) untouched() []*step {
-	if len(a.uncertain) > 0 || a.run.Incomplete {
+func (a *analysis) untouched() []*step {
+	if len(a.uncertain) > 0 || len(a.gaps) > 0 || a.coding {
 		return nil
 	}
 	// A write can touch more than its target, so anything that it mentions is left out.
@@ -191,10 +220,12 @@ func tokens(s string) []string {
 	return strings.FieldsFunc(s, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
-func (a *account) reason(given card.Reason) card.Reason {
-	r := card.Reason{Code: card.CodeUnspecified, Summary: "The run ended with no failed call in its way."}
+func (a *analysis) reason(given card.Reason) card.Reason {
+	r := card.Reason{Code: card.CodeUnspecified, Summary: "No failed call stopped the run."}
 	switch b := a.blocker; {
-	case a.question != nil:
+	case len(a.pending) > 0:
+		r.Code, r.Summary = card.CodeApprovalRequired, "The agent needs approval to "+a.pendingTasks()+"."
+	case a.question != nil, a.run.Question != "":
 		r.Code, r.Summary = card.CodeRequiredInputMissing, "The agent asked the user and has no answer."
 	case b != nil:
 		r.Code, r.Summary = b.class, "The agent could not "+group{b}.do()+"."
@@ -203,22 +234,23 @@ func (a *account) reason(given card.Reason) card.Reason {
 			r.Summary = "The agent has no approval to " + group{b}.do() + "."
 		case b.class == card.CodePermissionDenied:
 			r.Summary = "The agent was refused when it tried to " + group{b}.do() + "."
-		case len(a.tries) >= MaxAttempts:
-			r.Code, r.Summary = card.CodeRetryExhausted, fmt.Sprintf("The agent failed %d times to %s.", len(a.tries), group{b}.do())
-		case b.uncertain():
+		case len(a.attempts) >= MaxAttempts:
+			r.Code, r.Summary = card.CodeRetryExhausted, fmt.Sprintf("The agent failed %d times to %s.", len(a.attempts), group{b}.do())
+		case b.uncertain() && !b.exited():
 			r.Summary = "The agent tried to " + group{b}.do() + ", and the call did not end cleanly."
 		}
 	case a.handover != nil:
 		r.Code, r.Summary = codeHandedOver, "The agent asked for a person to take over."
 	case a.modelError != "":
 		r.Code, r.Summary = classInterrupted, "The run broke off because a request to the model failed."
-	case strings.HasSuffix(a.run.LastWords, "?"):
+	case strings.HasSuffix(a.run.FinalMessage, "?"):
 		r.Code, r.Summary = card.CodeRequiredInputMissing, "The agent asked the user and has no answer."
 	}
 	r.Evidence = a.evidence()
 	if a.claim != "" {
 		// With no failure to explain the stop, the claim is the only reason there is.
-		if claim := "The agent's own claim, not checked: " + quoted(a.claim) + a.omissions(); a.blocker == nil && given.Summary == "" {
+		claim := "The agent's own claim, not checked: " + quoted(a.claim) + a.omissions()
+		if a.blocker == nil && given.Summary == "" {
 			r.Summary += " " + claim
 		} else {
 			r.Hypothesis = claim
@@ -228,8 +260,10 @@ func (a *account) reason(given card.Reason) card.Reason {
 	return r
 }
 
-// omissions points out changed things that the claim is silent on.
-func (a *account) omissions() string {
+func (a *analysis) pendingTasks() string { return list(clauses(a.pending, group.do)) }
+
+// omissions names the changed things that the claim does not mention.
+func (a *analysis) omissions() string {
 	omitted := things(filter(a.applied, func(s *step) bool {
 		t := s.subject()
 		return t.noun != "" && !owners[t.noun] && !strings.Contains(a.claim, strings.TrimPrefix(t.value, "#"))
@@ -240,12 +274,15 @@ func (a *account) omissions() string {
 	return " It does not name " + omitted + ", which the run has already changed."
 }
 
-func (a *account) evidence() string {
+func (a *analysis) evidence() string {
+	if len(a.pending) > 0 {
+		return "The run is paused before " + numbers(a.pending) + "."
+	}
 	if b := a.blocker; b != nil {
 		if b.result == card.ResultUnknown {
 			return fmt.Sprintf("%s has no result in step %d.", b.operation, b.number)
 		}
-		alike := filter(a.tries, func(s *step) bool { return s.error == b.error })
+		alike := filter(a.attempts, func(s *step) bool { return s.error == b.error })
 		return fmt.Sprintf("In %s, %s returned: %s", numbers(alike), b.operation, b.error)
 	}
 	if s := cmp.Or(a.question, a.handover); s != nil {
@@ -254,14 +291,14 @@ func (a *account) evidence() string {
 	return a.modelError
 }
 
-func (a *account) assumptions() []string {
-	turnedDown := filter(a.work, func(s *step) bool {
-		return s.effect == EffectWrite && s.call.Ending == Failed && !s.uncertain() && s.class != card.CodeApprovalRequired
+func (a *analysis) assumptions() []string {
+	declined := filter(a.work, func(s *step) bool {
+		return !s.coding && s.effect == EffectWrite && s.call.Outcome == Failed && !s.uncertain() && s.class != card.CodeApprovalRequired
 	})
-	if len(turnedDown) == 0 {
+	if len(declined) == 0 {
 		return nil
 	}
-	return []string{"A call that its tool turned down changed nothing (" + numbers(turnedDown) + ")."}
+	return []string{"A call that its tool turned down changed nothing (" + numbers(declined) + ")."}
 }
 
 // maxObjects bounds the objects of a run that changed thousands.
@@ -269,7 +306,7 @@ const maxObjects = 50
 
 // objects lists what was changed or was meant to be, so that the service can
 // tell when another card names the same thing.
-func (a *account) objects() []card.Object {
+func (a *analysis) objects() []card.Object {
 	var refs []string
 	for _, s := range a.work {
 		if t := s.subject(); s.effect != EffectRead && t.object && !t.masked() {

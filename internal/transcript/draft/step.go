@@ -1,4 +1,4 @@
-package transcript
+package draft
 
 import (
 	"cmp"
@@ -10,7 +10,7 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/truncate"
 )
 
-// step is a call as a card tells of it. Its text is masked.
+// step is a call as a card describes it. Its text is masked.
 type step struct {
 	call   *Call
 	number int
@@ -25,6 +25,10 @@ type step struct {
 	// amount is how much a write was for, and finding what a short result said.
 	amount, finding string
 
+	// changes are those of the call's [Work], most important first. coding is set if it has one.
+	changes []Change
+	coding  bool
+
 	result       card.Result
 	changed      *bool
 	error, class string
@@ -36,29 +40,33 @@ const (
 )
 
 func newStep(number int, call *Call, run *Run, opts *Options, m *masker) *step {
-	name, args := words(bareName(call.Name)), fields(call.Arguments)
-	s := &step{call: call, number: number, kind: kindOf(name), operation: m.quote(call.Name, maxTarget)}
-	s.effect = cmp.Or(call.Effect, opts.effectOf(call.Name), run.Hints[call.Name], run.Hints[bareName(call.Name)])
+	name, args := words(BareName(call.Name)), fields(call.Arguments)
+	s := &step{call: call, number: number, kind: kindOf(call.Name, name, args), operation: m.quote(call.Name, maxTarget)}
+	s.effect = cmp.Or(call.Effect, opts.effectOf(call.Name), run.Hints[call.Name], run.Hints[BareName(call.Name)])
+	if call.Work != nil && s.effect == EffectUnknown {
+		s.readWork(m)
+		return s
+	}
 	switch {
 	case s.kind != kindWork && s.effect != EffectWrite:
 		s.effect = EffectRead
 	case s.effect == EffectUnknown:
-		s.effect = effectOfCall(name, args)
+		s.effect = effectOfCall(name, call.Arguments, args)
 	default:
 		s.kind = kindWork
 	}
 
 	s.verb, s.object = "call", s.operation
 	switch {
-	case isShell(name):
-		s.verb, s.object = "run", "command"
-	case s.operation != call.Name || len(name) == 0 || jargon[name[0]]:
+	case s.operation != call.Name || len(name) == 0 || unixNames[name[0]]:
 	case readVerbs[name[0]] || writeVerbs[name[0]] || name[0] == "run":
 		s.verb, s.object = name[0], strings.Join(name[1:], " ")
 	}
 	switch {
 	case call.Target != "":
 		s.target = target{value: m.quote(call.Target, maxTarget), object: true}
+	case call.Work != nil && call.Work.Command != "":
+		s.target = target{value: m.quote(call.Work.Command, maxTarget)}
 	case s.kind == kindWork:
 		s.target = findTarget(name, args, m)
 	}
@@ -66,7 +74,7 @@ func newStep(number int, call *Call, run *Run, opts *Options, m *masker) *step {
 		s.amount = amount(args, m)
 	}
 
-	if call.Ending == Succeeded && (s.effect != EffectWrite || !refusesWrite(call.Output)) {
+	if call.Outcome == Succeeded && (s.effect != EffectWrite || !refusesWrite(call.Output)) {
 		s.succeed(name, args, m)
 	} else {
 		s.fail(m)
@@ -74,13 +82,17 @@ func newStep(number int, call *Call, run *Run, opts *Options, m *masker) *step {
 	return s
 }
 
+func gapStep(number int, reason string) *step {
+	return &step{call: &Call{}, number: number, kind: kindGap, object: reason, result: card.ResultUnknown}
+}
+
 func (s *step) succeed(name []string, args map[string]text, m *masker) {
 	s.result = card.ResultSuccess
-	if s.effect == EffectRead || s.effect == EffectWrite && !hadNoWork(s.call.Output) {
+	if s.effect == EffectRead || s.effect == EffectWrite && !isNoOp(s.call.Output) {
 		s.changed = new(s.effect == EffectWrite)
 	}
 	// What a read returns is data, and stays out. A write or a check reports on itself.
-	if s.effect != EffectWrite && !isProbe(name) {
+	if s.effect != EffectWrite && !isCheck(name) {
 		return
 	}
 	output := strings.TrimSpace(markup.ReplaceAllString(s.call.Output, ""))
@@ -88,6 +100,10 @@ func (s *step) succeed(name []string, args map[string]text, m *masker) {
 	switch {
 	case result != nil && s.effect == EffectWrite:
 		s.made = created(name, args, result, m)
+		// An approver may have changed the amount after the model wrote the call.
+		if paid := amount(result, m); s.amount != "" && strings.TrimRight(paid, "0123456789.") == strings.TrimRight(s.amount, "0123456789.") {
+			s.amount = paid
+		}
 		if isScalar(result["status"]) {
 			s.finding = "status: " + m.quote(string(result["status"]), maxFinding)
 		}
@@ -99,55 +115,72 @@ func (s *step) succeed(name []string, args map[string]text, m *masker) {
 
 func (s *step) fail(m *masker) {
 	s.result, s.error, s.class = card.ResultUnknown, "The run ended before the call returned.", classInterrupted
-	if s.call.Ending != NoResult {
+	switch s.call.Outcome {
+	case NoResult:
+	case Pending:
+		s.result, s.error, s.class = card.ResultFailed, "The call is waiting for approval.", card.CodeApprovalRequired
+	default:
 		s.result = card.ResultFailed
-		message := strings.TrimPrefix(gist(m.text(markup.ReplaceAllString(s.call.Output, ""))), "Error: ")
+		message := strings.TrimPrefix(keyLines(m.text(markup.ReplaceAllString(s.call.Output, ""))), "Error: ")
 		s.error = cmp.Or(truncate.Runes(message, maxError), "The tool reported a failure and gave no text.")
 		s.class = cmp.Or(s.call.Class, Classify(s.call.Output))
 	}
-	// A write that its tool turned down did nothing. A tool of unknown effect,
-	// such as a shell, may fail at its last line, unless it was never let start.
-	turnedDown := s.call.Ending == Failed && !brokeOff(s.class, s.call.Output) &&
+	// A write that its tool declined did nothing. A tool of unknown effect, such as
+	// a shell, may fail at its last line, unless it was denied approval to start.
+	declined := s.call.Outcome == Failed && !mayHaveStarted(s.class, s.call.Output) &&
 		(s.effect == EffectWrite || s.class == card.CodeApprovalRequired)
-	if s.effect == EffectRead || s.call.Ending == Rejected || turnedDown {
+	if s.effect == EffectRead || s.call.Outcome == Rejected || s.pending() || declined {
 		s.changed = new(false)
 	}
 }
 
 func (s *step) applied() bool   { return s.changed != nil && *s.changed }
 func (s *step) uncertain() bool { return s.changed == nil }
+
+// denied reports whether the call lacked permission or approval.
+func (s *step) denied() bool {
+	return s.class == card.CodePermissionDenied || s.class == card.CodeApprovalRequired
+}
+
+func (s *step) pending() bool   { return s.call.Outcome == Pending }
 func (s *step) succeeded() bool { return s.result == card.ResultSuccess }
 
-// attempt is the same for steps that try the same thing, whatever their other arguments.
-func (s *step) attempt() string { return s.call.Name + "\x00" + s.target.String() }
+// attemptKey is the same for steps that try the same thing, whatever their other arguments.
+func (s *step) attemptKey() string { return s.call.Name + "\x00" + s.target.String() }
 
 // subject is the thing to look at in order to see what the step did.
 func (s *step) subject() target { return cmp.Or(s.made, s.target) }
 
-// action tells of the step. earlier is the last failure of the same attempt, if any.
+// action describes the step. earlier is the last failure of the same attempt, if any.
 func (s *step) action(earlier *step) card.Action {
-	var told string
+	var description string
 	switch {
 	case s.kind == kindNote:
-		told = "Made a note to itself"
+		description = "Made a note to itself"
 	case s.kind == kindQuestion:
-		told = "Asked the user"
+		description = "Asked the user"
 	case s.kind == kindHandover:
-		told = "Asked for a person to take over"
+		description = "Asked for a person to take over"
+	case s.kind == kindGap:
+		description = "Calls may be missing from the transcript: " + s.object
+	case s.pending():
+		description = "Asked for approval to " + group{s}.do()
+	case s.coding && s.applied():
+		description = capital(s.appliedChanges())
 	case s.succeeded():
-		told = capital(group{s}.did())
+		description = capital(group{s}.did())
 	default:
-		told = "Tried to " + group{s}.do()
+		description = "Tried to " + group{s}.do()
 	}
 	if earlier != nil && oneLine(earlier.call.Arguments) != oneLine(s.call.Arguments) {
-		told += fmt.Sprintf(", with other arguments than in step %d", earlier.number)
+		description += fmt.Sprintf(", with other arguments than in step %d", earlier.number)
 	}
 	if s.finding != "" {
-		told += ": " + quoted(s.finding)
+		description += ": " + quoted(s.finding)
 	}
 	return card.Action{
 		Step:         s.number,
-		Action:       told,
+		Action:       description,
 		Operation:    s.operation,
 		Target:       s.subject().String(),
 		Actor:        s.call.Actor,
@@ -158,15 +191,15 @@ func (s *step) action(earlier *step) card.Action {
 	}
 }
 
-// group is steps of one tool and actor, which one clause can tell of.
+// group is steps of one tool and actor, which one clause can describe.
 type group []*step
 
 // groups gathers steps, in the order in which each group began.
 func groups(steps []*step) []group {
 	var all []group
-	index := map[[4]string]int{}
+	index := map[[5]string]int{}
 	for _, s := range steps {
-		key := [4]string{s.call.Name, s.call.Actor, s.subject().noun, s.amount}
+		key := [5]string{s.call.Name, s.call.Actor, s.subject().noun, s.amount, s.object}
 		if _, ok := index[key]; !ok {
 			index[key], all = len(all), append(all, nil)
 		}
@@ -187,6 +220,9 @@ func (g group) did() string {
 }
 
 func (g group) clause(verb string) string {
+	if g[0].coding {
+		return phrase(verb, g[0].object)
+	}
 	var values []string
 	for _, s := range g {
 		values = append(values, s.subject().value)

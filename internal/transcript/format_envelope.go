@@ -1,0 +1,55 @@
+package transcript
+
+import "cmp"
+
+// An envelope is an object around records: a request, a response, a benchmark's
+// result or a session.
+var (
+	// runKeys hold a whole run, so two of them in a file are two runs.
+	runKeys      = []string{"messages", "traj", "events", "contents"}
+	envelopeKeys = append(runKeys[:len(runKeys):len(runKeys)],
+		"simulations", "input", "output", "choices", "candidates", "data")
+)
+
+// wrapped returns the one record that an object holds, as a choice holds its message.
+func wrapped(record object) value {
+	for _, v := range []value{record.get("message"), record.get("payload"), record.object("output").get("message")} {
+		if v.isObject() {
+			return v
+		}
+	}
+	return nil
+}
+
+func isEnvelope(record object) bool {
+	for _, key := range envelopeKeys {
+		if record.get(key).isArray() {
+			return true
+		}
+	}
+	return wrapped(record) != nil
+}
+
+func readEnvelope(r *reader, envelope object) error {
+	r.addHints(envelope.objects("tools"))
+	r.noteTime(envelope.text("timestamp"))
+	r.run.Session = cmp.Or(envelope.text("session_id"), r.run.Session)
+	if envelope.get(runKeys...).isArray() {
+		r.runs++
+	}
+	if envelope.get("input").isString() {
+		r.say(true, envelope.text("input"))
+	}
+	for _, key := range envelopeKeys {
+		if list := envelope.get(key); list.isArray() {
+			if err := r.readValue(list); err != nil {
+				return err
+			}
+		}
+	}
+	// The log of a request may have the response beside it.
+	if response := envelope.object("response"); response.has("choices") {
+		return r.read([]object{response})
+	}
+	return r.readValue(wrapped(envelope))
+}

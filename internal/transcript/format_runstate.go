@@ -1,0 +1,59 @@
+package transcript
+
+import (
+	"slices"
+
+	"github.com/handoff-pipeline/handoff/internal/transcript/draft"
+)
+
+// The saved RunState of the OpenAI Agents SDK, in Python or JavaScript. Unlike
+// the history, it shows which calls wait for approval and which were rejected.
+
+func isRunState(record object) bool {
+	return record.has("$schemaVersion") && record.has("generated_items")
+}
+
+func readRunState(r *reader, state object) error {
+	r.runs++
+	if input := state.get("original_input"); input.isString() {
+		r.say(true, input.text())
+	} else if err := r.readValue(input); err != nil {
+		return err
+	}
+	if state.has("conversation_id", "previous_response_id") {
+		r.gap("it refers to history that is kept elsewhere")
+	}
+	// A handoff's filter can take items out of generated_items. Python keeps them all under session_items.
+	items := state.objects("generated_items")
+	if all := state.objects("session_items"); len(all) > len(items) {
+		items = all
+	}
+	decisions := state.object("context").object("approvals")
+	for _, item := range items {
+		raw := item.object("raw_item")
+		id := raw.text("call_id", "id")
+		switch {
+		case item.is("type", "tool_approval_item"):
+		case isResponsesResult(raw.text("type")) && r.open(id) != nil && wasRejected(decisions, r.open(id).Name, id):
+			r.result(id, draft.Rejected, rejection(resultText(raw.get("output"))))
+		default:
+			if err := r.read([]object{raw}); err != nil {
+				return err
+			}
+		}
+	}
+	for _, item := range state.object("current_step").object("data").objects("interruptions") {
+		raw := item.object("raw_item")
+		id := raw.text("call_id", "id")
+		if r.open(id) == nil { // The call is a nested agent's.
+			r.call(id, raw.text("name"), raw.text("arguments", "action", "operation"))
+		}
+		r.hold(id)
+	}
+	return nil
+}
+
+// wasRejected looks a call up in the decisions, which list call ids by tool.
+func wasRejected(decisions object, tool, id string) bool {
+	return slices.ContainsFunc(decisions.object(tool).get("rejected").list(), func(rejected value) bool { return rejected.text() == id })
+}

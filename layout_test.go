@@ -29,12 +29,12 @@ var layers = [][]string{
 	{"internal/state", "internal/outbound"},
 	{"notify"},
 	{"internal/transcript"},
-	{"internal/form"},
+	{"internal/form", "internal/natsclient"},
 	{"card"},
 	{"internal/askmask"},
 	{"internal/lenient", "internal/prose", "internal/charset"},
 	{"redact"},
-	{"internal/i18n", "internal/pull", "internal/secret", "internal/truncate"},
+	{"internal/i18n", "internal/retry", "internal/pull", "internal/secret", "internal/truncate"},
 }
 
 func within(pkg string, folders ...string) bool {
@@ -74,7 +74,7 @@ func TestImportsPointDown(t *testing.T) {
 	}
 	for pkg, imports := range ours(t, "Imports") {
 		for _, imported := range imports {
-			if layer(imported) < layer(pkg) || pkg == "client" && !within(imported, "card", "redact", "internal/form", "internal/transcript") {
+			if layer(imported) < layer(pkg) || pkg == "client" && !within(imported, "card", "redact", "internal/form", "internal/natsclient", "internal/retry", "internal/transcript", "internal/truncate") {
 				t.Errorf("%s imports %s", pkg, imported)
 			}
 		}

@@ -13,10 +13,12 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/retry"
 	"github.com/handoff-pipeline/handoff/redact"
 )
 
@@ -61,7 +63,7 @@ type Ticket struct {
 // It never means approval.
 var ErrClosed = errors.New("the card is closed")
 
-// RefusedError means that a card has no honest reading. Sending it again
+// RefusedError means that the service cannot read a card. Sending it again
 // unchanged will not help.
 type RefusedError struct {
 	Problems []card.Problem
@@ -70,12 +72,13 @@ type RefusedError struct {
 // Error lists the causes.
 func (e *RefusedError) Error() string { return "the card was refused: " + describe(e.Problems) }
 
-// transport makes single attempts. It marks a failure that may pass as [transient].
+// transport makes single attempts. A failure that is worth a retry is a
+// [retry.TemporaryError].
 type transport interface {
 	// send returns no verdict when the event is kept but not yet read.
 	send(ctx context.Context, e envelope) (*card.Verdict, error)
-	// await holds on for a while, and returns no answer if there is none yet.
-	await(ctx context.Context, t Ticket) (*card.Answer, error)
+	// poll waits for a while, and returns no answer if there is none yet.
+	poll(ctx context.Context, t Ticket) (*card.Answer, error)
 	withdraw(ctx context.Context, t Ticket) error
 	close()
 }
@@ -83,7 +86,7 @@ type transport interface {
 // Client sends cards and waits for answers. It is safe for concurrent use.
 type Client struct {
 	transport transport
-	sealer    sealer
+	encoder   encoder
 }
 
 // New returns a Client. The service need not be up yet.
@@ -92,7 +95,7 @@ func New(cfg Config) (*Client, error) {
 	if cfg.Redactor == nil {
 		cfg.Redactor = redact.Default()
 	}
-	c := &Client{sealer: sealer{
+	c := &Client{encoder: encoder{
 		redactor:   cfg.Redactor,
 		source:     cmp.Or(cfg.Source, "handoff-client"),
 		nameKey:    cfg.Token,
@@ -119,21 +122,21 @@ func (c *Client) Close() { c.transport.close() }
 // Send masks a copy of the card and hands it over. Once it returns nil the card
 // is kept, whatever happens to either side. A refusal is a [*RefusedError].
 //
-// Send rides out failures that may pass until the context's deadline, or for 30
+// Send retries temporary failures until the context's deadline, or for 30
 // seconds if it has none. Neither those retries nor another Send of the same
 // card through this Client opens a second card.
 func (c *Client) Send(ctx context.Context, handoff *card.Card) (Ticket, error) {
 	if handoff == nil {
 		return Ticket{}, errors.New("send: the card is nil")
 	}
-	e, err := c.sealer.seal(handoff)
+	e, err := c.encoder.encode(handoff)
 	if err != nil {
 		return Ticket{}, err
 	}
-	ctx, cancel := withPatience(ctx)
+	ctx, cancel := withDefaultTimeout(ctx)
 	defer cancel()
 	t := Ticket{Source: e.source, EventID: e.id}
-	err = retry(ctx, func() (err error) {
+	err = retry.Do(ctx, func() (err error) {
 		t.Verdict, err = c.transport.send(ctx, e)
 		return err
 	})
@@ -148,16 +151,17 @@ func (c *Client) Send(ctx context.Context, handoff *card.Card) (Ticket, error) {
 //
 // It waits through lost connections and restarts of the service until ctx ends;
 // the error then wraps the context's, and names the failure if the service was
-// out of reach. It returns [ErrClosed] when no answer will ever come, and a
+// unreachable. It returns [ErrClosed] when no answer will ever come, and a
 // [*RefusedError] when the card was refused after JetStream had kept it.
 func (c *Client) Wait(ctx context.Context, t Ticket) (card.Answer, error) {
 	if err := refusal(t.Verdict); err != nil {
 		return card.Answer{}, err
 	}
 	var answer *card.Answer
-	err := retry(ctx, func() (err error) {
-		if answer, err = c.transport.await(ctx, t); answer == nil && err == nil {
-			return errNotYet
+	err := retry.Do(ctx, func() (err error) {
+		answer, err = c.transport.poll(ctx, t)
+		if answer == nil && err == nil {
+			return retry.ErrNotYet
 		}
 		return err
 	})
@@ -171,12 +175,19 @@ func (c *Client) Wait(ctx context.Context, t Ticket) (card.Answer, error) {
 // [Client.Send] does, and withdrawing twice is harmless. It returns [ErrClosed]
 // if the card was answered or expired first.
 func (c *Client) Withdraw(ctx context.Context, t Ticket) error {
-	ctx, cancel := withPatience(ctx)
+	ctx, cancel := withDefaultTimeout(ctx)
 	defer cancel()
-	if err := retry(ctx, func() error { return c.transport.withdraw(ctx, t) }); err != nil {
+	if err := retry.Do(ctx, func() error { return c.transport.withdraw(ctx, t) }); err != nil {
 		return fmt.Errorf("withdraw: %w", err)
 	}
 	return nil
+}
+
+func withDefaultTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	if _, ok := ctx.Deadline(); ok {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, 30*time.Second)
 }
 
 func refusal(v *card.Verdict) error {

@@ -14,7 +14,7 @@ import (
 )
 
 func TestWaitOutlivesTheServiceAndTheAgent(t *testing.T) {
-	overBoth(t, "", func(s scene) {
+	overBoth(t, "", func(s fixture) {
 		ticket := s.send(refund("", "Nothing is paid"))
 		waited := make(chan error, 1)
 		go func() {
@@ -41,7 +41,7 @@ func TestWaitOutlivesTheServiceAndTheAgent(t *testing.T) {
 }
 
 func TestSilenceIsNotAnAnswer(t *testing.T) {
-	overBoth(t, "", func(s scene) {
+	overBoth(t, "", func(s fixture) {
 		ticket := s.send(refund("", "Nothing is paid"))
 		ctx, cancel := context.WithTimeout(s.Context(), 100*time.Millisecond)
 		defer cancel()
@@ -52,7 +52,7 @@ func TestSilenceIsNotAnAnswer(t *testing.T) {
 }
 
 func TestAnAnswerHoldsForItsRevisionAlone(t *testing.T) {
-	overBoth(t, "", func(s scene) {
+	overBoth(t, "", func(s fixture) {
 		first, second := s.send(refund("r-7", "The refund is 90 EUR")), s.send(refund("r-7", "The refund is 900 EUR"))
 		s.resolve(second, card.DecisionReject)
 		third := s.send(refund("r-7", "The refund is 9 EUR"))
@@ -68,7 +68,7 @@ func TestAnAnswerHoldsForItsRevisionAlone(t *testing.T) {
 }
 
 func TestWithdraw(t *testing.T) {
-	overBoth(t, "", func(s scene) {
+	overBoth(t, "", func(s fixture) {
 		ticket := s.send(refund("", "Nothing is paid"))
 		for range 2 {
 			if err := s.client.Withdraw(bounded(s.T), ticket); err != nil {
@@ -87,7 +87,7 @@ func TestWithdraw(t *testing.T) {
 }
 
 func TestARefusalNamesItsCause(t *testing.T) {
-	overBoth(t, "", func(s scene) {
+	overBoth(t, "", func(s fixture) {
 		ticket, sendErr := s.client.Send(bounded(s.T), refund("", " "))
 		_, waitErr := s.client.Wait(bounded(s.T), ticket)
 		if refusal, ok := errors.AsType[*client.RefusedError](waitErr); !ok || !strings.Contains(refusal.Error(), "current_state") {
@@ -100,7 +100,7 @@ func TestARefusalNamesItsCause(t *testing.T) {
 }
 
 func TestMaskingNeitherMergesNorSplitsCards(t *testing.T) {
-	overBoth(t, "", func(s scene) {
+	overBoth(t, "", func(s fixture) {
 		id := func(handoffID, state string) string { return s.send(refund(handoffID, state)).Verdict.ID }
 		first := id("", "Waiting for a@example.com")
 		if id("", "Waiting for a@example.com") != first {
@@ -123,7 +123,7 @@ func TestMaskingNeitherMergesNorSplitsCards(t *testing.T) {
 
 func TestTokens(t *testing.T) {
 	token := strings.Repeat("k7", 16)
-	overBoth(t, "tokens: [{name: billing, role: agent, token: "+token+"}]", func(s scene) {
+	overBoth(t, "tokens: [{name: billing, role: agent, token: "+token+"}]", func(s fixture) {
 		s.config.Agent, s.config.Token = "billing", token
 		s.client = connect(s.T, s.config)
 		if err := s.client.Withdraw(bounded(s.T), s.send(refund("", "Nothing is paid"))); err != nil {

@@ -21,8 +21,8 @@ type envelope struct {
 	body       []byte
 }
 
-// sealer turns cards into events that hold nothing unmasked.
-type sealer struct {
+// encoder turns cards into events that hold nothing unmasked.
+type encoder struct {
 	redactor *redact.Redactor
 	source   string
 	// nameKey keys the digests in masked names, which must outlive the process.
@@ -32,7 +32,7 @@ type sealer struct {
 	contentKey string
 }
 
-func (s sealer) seal(original *card.Card) (envelope, error) {
+func (enc encoder) encode(original *card.Card) (envelope, error) {
 	plain, err := json.Marshal(original)
 	if err != nil {
 		return envelope{}, fmt.Errorf("encode the card: %w", err)
@@ -46,12 +46,12 @@ func (s sealer) seal(original *card.Card) (envelope, error) {
 	}
 	// The service compares content, so two cards that differ only in what was
 	// taken out of them need a sendkey to stay two.
-	fingerprint, sendkey := digest(s.contentKey, plain), ""
-	if len(c.Mask(s.redactor)) > 0 {
+	fingerprint, sendkey := digest(enc.contentKey, plain), ""
+	if len(c.Mask(enc.redactor)) > 0 {
 		sendkey = fingerprint
 	}
-	c.HandoffID = s.maskName(original.HandoffID)
-	source := s.maskName(s.source)
+	c.HandoffID = enc.maskName(original.HandoffID)
+	source := enc.maskName(enc.source)
 
 	e, err := wrap(card.TypeRequested, source, sendkey, &c)
 	if err == nil && len(e.body) > card.MaxEventSize {
@@ -66,12 +66,12 @@ func (s sealer) seal(original *card.Card) (envelope, error) {
 
 // maskName masks an identifier and keeps it distinct. Otherwise the tasks of two
 // customers, named by their e-mail addresses, would be revisions of one card.
-func (s sealer) maskName(name string) string {
-	masked, found := s.redactor.Text(name)
+func (enc encoder) maskName(name string) string {
+	masked, found := enc.redactor.Text(name)
 	if len(found) == 0 {
 		return name
 	}
-	return masked + "-" + digest(s.nameKey, []byte(name))[:12]
+	return masked + "-" + digest(enc.nameKey, []byte(name))[:12]
 }
 
 func digest(key string, data []byte) string {
@@ -80,12 +80,7 @@ func digest(key string, data []byte) string {
 	return hex.EncodeToString(mac.Sum(nil)[:16])
 }
 
-// withdrawal is the data of a [card.TypeWithdrawn] event.
-type withdrawal struct {
-	EventID string `json:"event_id"`
-}
-
-func wrap[Data *card.Card | withdrawal](eventType, source, sendkey string, data Data) (envelope, error) {
+func wrap[Data *card.Card | card.Withdrawal](eventType, source, sendkey string, data Data) (envelope, error) {
 	e := event.New()
 	e.SetID(rand.Text())
 	e.SetType(eventType)

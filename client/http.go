@@ -18,11 +18,14 @@ import (
 	"github.com/cloudevents/sdk-go/v2/event"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/retry"
 )
 
 const (
-	// httpHold is the length of one long poll, short enough for common proxies.
-	httpHold     = 25 * time.Second
+	// httpPollTime is the length of one long poll, short enough for common proxies.
+	httpPollTime = 25 * time.Second
+	// replyTimeout is how long a reply may take, beyond the wait of a long poll.
+	replyTimeout = 10 * time.Second
 	maxReplySize = 8 * card.MaxEventSize
 )
 
@@ -30,7 +33,7 @@ type httpTransport struct {
 	client   *http.Client
 	handoffs string
 	token    string
-	hold     time.Duration
+	pollTime time.Duration
 }
 
 func newHTTPTransport(cfg Config) (*httpTransport, error) {
@@ -44,10 +47,10 @@ func newHTTPTransport(cfg Config) (*httpTransport, error) {
 		client:   cmp.Or(cfg.HTTPClient, http.DefaultClient),
 		handoffs: base.JoinPath("v1", "handoffs").String(),
 		token:    strings.TrimSpace(cfg.Token),
-		hold:     httpHold,
+		pollTime: httpPollTime,
 	}
 	if h.client.Timeout > 0 {
-		h.hold = min(h.hold, h.client.Timeout/2)
+		h.pollTime = min(h.pollTime, h.client.Timeout/2)
 	}
 	return h, nil
 }
@@ -64,13 +67,13 @@ func (h *httpTransport) send(ctx context.Context, e envelope) (*card.Verdict, er
 	return &v, nil
 }
 
-func (h *httpTransport) await(ctx context.Context, t Ticket) (*card.Answer, error) {
+func (h *httpTransport) poll(ctx context.Context, t Ticket) (*card.Answer, error) {
 	address, err := h.address(t)
 	if err != nil {
 		return nil, err
 	}
 	revision := t.Verdict.Revision
-	query := url.Values{"wait": {h.hold.String()}}
+	query := url.Values{"wait": {h.pollTime.String()}}
 	if revision > 0 {
 		query.Set("revision", strconv.Itoa(revision))
 	}
@@ -101,7 +104,8 @@ func (h *httpTransport) withdraw(ctx context.Context, t Ticket) error {
 	if err != nil {
 		return err
 	}
-	if _, err = r.handoff(); r.status == http.StatusConflict {
+	_, err = r.handoff()
+	if r.status == http.StatusConflict {
 		return fmt.Errorf("%w: %w", ErrClosed, err)
 	}
 	return err
@@ -116,11 +120,11 @@ func (h *httpTransport) address(t Ticket) (string, error) {
 	return h.handoffs + "/" + url.PathEscape(t.Verdict.ID), nil
 }
 
-// do returns any reply that another attempt would not improve.
+// do makes one request. A reply whose status calls for a retry becomes an error.
 func (h *httpTransport) do(ctx context.Context, method, address, contentType string, body []byte) (httpReply, error) {
 	timeout := replyTimeout
 	if method == http.MethodGet {
-		timeout += h.hold
+		timeout += h.pollTime
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -135,20 +139,21 @@ func (h *httpTransport) do(ctx context.Context, method, address, contentType str
 		req.Header.Set("Authorization", "Bearer "+h.token)
 	}
 	resp, err := h.client.Do(req)
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, http.ErrSchemeMismatch) {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	if untrusted || errors.Is(err, http.ErrSchemeMismatch) {
 		return httpReply{}, err
 	}
 	if err != nil {
-		return httpReply{}, transient{error: err}
+		return httpReply{}, retry.TemporaryError{Err: err}
 	}
 	defer resp.Body.Close()
 	r := httpReply{status: resp.StatusCode}
 	if r.body, err = io.ReadAll(io.LimitReader(resp.Body, maxReplySize)); err != nil {
-		return httpReply{}, transient{error: err}
+		return httpReply{}, retry.TemporaryError{Err: err}
 	}
 	if r.status >= http.StatusInternalServerError || r.status == http.StatusTooManyRequests || r.status == http.StatusRequestTimeout {
 		seconds, _ := strconv.Atoi(resp.Header.Get("Retry-After"))
-		return httpReply{}, transient{error: r.failure(), after: time.Duration(seconds) * time.Second}
+		return httpReply{}, retry.TemporaryError{Err: r.failure(), After: time.Duration(seconds) * time.Second}
 	}
 	return r, nil
 }

@@ -29,7 +29,7 @@ type Task struct {
 	Labels      map[string]string
 }
 
-// Recorder keeps a true account of one task. It is safe for concurrent use, and
+// Recorder keeps a record of the tool calls of one task. It is safe for concurrent use, and
 // a call that is still running, or that panicked, shows with an unknown result.
 type Recorder struct {
 	task     Task
@@ -37,7 +37,7 @@ type Recorder struct {
 
 	mu    sync.Mutex
 	calls []draft.Call
-	// updated is when the account last changed, which is the time of its cards.
+	// updated is when the record last changed, which is the time of its cards.
 	updated time.Time
 	// failures counts each attempt's failures since it last succeeded.
 	failures map[attempt]int
@@ -49,13 +49,13 @@ type Recorder struct {
 
 type attempt struct{ operation, target string }
 
-// Record starts the account of a task.
+// Record starts the record of a task.
 func (c *Client) Record(task Task) *Recorder {
 	task.ID = cmp.Or(task.ID, "task-"+strings.ToLower(rand.Text()[:12]))
 	task.Constraints, task.Labels = slices.Clone(task.Constraints), maps.Clone(task.Labels)
 	return &Recorder{
 		task:     task,
-		redactor: c.sealer.redactor,
+		redactor: c.encoder.redactor,
 		updated:  time.Now(),
 		failures: map[attempt]int{},
 		denied:   map[attempt]string{},
@@ -178,8 +178,8 @@ func (r *Recorder) Resume() {
 	r.need, r.updated = card.Reason{}, time.Now()
 }
 
-// Card builds a masked card from the account so far: the state, the reason, the
-// bans, and next steps that begin with a read. Add to it before sending if the
+// Card builds a masked card from the record so far: the state, the reason, what
+// not to repeat, and next steps that begin with a read. Add to it before sending if the
 // agent knows more, such as a hypothesis or an artifact.
 func (r *Recorder) Card() *card.Card {
 	r.mu.Lock()

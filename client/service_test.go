@@ -38,8 +38,8 @@ func connect(t *testing.T, cfg client.Config) *client.Client {
 	return c
 }
 
-// scene is a running service and an agent's client for it.
-type scene struct {
+// fixture is a running service and an agent's client for it.
+type fixture struct {
 	*testing.T
 	service *apptest.Service
 	config  client.Config
@@ -47,12 +47,12 @@ type scene struct {
 }
 
 // overBoth runs a test over HTTP and over NATS.
-func overBoth(t *testing.T, yaml string, test func(s scene)) {
+func overBoth(t *testing.T, yaml string, test func(s fixture)) {
 	t.Parallel()
 	for _, transport := range []string{"http", "nats"} {
 		t.Run(transport, func(t *testing.T) {
 			t.Parallel()
-			s := scene{T: t, service: apptest.Start(t, yaml)}
+			s := fixture{T: t, service: apptest.Start(t, yaml)}
 			s.config.Server = map[string]string{"http": s.service.URL, "nats": s.service.NATSURL}[transport]
 			s.client = connect(t, s.config)
 			test(s)
@@ -62,7 +62,7 @@ func overBoth(t *testing.T, yaml string, test func(s scene)) {
 
 // send returns a ticket with a verdict. NATS may give none on a busy machine,
 // and then sending again is as safe as it is for any agent.
-func (s scene) send(c *card.Card) client.Ticket {
+func (s fixture) send(c *card.Card) client.Ticket {
 	s.Helper()
 	for ctx := bounded(s.T); ; {
 		ticket, err := s.client.Send(ctx, c)
@@ -75,7 +75,7 @@ func (s scene) send(c *card.Card) client.Ticket {
 	}
 }
 
-func (s scene) resolve(ticket client.Ticket, decision card.Decision) {
+func (s fixture) resolve(ticket client.Ticket, decision card.Decision) {
 	s.Helper()
 	body := fmt.Appendf(nil, `{"by":"on-call","decision":%q,"note":"checked","revision":%d}`, decision, ticket.Verdict.Revision)
 	apptest.Must[card.Handoff](s.service, "", http.MethodPost, "/v1/handoffs/"+ticket.Verdict.ID+"/resolve", body)

@@ -70,7 +70,7 @@ func TestRetriesSendTheSameMaskedEvent(t *testing.T) {
 	}
 }
 
-func TestFailuresThatWillNotPassAreNotRetried(t *testing.T) {
+func TestPermanentFailuresAreNotRetried(t *testing.T) {
 	for want, step := range map[string]func(http.ResponseWriter){
 		"HTTP 401: give a token": reply(http.StatusUnauthorized, `{"errors":[{"message":"give a token"}]}`),
 		"check the server's URL": reply(http.StatusOK, "<html>Welcome</html>"),

@@ -1,4 +1,4 @@
-// Command handoff carries an AI agent's plea for help to a person, carries the
+// Command handoff carries an AI agent's request for help to a person, carries the
 // answer back, and keeps a record that an auditor can replay.
 package main
 
@@ -34,7 +34,7 @@ func main() {
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:     "handoff",
-		Short:   "Carry an AI agent's plea for help to a person, and the answer back",
+		Short:   "Carry an AI agent's request for help to a person, and the answer back",
 		Example: "  handoff demo",
 		Version: version(), SilenceErrors: true, SilenceUsage: true,
 	}

@@ -61,7 +61,8 @@ func (r *remote) bearer() string { return cmp.Or(r.token, os.Getenv("HANDOFF_TOK
 func (r *remote) client() (*client.Client, error) {
 	server := r.url()
 	if r.natsURL != "" {
-		if server = r.natsURL; !strings.Contains(server, "://") {
+		server = r.natsURL
+		if !strings.Contains(server, "://") {
 			server = "nats://" + server
 		}
 	}

@@ -5,20 +5,17 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 	"github.com/spf13/cobra"
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/client"
-	"github.com/handoff-pipeline/handoff/internal/broker"
-	"github.com/handoff-pipeline/handoff/internal/secret"
+	"github.com/handoff-pipeline/handoff/internal/natsclient"
 )
 
 // verdictWait is how long send waits for the service to read an event from JetStream.
@@ -101,37 +98,15 @@ func (r *remote) submit(ctx context.Context, body []byte, eventID string) (clien
 	return client.Ticket{Verdict: &v}, err
 }
 
-func (r *remote) publish(ctx context.Context, body []byte, eventID string) (ticket client.Ticket, err error) {
-	c := broker.Config{URL: r.natsURL, Prefix: r.prefix, Token: secret.New(r.bearer())}
-	// The server says "no" out of band, and would leave the publish to time out.
-	ctx, refused := context.WithCancel(ctx)
-	defer refused()
-	conn, err := broker.Connect(c, nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) { refused() }))
+func (r *remote) publish(ctx context.Context, body []byte, eventID string) (client.Ticket, error) {
+	conn, err := natsclient.Connect(natsclient.Config{URL: r.natsURL, Token: r.bearer(), Agent: r.agent, Prefix: r.prefix})
 	if err != nil {
-		return ticket, err
+		return client.Ticket{}, err
 	}
 	defer conn.Close()
-	js, err := jetstream.New(conn)
-	if err != nil {
-		return ticket, err
-	}
 	// The verdict is asked for by event id, so a bare card is given one.
-	msg := &nats.Msg{Subject: c.Names().Events(r.agent), Header: nats.Header{"Idempotency-Key": {cmp.Or(eventID, rand.Text())}}, Data: body}
-	event := card.ReadMessage(msg.Header, body).Event
-	ticket = client.Ticket{Source: event.Source, EventID: event.ID}
-	if _, err := js.PublishMsg(ctx, msg); errors.Is(conn.LastError(), nats.ErrPermissionViolation) {
-		return ticket, fmt.Errorf("publishing on %s is not allowed; with a token, give its agent's name with --agent, and check --prefix", msg.Subject)
-	} else if err != nil {
-		return ticket, fmt.Errorf("publish on %s: %w", msg.Subject, err)
-	}
-	inquiry, err := json.Marshal(card.Inquiry{Source: event.Source, EventID: event.ID, Wait: verdictWait.String(), Until: "verdict"})
-	if err != nil {
-		return ticket, err
-	}
-	// The event is kept, so a service that does not reply is no failure.
-	var reply card.Reply
-	if m, err := conn.Request(c.Names().Answers(r.agent), inquiry, 2*verdictWait); err == nil && json.Unmarshal(m.Data, &reply) == nil {
-		ticket.Verdict = reply.Verdict
-	}
-	return ticket, nil
+	header := nats.Header{"Idempotency-Key": {cmp.Or(eventID, rand.Text())}}
+	event := card.ReadMessage(header, body).Event
+	verdict, err := conn.Send(ctx, natsclient.Event{Source: event.Source, ID: event.ID, Header: header, Body: body}, verdictWait)
+	return client.Ticket{Source: event.Source, EventID: event.ID, Verdict: verdict}, err
 }

@@ -19,10 +19,10 @@ func stormCommand() *cobra.Command {
 	takeoverFlag(claim, act)
 	release, act := stormActCommand("release", "Let go of a storm and the cards that you hold in it")
 	takeoverFlag(release, act)
-	goOn, act := stormActCommand("continue", "Let every card continue that changed nothing and asks for neither approval nor input")
-	goOn.Flags().Uint64Var(&act.Version, "version", 0, "the storm's version whose counts you read, as storm list gives it")
-	cobra.CheckErr(goOn.MarkFlagRequired("version"))
-	cmd.AddCommand(stormListCommand(), claim, release, goOn)
+	resume, act := stormActCommand("continue", "Let every card continue that changed nothing and asks for neither approval nor input")
+	resume.Flags().Uint64Var(&act.Version, "version", 0, "the storm's version whose counts you read, as storm list gives it")
+	cobra.CheckErr(resume.MarkFlagRequired("version"))
+	cmd.AddCommand(stormListCommand(), claim, release, resume)
 	return cmd
 }
 

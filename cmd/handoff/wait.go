@@ -59,7 +59,7 @@ func await(cmd *cobra.Command, service *remote, ticket client.Ticket, timeout ti
 	case errors.Is(err, client.ErrClosed):
 		return &exit{exitStop, err}
 	case err != nil && ctx.Err() != nil:
-		// Of the cause, only a failure to reach the service is news.
+		// Leave out the context's error, and keep any failure to reach the service.
 		return &exit{exitNoAnswer, errors.New("no answer yet, which is not approval" + strings.TrimPrefix(err.Error(), ctx.Err().Error()))}
 	case err != nil:
 		return err

@@ -3,26 +3,25 @@ package demo
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"embed"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"time"
 
-	cloudevents "github.com/cloudevents/sdk-go/v2/event"
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/client"
 	"github.com/handoff-pipeline/handoff/internal/app"
-	"github.com/handoff-pipeline/handoff/internal/broker"
 	"github.com/handoff-pipeline/handoff/internal/config"
+	"github.com/handoff-pipeline/handoff/internal/natsclient"
 )
 
 //go:embed cards
@@ -38,8 +37,8 @@ routes:
 `
 
 const (
-	source   = "/demo"
-	patience = 30 * time.Second
+	source  = "/demo"
+	timeout = 30 * time.Second
 )
 
 // scene is one event of the demo.
@@ -75,29 +74,22 @@ func Run(ctx context.Context, opts Options) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(data)) }()
-	d := &demo{Options: opts, names: c.NATS.Names(), console: make(console, len(scenes()))}
+	d := &demo{Options: opts, console: make(console, len(scenes()))}
 	d.service, err = app.Start(ctx, app.Options{Config: c, Data: data, Listen: opts.Listen, NATSListen: "127.0.0.1:0", Console: d.console, Logger: opts.Logger})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, d.service.Close()) }()
-	if d.conn, err = nats.Connect(d.service.NATSURL); err != nil {
-		return err
-	}
-	defer d.conn.Close()
 	return d.play(ctx)
 }
 
 type demo struct {
 	Options
-	names   broker.Names
 	console console
 	service *app.App
-	conn    *nats.Conn
 }
 
-// console hands over the messages of the console destinations, and drops those
-// that nobody is there to take.
+// console receives the messages of the console destinations, and drops them when it is full.
 type console chan string
 
 func (c console) Write(message []byte) (int, error) {
@@ -119,7 +111,8 @@ func (d *demo) play(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if counts[v.Outcome]++; first == nil {
+		counts[v.Outcome]++
+		if first == nil {
 			first = v
 		}
 		d.say("\n━━ %d. %s\n━━ %s: %s\n", i+1, s.title, v.Outcome, v.ID)
@@ -130,7 +123,7 @@ func (d *demo) play(ctx context.Context) error {
 		select {
 		case message := <-d.console:
 			d.say("%s", bytes.TrimSpace([]byte(message)))
-		case <-time.After(patience):
+		case <-time.After(timeout):
 			return fmt.Errorf("card %s was not delivered", v.ID)
 		}
 	}
@@ -144,45 +137,25 @@ func (d *demo) play(ctx context.Context) error {
 	return d.agent(ctx, scenes()[0])
 }
 
-// publish sends a scene's event as any NATS client could, and asks for its verdict.
+// publish sends a scene's event in CloudEvents' binary mode, and returns its verdict.
 func (d *demo) publish(ctx context.Context, s scene) (*card.Verdict, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
 	data, err := cards.ReadFile("cards/" + s.file)
 	if err != nil {
 		return nil, err
 	}
 	data = bytes.ReplaceAll(data, []byte("MADE_UP_TOKEN"), []byte(rand.Text()))
-	event := cloudevents.New()
-	event.SetID(s.eventID)
-	event.SetSource(source)
-	event.SetType(card.TypeRequested)
-	if json.Valid(data) {
-		err = event.SetData(cloudevents.ApplicationJSON, json.RawMessage(data))
-	} else {
-		err = event.SetData("application/yaml", data)
-	}
-	body, failure := json.Marshal(event)
-	js, unusable := jetstream.New(d.conn)
-	if err := errors.Join(err, failure, unusable); err != nil {
-		return nil, err
-	}
-	if _, err := js.Publish(ctx, d.names.Events(s.agent), body); err != nil {
-		return nil, err
-	}
-	inquiry, err := json.Marshal(card.Inquiry{Source: source, EventID: s.eventID, Wait: patience.String(), Until: "verdict"})
+	header := nats.Header{"ce-specversion": {"1.0"}, "ce-type": {card.TypeRequested}, "ce-source": {source}, "ce-id": {s.eventID}}
+	header.Set("Content-Type", "application/"+path.Ext(s.file)[1:])
+	conn, err := natsclient.Connect(natsclient.Config{URL: d.service.NATSURL, Agent: s.agent})
 	if err != nil {
 		return nil, err
 	}
-	m, err := d.conn.RequestWithContext(ctx, d.names.Answers(s.agent), inquiry)
-	if err != nil {
-		return nil, err
+	defer conn.Close()
+	verdict, err := conn.Send(ctx, natsclient.Event{Source: source, ID: s.eventID, Header: header, Body: data}, timeout)
+	if verdict == nil {
+		return nil, cmp.Or(err, fmt.Errorf("event %s got no verdict", s.eventID))
 	}
-	var reply card.Reply
-	if err := json.Unmarshal(m.Data, &reply); err != nil || reply.Verdict == nil {
-		return nil, errors.Join(fmt.Errorf("event %s got no verdict", s.eventID), err)
-	}
-	return reply.Verdict, nil
+	return verdict, nil
 }
 
 // agent waits for its answer through the SDK, acts on it, and lets the service

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// maxSend is how long a model is kept waiting for a service that is down.
-	maxSend = 15 * time.Second
+	// sendTimeout is how long a model is kept waiting for a service that is down.
+	sendTimeout = 15 * time.Second
 	// minWait leaves a fetch the time for one round trip.
 	minWait = time.Second
 )
@@ -30,8 +30,8 @@ type withdrawInput struct {
 	Ticket string `json:"ticket" jsonschema:"The ticket that hand_off returned."`
 }
 
-// standing is the result of get_answer and withdraw.
-type standing struct {
+// answerResult is the result of get_answer and withdraw.
+type answerResult struct {
 	Status   string        `json:"status" jsonschema:"answered, not_yet, closed or withdrawn"`
 	Next     string        `json:"next" jsonschema:"What to do now."`
 	Decision card.Decision `json:"decision,omitempty" jsonschema:"continue, done or reject"`
@@ -40,10 +40,10 @@ type standing struct {
 	Detail   string        `json:"detail,omitempty"`
 }
 
-func (s *Server) getAnswer(ctx context.Context, _ *sdk.CallToolRequest, in answerInput) (*sdk.CallToolResult, standing, error) {
+func (s *Server) getAnswer(ctx context.Context, _ *sdk.CallToolRequest, in answerInput) (*sdk.CallToolResult, answerResult, error) {
 	ticket, err := parseTicket(in.Ticket)
 	if err != nil {
-		return nil, standing{}, err
+		return nil, answerResult{}, err
 	}
 	wait := s.MaxWait
 	if in.WaitSeconds != nil && *in.WaitSeconds < wait.Seconds() {
@@ -54,17 +54,17 @@ func (s *Server) getAnswer(ctx context.Context, _ *sdk.CallToolRequest, in answe
 	answer, err := s.Client.Wait(ctx, ticket)
 	switch {
 	case err == nil:
-		return nil, standing{Status: "answered", Next: advice(answer.Decision), Decision: answer.Decision, Note: answer.Note, By: answer.By}, nil
+		return nil, answerResult{Status: "answered", Next: advice(answer.Decision), Decision: answer.Decision, Note: answer.Note, By: answer.By}, nil
 	case errors.Is(err, client.ErrClosed):
-		return nil, standing{Status: "closed", Next: "This ticket will get no answer. This is not approval: do not go on.", Detail: err.Error()}, nil
+		return nil, answerResult{Status: "closed", Next: "This ticket will get no answer. This is not approval: do not go on.", Detail: err.Error()}, nil
 	case errors.Is(err, context.DeadlineExceeded):
-		notYet := standing{Status: "not_yet", Next: "There is no answer yet. This is not approval: do not go on. Call get_answer again, or end your turn."}
+		notYet := answerResult{Status: "not_yet", Next: "There is no answer yet. This is not approval: do not go on. Call get_answer again, or end your turn."}
 		if err.Error() != context.DeadlineExceeded.Error() {
-			notYet.Detail = "The service is out of reach: " + err.Error()
+			notYet.Detail = "The service is unreachable: " + err.Error()
 		}
 		return nil, notYet, nil
 	}
-	return nil, standing{}, fmt.Errorf("no answer, which is not approval: %w", err)
+	return nil, answerResult{}, fmt.Errorf("no answer, which is not approval: %w", err)
 }
 
 func advice(decision card.Decision) string {
@@ -78,20 +78,20 @@ func advice(decision card.Decision) string {
 	}
 }
 
-func (s *Server) withdraw(ctx context.Context, _ *sdk.CallToolRequest, in withdrawInput) (*sdk.CallToolResult, standing, error) {
+func (s *Server) withdraw(ctx context.Context, _ *sdk.CallToolRequest, in withdrawInput) (*sdk.CallToolResult, answerResult, error) {
 	ticket, err := parseTicket(in.Ticket)
 	if err != nil {
-		return nil, standing{}, err
+		return nil, answerResult{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, min(s.MaxWait, maxSend))
+	ctx, cancel := context.WithTimeout(ctx, min(s.MaxWait, sendTimeout))
 	defer cancel()
 	switch err := s.Client.Withdraw(ctx, ticket); {
 	case errors.Is(err, client.ErrClosed):
-		return nil, standing{Status: "closed", Next: "It is too late to withdraw. Call get_answer, and respect any decision.", Detail: err.Error()}, nil
+		return nil, answerResult{Status: "closed", Next: "It is too late to withdraw. Call get_answer, and respect any decision.", Detail: err.Error()}, nil
 	case err != nil:
-		return nil, standing{}, err
+		return nil, answerResult{}, err
 	}
-	return nil, standing{Status: "withdrawn", Next: "Nobody will answer this card. This is not approval."}, nil
+	return nil, answerResult{Status: "withdrawn", Next: "Nobody will answer this card. This is not approval."}, nil
 }
 
 // formatTicket writes id:revision:event:source, which a model copies more surely than JSON.

@@ -11,8 +11,8 @@ import (
 	"github.com/handoff-pipeline/handoff/client"
 )
 
-// report is the result of hand_off and check_card.
-type report struct {
+// cardResult is the result of hand_off and check_card.
+type cardResult struct {
 	// Status is sent, valid, refused or unconfirmed.
 	Status string `json:"status"`
 	// Next tells the model what to do now.
@@ -25,7 +25,7 @@ type report struct {
 	Repairs  []card.Problem `json:"repairs,omitempty"`
 }
 
-func (r report) result() (*sdk.CallToolResult, error) {
+func (r cardResult) result() (*sdk.CallToolResult, error) {
 	encoded, err := json.Marshal(r)
 	if err != nil {
 		return nil, err
@@ -37,12 +37,12 @@ func (r report) result() (*sdk.CallToolResult, error) {
 	}, nil
 }
 
-func refused(problems []card.Problem) report {
-	return report{Status: "refused", Next: "Nobody has this card. Fix these errors and call hand_off with the whole card.", Errors: problems}
+func refused(problems []card.Problem) cardResult {
+	return cardResult{Status: "refused", Next: "Nobody has this card. Fix these errors and call hand_off with the whole card.", Errors: problems}
 }
 
 // review reads a card as the service will. The card comes back masked, or nil if refused.
-func (s *Server) review(arguments json.RawMessage) (*card.Card, report) {
+func (s *Server) review(arguments json.RawMessage) (*card.Card, cardResult) {
 	reading := card.Read(arguments)
 	if reading.Card == nil || len(reading.Errors) > 0 {
 		if reading.Withdrawal != nil {
@@ -51,7 +51,7 @@ func (s *Server) review(arguments json.RawMessage) (*card.Card, report) {
 		return nil, refused(reading.Errors)
 	}
 	masked := reading.Card.Mask(s.Redactor)
-	return reading.Card, report{Warnings: card.Review(reading.Card, masked), Repairs: reading.Repairs}
+	return reading.Card, cardResult{Warnings: card.Review(reading.Card, masked), Repairs: reading.Repairs}
 }
 
 func (s *Server) checkCard(_ context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
@@ -70,7 +70,7 @@ func (s *Server) handOff(ctx context.Context, req *sdk.CallToolRequest) (*sdk.Ca
 	if c == nil {
 		return r.result()
 	}
-	ctx, cancel := context.WithTimeout(ctx, min(s.MaxWait, maxSend))
+	ctx, cancel := context.WithTimeout(ctx, min(s.MaxWait, sendTimeout))
 	defer cancel()
 	// The client gets the card unmasked, to keep apart cards that mask alike.
 	ticket, err := s.Client.Send(ctx, card.Read(req.Params.Arguments).Card)
@@ -78,7 +78,7 @@ func (s *Server) handOff(ctx context.Context, req *sdk.CallToolRequest) (*sdk.Ca
 		return refused(refusal.Problems).result()
 	}
 	if err != nil {
-		return report{
+		return cardResult{
 			Status: "unconfirmed",
 			Next:   "Assume that nobody has this card, and do not go on with the task. Calling hand_off again with the same card is safe. If that fails too, tell the user.",
 			Errors: []card.Problem{{Rule: "not_sent", Message: err.Error()}},

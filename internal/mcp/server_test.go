@@ -152,7 +152,7 @@ func TestCallsReturnWhileTheServiceIsDown(t *testing.T) {
 	if r := h.want("hand_off", sloppy, "unconfirmed"); !r.failed || r.Ticket != "" {
 		t.Errorf("hand_off returned %s", r.text)
 	}
-	if r := h.want("get_answer", `{"ticket":"c1:1:e1:s","wait_seconds":1e300}`, "not_yet"); !strings.Contains(r.Detail, "out of reach") {
+	if r := h.want("get_answer", `{"ticket":"c1:1:e1:s","wait_seconds":1e300}`, "not_yet"); !strings.Contains(r.Detail, "unreachable") {
 		t.Errorf("get_answer returned %s", r.text)
 	}
 }

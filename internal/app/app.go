@@ -30,7 +30,10 @@ type Options struct {
 	Config *config.Config
 	Data   string
 	// Listen and NATSListen are addresses, whose port may be 0 for any.
+	// With no NATSListen, the embedded server has no socket.
 	Listen, NATSListen string
+	// Listener, if set, takes HTTP in place of a socket at Listen.
+	Listener net.Listener
 	// Secret is the installation's. If it is empty, the data folder's is used.
 	Secret []byte
 	// Console takes the cards of console destinations.

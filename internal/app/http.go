@@ -22,7 +22,7 @@ const shutdownTime = 5 * time.Second
 // checkExposure refuses to let others reach a service that asks nobody who they are.
 func (a *App) checkExposure(c *config.Config) error {
 	addresses := []string{a.opts.Listen}
-	if a.opts.Config.NATS.URL == "" {
+	if a.opts.Config.NATS.URL == "" && a.opts.NATSListen != "" {
 		addresses = append(addresses, a.opts.NATSListen)
 	}
 	for _, address := range addresses {
@@ -46,7 +46,10 @@ func (a *App) listen(context.Context) (err error) {
 		}
 		a.tls = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
 	}
-	if a.listener, err = net.Listen("tcp", a.opts.Listen); err != nil {
+	if a.listener = a.opts.Listener; a.listener == nil {
+		a.listener, err = net.Listen("tcp", a.opts.Listen)
+	}
+	if err != nil {
 		return fmt.Errorf("cannot listen for HTTP on %s; choose another address with --listen: %w", a.opts.Listen, err)
 	}
 	a.onClose(func() error {

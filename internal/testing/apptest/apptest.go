@@ -4,6 +4,7 @@ package apptest
 import (
 	"bytes"
 	"context"
+	"net/http"
 	"strings"
 	"sync"
 	"testing"
@@ -24,6 +25,9 @@ type Service struct {
 
 	t       testing.TB
 	options app.Options
+	client  *http.Client
+	// virtual is set in virtual time, where the service has no sockets.
+	virtual bool
 }
 
 // Start runs a service with a configuration, given as YAML, in a new folder.
@@ -35,9 +39,14 @@ func Start(t testing.TB, yaml string) *Service {
 // StartIn is [Start] on a folder that may have been used before.
 func StartIn(t testing.TB, data, yaml string) *Service {
 	t.Helper()
-	s := &Service{Data: data, t: t}
+	return start(&Service{Data: data, t: t, client: http.DefaultClient}, yaml)
+}
+
+func start(s *Service, yaml string) *Service {
+	t := s.t
+	t.Helper()
 	s.options = app.Options{
-		Config: s.parse(yaml), Data: data, Listen: "127.0.0.1:0", NATSListen: "127.0.0.1:0",
+		Config: s.parse(yaml), Data: s.Data, Listen: "127.0.0.1:0", NATSListen: "127.0.0.1:0",
 		Console: &s.Output, Logger: zerolog.New(&s.Output).With().Timestamp().Logger(),
 	}
 	s.Resume()
@@ -50,7 +59,7 @@ func StartIn(t testing.TB, data, yaml string) *Service {
 	})
 	// It comes back on the same ports, as a real one would.
 	_, s.options.Listen, _ = strings.Cut(s.URL, "://")
-	if s.NATSURL != "" {
+	if s.NATSURL != "" && !s.virtual {
 		_, s.options.NATSListen, _ = strings.Cut(s.NATSURL, "://")
 	}
 	return s
@@ -76,6 +85,9 @@ func (s *Service) Stop() {
 // Resume starts a stopped service again, on the same folder and ports.
 func (s *Service) Resume() {
 	s.t.Helper()
+	if s.virtual {
+		s.usePipes()
+	}
 	started, err := app.Start(context.Background(), s.options)
 	if err != nil {
 		s.t.Fatalf("start the service: %v", err)

@@ -52,7 +52,7 @@ func (s *Service) Call(token, method, path string, body []byte) (int, []byte) {
 		r.Header.Set("Authorization", "Bearer "+token)
 	}
 	r.Close = true // A kept connection would not survive a restart.
-	reply, err := http.DefaultClient.Do(r)
+	reply, err := s.client.Do(r)
 	if err != nil {
 		s.t.Fatal(err)
 	}

@@ -67,7 +67,7 @@ type Server struct {
 	oauth    *httptest.Server
 
 	mu      sync.Mutex
-	changed chan struct{} // closed and replaced whenever anything is recorded
+	changed chan struct{} // made by whoever waits, and closed when anything is recorded
 	hook    Hook
 	mails   []Mail
 	tries   map[string]int
@@ -78,7 +78,7 @@ type Server struct {
 
 // New starts a server. The caller must close it.
 func New(options Options) (*Server, error) {
-	s := &Server{Host: "127.0.0.1", options: options, served: make(chan struct{}), changed: make(chan struct{}), tries: map[string]int{}}
+	s := &Server{Host: "127.0.0.1", options: options, served: make(chan struct{}), tries: map[string]int{}}
 	s.smtp = smtp.NewServer(smtp.BackendFunc(s.newSession))
 	s.smtp.Domain = "mail.test"
 	s.smtp.EnableSMTPUTF8 = options.SMTPUTF8
@@ -173,6 +173,9 @@ func (s *Server) Counts() Counts {
 func (s *Server) Wait(ctx context.Context, holds func() bool) error {
 	for {
 		s.mu.Lock()
+		if s.changed == nil {
+			s.changed = make(chan struct{})
+		}
 		changed := s.changed
 		s.mu.Unlock()
 		if holds() {
@@ -191,6 +194,8 @@ func (s *Server) change(f func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f()
-	close(s.changed)
-	s.changed = make(chan struct{})
+	if s.changed != nil {
+		close(s.changed)
+		s.changed = nil
+	}
 }

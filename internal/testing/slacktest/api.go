@@ -170,10 +170,10 @@ var eventType = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 func flag(value string) bool { return value == "true" || value == "1" }
 
 // read makes a message of a call's arguments.
-func read(c Call) (Message, *violation) {
+func (s *Server) read(c Call) (Message, *violation) {
 	arg := c.Args.Get
 	m := Message{
-		Channel: arg("channel"), Text: arg("text"), At: time.Now(), Webhook: c.Method == MethodWebhook,
+		Channel: arg("channel"), Text: arg("text"), At: s.now(), Webhook: c.Method == MethodWebhook,
 		Unfurls: arg("unfurl_links") != "false" || arg("unfurl_media") != "false",
 	}
 	if blocks := arg("blocks"); blocks != "" && blocks != "[]" {
@@ -197,7 +197,7 @@ func read(c Call) (Message, *violation) {
 }
 
 func (s *Server) post(c Call) reply {
-	m, v := read(c)
+	m, v := s.read(c)
 	if v != nil {
 		return s.reject(c, v)
 	}
@@ -219,7 +219,7 @@ func (s *Server) post(c Call) reply {
 }
 
 func (s *Server) update(c Call) reply {
-	m, v := read(c)
+	m, v := s.read(c)
 	old, found := s.current[c.Args.Get("ts")]
 	switch {
 	case !found || old.Channel != m.Channel:
@@ -240,7 +240,7 @@ func (s *Server) update(c Call) reply {
 }
 
 func (s *Server) postEphemeral(c Call) reply {
-	m, v := read(c)
+	m, v := s.read(c)
 	if v != nil {
 		return s.reject(c, v)
 	}

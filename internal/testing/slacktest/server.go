@@ -45,13 +45,14 @@ type Server struct {
 	closing sync.Once
 
 	mu            sync.Mutex
-	changed       chan struct{} // closed and replaced whenever anything is recorded
+	changed       chan struct{} // made by whoever waits, and closed when anything is recorded
 	before, after Hook
 	scopes        []string
 	channels      map[string]ChannelState
 	limiters      map[string]*rate.Limiter // nil unless rates are enforced
 	calls         map[string]int
 	clock         time.Time
+	now           func() time.Time
 
 	posts, updates, ephemerals []Message
 	current                    map[string]Message // by timestamp, as last edited
@@ -67,9 +68,9 @@ func New() *Server {
 		Token:         "xoxb-" + rand.Text(),
 		AppToken:      "xapp-" + rand.Text(),
 		SigningSecret: rand.Text(),
+		now:           time.Now,
 		hookKey:       rand.Text(),
 		closed:        make(chan struct{}),
-		changed:       make(chan struct{}),
 		scopes:        []string{"chat:write", "channels:history", "groups:history", "channels:read", "groups:read", "im:write", "im:history", "im:read"},
 		channels:      map[string]ChannelState{},
 		calls:         map[string]int{},
@@ -118,6 +119,13 @@ const (
 // SetChannel changes a channel's state.
 func (s *Server) SetChannel(id string, state ChannelState) {
 	s.change(func() { s.channels[id] = state })
+}
+
+// UseClock makes the server fit for a client in virtual time: it dates messages and
+// counts rates by that clock, and closes each connection after its reply.
+func (s *Server) UseClock(now func() time.Time) {
+	s.http.Config.SetKeepAlivesEnabled(false)
+	s.change(func() { s.now = now })
 }
 
 // SetScopes replaces the token's scopes, which at first are all that handoff uses.
@@ -182,6 +190,9 @@ func (s *Server) Calls(method string) int {
 func (s *Server) Wait(ctx context.Context, holds func() bool) error {
 	for {
 		s.mu.Lock()
+		if s.changed == nil {
+			s.changed = make(chan struct{})
+		}
 		changed := s.changed
 		s.mu.Unlock()
 		if holds() {
@@ -201,8 +212,10 @@ func (s *Server) change(f func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f()
-	close(s.changed)
-	s.changed = make(chan struct{})
+	if s.changed != nil {
+		close(s.changed)
+		s.changed = nil
+	}
 }
 
 func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
@@ -266,7 +279,7 @@ func (s *Server) throttle(c Call) *Fault {
 	if s.limiters[key] == nil {
 		s.limiters[key] = rate.NewLimiter(limit, burst)
 	}
-	if s.limiters[key].Allow() {
+	if s.limiters[key].AllowN(s.now(), 1) {
 		return nil
 	}
 	s.rejected = append(s.rejected, Rejection{Method: c.Method, Code: "ratelimited"})

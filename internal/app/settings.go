@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"reflect"
 	"sync"
+	"time"
 
 	"github.com/handoff-pipeline/handoff/internal/access"
 	"github.com/handoff-pipeline/handoff/internal/config"
@@ -15,6 +16,7 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/keys"
 	"github.com/handoff-pipeline/handoff/internal/service"
 	"github.com/handoff-pipeline/handoff/internal/state"
+	"github.com/handoff-pipeline/handoff/internal/timers"
 	"github.com/handoff-pipeline/handoff/internal/web"
 	"github.com/handoff-pipeline/handoff/notify/slack"
 	"github.com/handoff-pipeline/handoff/stages"
@@ -32,7 +34,7 @@ type settings struct {
 func (a *App) configure(ctx context.Context) error {
 	a.dispatcher = &dispatch.Dispatcher{
 		Index: a.index, Service: a.service, Leases: a.broker.StateBucket,
-		Replica: a.dir.Replica, Logger: a.logger, Count: a.metrics.attempt,
+		Replica: a.dir.Replica, Now: time.Now, Logger: a.logger, Count: a.metrics.attempt,
 	}
 	a.stopDelivery = func() {}
 	a.onClose(func() error {
@@ -134,6 +136,7 @@ func (a *App) startDelivery(s *settings) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { a.dispatcher.Run(ctx, s.dispatch) })
+	running.Go(func() { (&timers.Runner{Index: a.index, Service: a.service, Now: time.Now, Logger: a.logger}).Run(ctx) })
 	if !s.Config.Slack.AppToken.IsZero() {
 		running.Go(func() { a.runSocket(ctx, s.slack) })
 	}

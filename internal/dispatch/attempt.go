@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/access"
 	"github.com/handoff-pipeline/handoff/internal/state"
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
@@ -19,167 +19,161 @@ const maxErrorText = 500
 
 // A notice's key is its case, its destination's tag, one of these marks and a sequence.
 const (
-	rootMark  = "o" // of the order, for a message that begins a thread
-	replyMark = "r" // of the order, for one within a thread
-	noteMark  = "n" // of the change that a follow-up tells
+	rootMark     = "o" // the notification's, for a message that begins a thread
+	replyMark    = "r" // the notification's, for one within a thread
+	followUpMark = "n" // that of the change which a follow-up reports
 )
 
-// attempt is one step being carried out. It runs beside the worker's goroutine,
-// and reads only those of the worker's fields that never change.
+// attempt is one step being carried out. It runs beside the worker's goroutine, so
+// it does not touch its job, and reads only the worker's fields that never change.
 type attempt struct {
 	*worker
 	step
-	c         *state.Case
-	recipient string
-	doubt     doubt
-	// reported lists the ways in which this step has failed before.
-	reported []notify.Class
-	// called and reached tell whether a message was offered, and whether it was taken.
-	called, reached bool
+	job         *job
+	c           *state.Case
+	address     string
+	unconfirmed unconfirmedSend
+	// recorded lists the classes of this step's earlier failures.
+	recorded []notify.Class
+	// called and accepted tell whether the channel was given a message, and took it.
+	called, accepted bool
+	err              error
 }
 
 // run returns a [*notify.Error] if the channel failed, and another if the log did.
 func (a *attempt) run(ctx context.Context) error {
 	switch a.kind {
-	case gather:
-		return a.gather(ctx)
-	case look:
-		return a.look(ctx)
-	case report:
-		d := a.failed(a.failure)
-		d.Fallback = a.fallback
-		return a.record(ctx, state.Failed, d)
-	case settle:
+	case joinStorm:
+		return a.joinStorm(ctx)
+	case reconcile:
+		return a.reconcile(ctx)
+	case recordFailure:
+		return a.record(ctx, state.Failed, a.failedDelivery(a.failure))
+	case giveUp:
 		return a.record(ctx, state.Settled, a.delivery())
 	}
-	n, err := a.notice(ctx)
-	if err != nil {
-		return err
-	}
-	if a.kind == edit {
-		err = a.edit(ctx, n)
-	} else {
-		err = a.send(ctx, n)
-	}
+	err := a.deliver(ctx)
 	if failure, ok := errors.AsType[*notify.Error](err); ok {
-		return a.interpret(ctx, failure)
+		return a.handleFailure(ctx, failure)
 	}
 	return err
 }
 
-// interpret is the one place where a channel's failure gets its meaning.
-func (a *attempt) interpret(ctx context.Context, failure *notify.Error) error {
-	class := failure.Class
-	threadEnded := a.kind != edit && a.message != nil && (class == notify.Gone || class == notify.BadDestination && a.editor != nil)
-	if a.kind == post && !threadEnded {
-		return failure // The worker reports it, as it knows of the other recipients.
+// deliver takes a planned step to its receipt: it builds the notice, makes sure that
+// no earlier attempt has sent it, sends it, and records that.
+func (a *attempt) deliver(ctx context.Context) error {
+	notice, err := a.notice(ctx)
+	if err != nil {
+		return err
 	}
-	if !slices.Contains(a.reported, class) {
-		d := a.failed(failure)
-		d.Notification = 0 // The message has failed, and not an order.
+	receiptType, receipt := state.Noted, a.delivery()
+	switch a.kind {
+	case edit:
+		receipt.Message = a.message.Ref
+		if err := a.call(func() error { return a.editor.Edit(ctx, receipt.Message, notice) }); err != nil {
+			return err
+		}
+		return a.record(ctx, state.Updated, receipt)
+	case post:
+		receiptType = state.Delivered
+		receipt.Recipients, receipt.Editable, receipt.Root = a.receiptsNeeded(), a.editor != nil, a.message == nil || a.message.Ref == notify.Ref{}
+	}
+
+	var stalePlan bool
+	receipt.Message, stalePlan, err = a.findEarlierSend(ctx, notice)
+	if err != nil || stalePlan {
+		return err
+	}
+	receipt.Found = receipt.Message.ID != ""
+	if !receipt.Found {
+		receipt.Message, err = a.send(ctx, notice)
+	} else if a.kind == post {
+		receipt.Shown = a.notification.Seq // What it shows is unknown, but no older than this.
+	}
+	if err == nil {
+		err = a.record(ctx, receiptType, receipt)
+	}
+	if err == nil {
+		a.unconfirmed = unconfirmedSend{}
+	}
+	return err
+}
+
+// handleFailure records what a channel's failure means for the message, and returns
+// the failure if the step is to be retried.
+func (a *attempt) handleFailure(ctx context.Context, failure *notify.Error) error {
+	class := failure.Class
+	isReply := a.kind != edit && a.message != nil
+	threadClosed := isReply && (class == notify.Gone || class == notify.BadDestination && a.editor != nil)
+	if a.kind == post && !threadClosed {
+		return failure // The planner has it recorded, as the fallback depends on the other recipients.
+	}
+	if !slices.Contains(a.recorded, class) {
+		d := a.failedDelivery(failure)
+		d.Notification = 0 // The notification itself has not failed.
 		if err := a.record(ctx, state.Failed, d); err != nil {
 			return err
 		}
 	}
 	d := a.delivery()
 	switch {
-	case threadEnded: // The message may still be edited, and an order gets a new one.
+	case threadClosed: // The message may still be edited, and a notification gets a new one.
 		d.Message, d.Gone = a.message.Ref, true
 		return a.record(ctx, state.Noted, d)
 	case class == notify.Gone && a.kind == edit:
 		d.Message, d.Gone = a.message.Ref, true
 		return a.record(ctx, state.Updated, d, a.replacement()...)
-	case class == notify.BadContent && a.kind == note:
+	case class == notify.BadContent && a.kind == followUp:
 		d.Class = string(class) // The card was delivered; its follow-up is given up.
 		return a.record(ctx, state.Noted, d)
 	}
 	return failure
 }
 
-// replacement orders a new message in place of one that is gone, if the case still
-// needs a person and the destination has no other.
+// replacement asks for a new message in place of one that was deleted, if the case
+// still needs a person and the destination has no other.
 func (a *attempt) replacement() []state.Notification {
 	c := a.c
 	needed := c.Waiting() && !c.Erased || c.Storm != nil && c.State != card.StateResolved
 	another := func(m state.Message) bool { return m.To == a.dest.Name && m.Ref != a.message.Ref }
-	if !needed || a.lacking(c, a.recipient) != nil || slices.ContainsFunc(c.Messages, another) {
+	if !needed || a.nextUnsent(c, a.address) != nil || slices.ContainsFunc(c.Messages, another) {
 		return nil
 	}
 	return []state.Notification{{To: a.dest.Name, Purpose: notify.Routed}}
 }
 
-func (a *attempt) edit(ctx context.Context, n notify.Notice) error {
-	if err := a.call(func() error { return a.editor.Edit(ctx, a.message.Ref, n) }); err != nil {
-		return err
-	}
-	d := a.delivery()
-	d.Message = a.message.Ref
-	return a.record(ctx, state.Updated, d)
-}
-
-func (a *attempt) send(ctx context.Context, n notify.Notice) error {
-	d, t := a.delivery(), state.Noted
-	if a.kind == post {
-		t, d.Recipients, d.Editable, d.Root = state.Delivered, a.recipients(), a.editor != nil, n.Thread == notify.Ref{}
-	}
-	var (
-		ref notify.Ref
-		err error
-	)
-	if !a.doubt.since.IsZero() {
-		var other bool
-		if ref, other, err = a.resolve(ctx, n); err != nil && !errors.Is(err, errBlind) || other && ref.ID == "" {
-			return err
-		}
-	}
-	if d.Found = ref.ID != ""; !d.Found {
-		if ref, err = a.offer(ctx, n); err != nil {
-			return err
-		}
-	} else if a.kind == post {
-		d.Shown = a.order.Seq // What it shows is unknown, but no older than this.
-	}
-	d.Message = ref
-	if err := a.record(ctx, t, d); err != nil {
-		return err
-	}
-	a.doubt = doubt{}
-	return nil
-}
-
-// recipients is how many receipts complete the order. Those of recipients that
-// have since been removed must not stand in for any of today's.
-func (a *attempt) recipients() int {
-	n := len(a.lanes)
-	for _, told := range a.order.Sent {
-		if !slices.Contains(a.dest.Recipients, told) {
+// receiptsNeeded is how many receipts complete the notification: one for each current
+// recipient, besides those of recipients that have been removed since.
+func (a *attempt) receiptsNeeded() int {
+	n := len(a.recipients)
+	for _, address := range a.notification.Sent {
+		if !slices.Contains(a.dest.Recipients, address) {
 			n++
 		}
 	}
 	return n
 }
 
-// offer sends a notice, which is then in doubt unless it was plainly not taken.
-func (a *attempt) offer(ctx context.Context, n notify.Notice) (ref notify.Ref, err error) {
-	began := time.Now()
+// send posts a notice. If it may have arrived, it is unconfirmed until its receipt is stored.
+func (a *attempt) send(ctx context.Context, n notify.Notice) (ref notify.Ref, err error) {
+	began := a.Now()
 	err = a.call(func() (err error) {
 		ref, err = a.dest.Channel.Send(ctx, n)
 		return err
 	})
-	if failure, ok := errors.AsType[*notify.Error](err); a.editor == nil || err != nil && (!ok || failure.Class != notify.Doubtful) {
+	mayHaveArrived := err == nil || a.called && classify(err).Class == notify.Doubtful
+	if a.editor == nil || !mayHaveArrived {
 		return ref, err
 	}
-	if a.doubt.since.IsZero() {
-		a.doubt.since = began
-	} else if err == nil {
-		a.finder.sentBlind()
+	if err == nil && a.unconfirmed.exists() {
+		a.history.sentWithoutSearch()
 	}
-	a.doubt.settled = time.Now().Add(settleTime)
+	a.unconfirmed = unconfirmedSend{cmp.Or(a.unconfirmed.since, began), a.Now().Add(visibilityDelay)}
 	return ref, err
 }
 
-// call reaches the destination, if the lease still allows it. A card that breaks
-// a renderer is thereby undelivered, and does not end the process.
+// call makes one call of the channel, if the lease still allows it, and counts the
+// result. A card that makes a renderer panic fails alone, and the process goes on.
 func (a *attempt) call(channel func() error) (err error) {
 	if !a.lease.valid() {
 		return errLeaseLost
@@ -189,36 +183,46 @@ func (a *attempt) call(channel func() error) (err error) {
 			err = &notify.Error{Class: notify.BadContent, Err: errors.New("the message could not be rendered")}
 		}
 		var class notify.Class
-		if failure, ok := errors.AsType[*notify.Error](err); ok {
-			class = failure.Class
+		if err != nil {
+			failure := classify(err)
+			class, err = failure.Class, failure
 		}
-		a.called, a.reached = true, err == nil
+		a.called, a.accepted = true, err == nil
 		a.Count(a.dest.Name, class)
 	}()
 	return channel()
 }
 
+// classify gives a channel's error a class if it has none. Nothing is known of such
+// a failure, so the message may have been sent, and is retried.
+func classify(err error) *notify.Error {
+	if failure, ok := errors.AsType[*notify.Error](err); ok && failure.Class != "" {
+		return failure
+	}
+	return &notify.Error{Class: notify.Doubtful, Err: err}
+}
+
 func (a *attempt) notice(ctx context.Context) (n notify.Notice, err error) {
 	n = notify.Notice{
-		Purpose: cmp.Or(a.order.Purpose, notify.Routed), Recipient: a.recipient, Failed: a.order.For,
-		Link: a.config.Link(a.c, a.dest.Name, a.recipient), Language: a.dest.Language, Now: time.Now(), StaleAfter: a.config.StaleAfter,
+		Purpose: cmp.Or(a.notification.Purpose, notify.Routed), Recipient: a.address, Failed: a.notification.For,
+		Link: a.config.Link(a.c, a.dest.Name, a.address), Language: a.dest.Language, Now: a.Now(), StaleAfter: a.config.StaleAfter,
 	}
 	if a.message != nil && a.kind != edit {
 		n.Thread = a.message.Ref
 	}
-	mark, seq, storm := rootMark, a.order.Seq, a.c.Storm
+	mark, seq, storm := rootMark, a.notification.Seq, a.c.Storm
 	switch {
 	case a.kind == post:
-		n.Mention = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.dest.Mention, a.order.Mention))))
+		n.Mention = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.dest.Mention, a.notification.Mention))))
 		if n.Thread.ID != "" {
 			mark = replyMark
 		}
-	case a.kind == note:
-		n.Purpose, mark, seq = notify.FollowUp, noteMark, a.c.Notable
+	case a.kind == followUp:
+		n.Purpose, mark, seq = notify.FollowUp, followUpMark, a.c.Notable
 		if storm != nil && a.editor == nil {
 			seq = max(seq, storm.Grown)
 		}
-	case storm != nil && storm.To == a.dest.Name: // As it grows, it goes on saying why it came.
+	case storm != nil && storm.To == a.dest.Name: // An edit keeps the purpose of the storm's first message.
 		n.Purpose, n.Failed = cmp.Or(storm.Purpose, notify.Routed), storm.For
 	}
 	n.Key = a.c.ID + a.keyTag + mark + strconv.FormatUint(seq, 10)
@@ -231,43 +235,48 @@ func (a *attempt) notice(ctx context.Context) (n notify.Notice, err error) {
 }
 
 func (a *attempt) delivery() *state.Delivery {
-	return &state.Delivery{To: a.dest.Name, Recipient: a.recipient, Notification: a.order.Seq, Shown: a.c.Version}
+	return &state.Delivery{To: a.dest.Name, Recipient: a.address, Notification: a.notification.Seq, Shown: a.c.Version}
 }
 
-func (a *attempt) failed(failure *notify.Error) *state.Delivery {
+// failedDelivery logs a failure, and returns it in the form that the log keeps.
+func (a *attempt) failedDelivery(failure *notify.Error) *state.Delivery {
 	text, _ := a.config.Redactor.Text(failure.Error())
 	d := a.delivery()
-	d.Shown, d.Class, d.Error = 0, string(failure.Class), strings.ToValidUTF8(text[:min(len(text), maxErrorText)], "")
+	d.Shown, d.Class, d.Error, d.Fallback = 0, string(failure.Class), truncate.Bytes(strings.ToValidUTF8(text, ""), maxErrorText), a.fallback
 	a.Logger.Warn().Str("id", a.c.ID).Str("destination", d.To).Str("class", d.Class).Str("error", d.Error).Msg("not delivered")
 	return d
 }
 
-// stillOrdered reports whether a case still wants the step's order carried out.
-func (a *attempt) stillOrdered(c *state.Case) bool {
-	return slices.ContainsFunc(c.Notifications, func(o state.Notification) bool { return o.Seq == a.order.Seq && a.lacks(c, o, a.recipient) })
+// stillUnsent reports whether a later state of the case still needs the step's notification.
+func (a *attempt) stillUnsent(c *state.Case) bool {
+	return slices.ContainsFunc(c.Notifications, func(n state.Notification) bool { return n.Seq == a.notification.Seq && a.unsent(c, n, a.address) })
 }
 
-// record appends what happened. A receipt is all that stands between a message
-// and its duplicate, so it is tried for as long as the lease lasts, and once more.
-func (a *attempt) record(ctx context.Context, t state.Type, d *state.Delivery, orders ...state.Notification) error {
-	for again := false; ; again = true {
+// record appends what happened. Without its receipt a message would be sent again,
+// so the write is retried until the lease ends, and is made once even after that.
+func (a *attempt) record(ctx context.Context, t state.Type, d *state.Delivery, next ...state.Notification) error {
+	for retrying := false; ; retrying = true {
 		_, err := a.Service.Update(context.WithoutCancel(ctx), access.System, a.c.ID, func(c *state.Case) (*state.Record, error) {
-			// Since the step began, new work may have come, or a try whose ack was lost.
-			switch changed := c.Seq != a.c.Seq || c.Version != a.c.Version; {
-			case t == state.Settled && changed:
-			case t == state.Delivered && (c.Has(d) || again && !d.Root && !a.stillOrdered(c)):
-			case t == state.Updated && d.Gone && !slices.ContainsFunc(c.Messages, func(m state.Message) bool { return m.Ref == d.Message }):
-			default:
-				return receipt(t, a.c, &state.Body{Delivery: d, Notifications: orders}), nil
+			if a.obsolete(c, t, d, retrying) {
+				return nil, nil
 			}
-			return nil, nil
+			return a.c.NewRecord(t, &state.Body{Delivery: d, Notifications: next}), nil
 		})
-		if err == nil || !sleep(ctx, watchEvery) {
+		if err == nil || !sleep(ctx, pollEvery) {
 			return err
 		}
 	}
 }
 
-func receipt(t state.Type, c *state.Case, body *state.Body) *state.Record {
-	return &state.Record{Head: state.Head{Type: t, Revision: c.Revision, Agent: c.Agent}, Body: body}
+// obsolete reports whether a record is no longer needed by the case as it is now.
+func (a *attempt) obsolete(now *state.Case, t state.Type, d *state.Delivery, retrying bool) bool {
+	switch t {
+	case state.Settled: // New work may have come, which must not be given up.
+		return now.Seq != a.c.Seq || now.Version != a.c.Version
+	case state.Delivered: // An earlier write may have been stored though its ack was lost.
+		return now.Has(d) || retrying && !d.Root && !a.stillUnsent(now)
+	case state.Updated:
+		return d.Gone && !slices.ContainsFunc(now.Messages, func(m state.Message) bool { return m.Ref == d.Message })
+	}
+	return false
 }

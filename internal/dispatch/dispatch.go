@@ -1,10 +1,14 @@
-// Package dispatch gets cards to people. It reconciles: for each destination,
-// the replica that holds its lease works off the difference between what the
-// log says should be sent and what it says was.
+// Package dispatch sends notifications. For each destination, the replica that
+// holds its lease compares what the log says should be sent with what it says was.
+//
+// A worker plans a case's next step (plan.go) and queues it. Once the circuit
+// breaker and the rate limit allow (breaker.go), [attempt.deliver] sends it and
+// writes the receipt. A failure is retried with backoff (job.go).
 package dispatch
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -19,26 +23,29 @@ import (
 	"github.com/handoff-pipeline/handoff/redact"
 )
 
-// Destination is a place where people are told.
+// drainTimeout is how long attempts in flight may go on after a stop.
+const drainTimeout = 5 * time.Second
+
+// Destination is a place where people are notified.
 type Destination struct {
 	Name    string
 	Channel notify.Channel
 	// Address, if set, is the [notify.Ref.Channel] of its messages. A thread that was
 	// begun at an earlier address is not continued.
 	Address string
-	// Recipients are told one by one. A channel that has none is told once.
+	// Recipients each get a message of their own. With none, one message is sent.
 	Recipients []string
 	Mention    []string
 	Language   string
 
-	// Fallback is told instead after a permanent failure, or once this
-	// destination has been down for FallbackAfter.
+	// Fallback is notified instead after a permanent failure, or once this
+	// destination has been failing for FallbackAfter.
 	Fallback      string
 	FallbackAfter time.Duration
 
 	// Senders is how many attempts may be in flight for each recipient.
 	Senders int
-	// Posts and Edits pace the attempts, and may be shared. Nil is no limit.
+	// Posts and Edits are rate limits, which destinations may share. Nil is no limit.
 	Posts, Edits *rate.Limiter
 	// NoStorms sends every card on its own, whatever [Config.Storms] says.
 	NoStorms bool
@@ -64,27 +71,25 @@ type Dispatcher struct {
 	Leases  jetstream.KeyValue
 	// Replica is the same after a restart, which then need not wait out its own leases.
 	Replica string
-	Logger  zerolog.Logger
-	// Count is told of each attempt to reach a destination. A success has no class.
+	// Now is the clock for all but leases, which measure elapsed time themselves.
+	Now    func() time.Time
+	Logger zerolog.Logger
+	// Count is called after each attempt to reach a destination. A success has no class.
 	Count func(destination string, class notify.Class)
 
 	subscribe sync.Once
-	mu        sync.Mutex
-	workers   map[string]*worker
+	workers   sync.Map // of *worker, by destination
 }
 
 // Run dispatches until ctx ends, then lets the attempts in flight finish. It
 // may be run again with another configuration.
 func (d *Dispatcher) Run(ctx context.Context, config Config) {
-	d.subscribe.Do(func() {
-		d.workers = map[string]*worker{}
-		d.Index.Subscribe(d.tell)
-	})
+	d.subscribe.Do(func() { d.Index.Subscribe(d.caseChanged) })
 	var running sync.WaitGroup
-	running.Go(func() { d.keepTime(ctx, config) })
+	running.Go(func() { d.rerouteRemoved(ctx, config) })
 	for _, dest := range config.Destinations {
 		running.Go(func() {
-			for seen := new(sighting); ctx.Err() == nil; {
+			for seen := new(lastRenewal); ctx.Err() == nil; {
 				if err := d.lead(ctx, config, dest, seen); err != nil && ctx.Err() == nil {
 					d.Logger.Warn().Err(err).Str("destination", dest.Name).Msg("delivery is paused")
 					sleep(ctx, time.Second)
@@ -95,50 +100,40 @@ func (d *Dispatcher) Run(ctx context.Context, config Config) {
 	running.Wait()
 }
 
-// tell passes a changed case to the workers that it concerns.
-func (d *Dispatcher) tell(c *state.Case) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+// caseChanged wakes the workers that have something to do for a case.
+func (d *Dispatcher) caseChanged(c *state.Case) {
 	for _, name := range c.PendingDestinations() {
-		if w := d.workers[name]; w != nil {
-			w.inbox.put(c.ID)
+		if w, leading := d.workers.Load(name); leading {
+			w.(*worker).changed.add(c.ID)
 		}
 	}
 }
 
-// lead waits for a destination's lease, and works for as long as it holds it.
-func (d *Dispatcher) lead(ctx context.Context, config Config, dest Destination, seen *sighting) error {
-	held, err := acquire(ctx, d.Leases, dest.Name, d.Replica, seen)
+// lead waits for a destination's lease, and runs a worker for as long as it has it.
+func (d *Dispatcher) lead(ctx context.Context, config Config, dest Destination, seen *lastRenewal) error {
+	lease, err := acquire(ctx, d.Leases, dest.Name, d.Replica, seen)
 	if err != nil {
 		return err
 	}
-	// Attempts in flight outlive ctx for a while, but never the lease.
-	tenure, end := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(drainTime, func() { end(nil) }) })()
+	// leaseCtx ends when the lease is lost, or drainTimeout after ctx.
+	leaseCtx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(drainTimeout, func() { cancel(nil) }) })()
 	var renewing sync.WaitGroup
-	renewing.Go(func() { end(held.keep(tenure)) })
+	renewing.Go(func() { cancel(lease.keepAlive(leaseCtx)) })
 
-	// The last holder's receipts must be in sight before anything is sent.
-	if err = d.Index.Sync(tenure); err == nil {
-		w := newWorker(d, config, dest, held)
-		d.setWorker(dest.Name, w)
-		w.run(tenure, ctx.Done())
-		d.setWorker(dest.Name, nil)
-		err = context.Cause(tenure)
+	// The index must have the previous holder's receipts before anything is sent.
+	if err = d.Index.Sync(leaseCtx); err == nil {
+		w := newWorker(d, config, dest, lease)
+		d.workers.Store(dest.Name, w)
+		w.run(leaseCtx, ctx.Done())
+		d.workers.Delete(dest.Name)
+		err = context.Cause(leaseCtx)
 	}
-	end(nil)
+	cancel(nil)
 	renewing.Wait()
-	held.release(context.WithoutCancel(ctx))
+	lease.release(context.WithoutCancel(ctx))
 	return err
 }
-
-func (d *Dispatcher) setWorker(name string, w *worker) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.workers[name] = w
-}
-
-const drainTime = 5 * time.Second
 
 // sleep reports whether the whole time passed.
 func sleep(ctx context.Context, d time.Duration) bool {
@@ -149,3 +144,6 @@ func sleep(ctx context.Context, d time.Duration) bool {
 		return true
 	}
 }
+
+func later(times ...time.Time) time.Time   { return slices.MaxFunc(times, time.Time.Compare) }
+func earlier(times ...time.Time) time.Time { return slices.MinFunc(times, time.Time.Compare) }

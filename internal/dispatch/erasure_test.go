@@ -18,42 +18,44 @@ func (r *rig) erase(id string) {
 
 func (r *rig) goneFromSlack(text string) {
 	r.t.Helper()
-	r.onSlack("no message shows "+text, func() bool { return len(r.slack.Showing(text)) == 0 })
+	r.until("no message shows "+text, func() bool { return len(r.slack.Showing(text)) == 0 })
 }
 
 func TestErasureReachesEveryTopLevelMessage(t *testing.T) {
-	r := start(t, timed("escalate: [{after: 1s, to: [oncall, backup]}]"))
-	id := r.send("A1")
-	r.shown("A1 ", 3)
-	r.erase(id)
-	r.goneFromSlack("A1 ")
+	scenario(t, timed("escalate: [{after: 1s, to: [oncall, backup]}]"), func(t *testing.T, r *rig) {
+		id := r.send("A1")
+		r.shown("A1 ", 3)
+		r.erase(id)
+		r.goneFromSlack("A1 ")
+	})
 }
 
-func TestErasureReachesAPostInDoubt(t *testing.T) {
-	t.Parallel()
+func TestErasureReachesAnUnconfirmedPost(t *testing.T) {
 	for name, restart := range map[string]bool{"running": false, "across a restart": true} {
 		t.Run(name, func(t *testing.T) {
-			r := start(t, toSlack)
-			r.erase(r.postInDoubt("A1"))
-			if restart {
-				r.Restart()
-			}
-			r.slack.Before(nil)
-			r.goneFromSlack("A1 ")
+			scenario(t, toSlack, func(t *testing.T, r *rig) {
+				r.erase(r.postUnconfirmed("A1"))
+				if restart {
+					r.Restart()
+				}
+				r.slack.Before(nil)
+				r.goneFromSlack("A1 ")
+			})
 		})
 	}
 }
 
 func TestErasureReachesAStormAndAReminderThatQuoteTheCard(t *testing.T) {
-	r := start(t, timed("remind_after: 1s")+storms)
-	of := func(order string) func(*card.Card) { return func(c *card.Card) { c.Reason.Summary += " of " + order } }
-	r.settled(r.flood("A", 2, of("order 1000"))...)
-	id := r.flood("order 471", 1, of("order 4710"))[0]
-	r.settled(id)
-	r.flood("B", 2, of("order 2000"))
-	wantText(t, r.storm(3).Words, "order 4710")
-	r.act(id, "claim", web.Act{})
-	r.recorded(id, state.Delivered, 1)
-	r.erase(id)
-	r.goneFromSlack("order 4710")
+	scenario(t, timed("remind_after: 1s")+storms, func(t *testing.T, r *rig) {
+		of := func(order string) func(*card.Card) { return func(c *card.Card) { c.Reason.Summary += " of " + order } }
+		r.done(r.flood("A", 2, of("order 1000"))...)
+		id := r.flood("order 471", 1, of("order 4710"))[0]
+		r.done(id)
+		r.flood("B", 2, of("order 2000"))
+		wantText(t, r.storm(3).Words, "order 4710")
+		r.act(id, "claim", web.Act{})
+		r.recorded(id, state.Delivered, 1)
+		r.erase(id)
+		r.goneFromSlack("order 4710")
+	})
 }

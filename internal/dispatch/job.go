@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -8,132 +9,148 @@ import (
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
-// lane is the work for one recipient, whose failures hold up no other.
-type lane struct {
-	recipient                  string
-	jobs                       map[string]*job
-	queues                     [kinds][]*job
-	posts, edits, looks, books gate
-	sweptAt                    time.Time
-	sleeping                   map[*job]time.Time
+// recipient has its own queues and circuit breakers, so that its failures delay no other.
+type recipient struct {
+	address string
+	jobs    map[string]*job
+	queues  [kinds][]*job
+	// sleeping says when to plan a job again. During an outage all are, from replannedAt.
+	sleeping                          map[*job]time.Time
+	replannedAt                       time.Time
+	posts, edits, searches, logWrites breaker
 }
 
-func (l *lane) gate(k kind) *gate {
+func (r *recipient) breaker(k kind) *breaker {
 	switch k {
-	case post, note:
-		return &l.posts
+	case post, followUp:
+		return &r.posts
 	case edit:
-		return &l.edits
-	case look:
-		return &l.looks
+		return &r.edits
+	case reconcile:
+		return &r.searches
 	}
-	return &l.books
+	return &r.logWrites
 }
 
-func (l *lane) job(id string) *job {
-	j := l.jobs[id]
-	if j == nil {
-		j = &job{id: id, lane: l, queued: kinds}
-		l.jobs[id] = j
+func (r *recipient) job(id string) *job {
+	if r.jobs[id] == nil {
+		r.jobs[id] = &job{id: id, to: r, queued: notQueued, retries: map[kind]retryState{}}
 	}
-	return j
+	return r.jobs[id]
 }
 
-// anyCase is the id of the job that looks for the messages of all cases.
-const anyCase = ""
+// allCases is the id of the job that reconciles the messages of every case.
+const allCases = ""
 
-// job is a case that owes a recipient something. It takes one step at a time,
-// each from the case as it then stands, so updates merge and never go backwards.
+// job is the work on one case for one recipient. It takes one step at a time, each
+// planned from the case's latest state, so updates merge and never go backwards.
 type job struct {
-	id   string
-	lane *lane
-	// queued is the queue that it waits in, or kinds for none.
+	id      string
+	to      *recipient
 	queued  kind
 	started time.Time // of the step in flight, or zero
 
-	// setbacks are kept by kind, so that a failing edit does not count against a post.
-	setbacks map[kind]setback
-	doubt    doubt
-	redriven uint64
-	// order is the one in hand since orderSeen. It goes out alone, or is left to storm.
-	order     uint64
-	orderSeen time.Time
-	storm     gathering
+	// retries are kept by kind, so that a failing edit does not delay a post.
+	retries     map[kind]retryState
+	unconfirmed unconfirmedSend
+	redriven    uint64
+	// notification is the Seq of the one being sent, which was first planned at plannedAt.
+	notification uint64
+	plannedAt    time.Time
+	storm        stormRef
 }
 
-// setback is a run of failures of one kind of step.
-type setback struct {
+// retryState is a run of failures of one kind of step.
+type retryState struct {
 	failures  int
 	err       *notify.Error
 	classes   []notify.Class
 	notBefore time.Time
 }
 
-func (j *job) failed(k kind, now time.Time, err *notify.Error) {
-	s, limit := j.setbacks[k], pauseLimit(err.Class)
-	if k == edit && ownFault(k, err) {
-		limit = maxEditPause
-	}
-	s.failures, s.err = s.failures+1, err
-	s.notBefore = now.Add(backoff(s.failures, limit))
-	if !slices.Contains(s.classes, err.Class) {
-		s.classes = append(s.classes, err.Class)
-	}
-	if j.setbacks == nil {
-		j.setbacks = map[kind]setback{}
-	}
-	j.setbacks[k] = s
+const (
+	firstBackoff = 500 * time.Millisecond
+	// The limits are low, as a person waits and only one probe is made at a time.
+	maxBackoff, maxPermanentBackoff = 10 * time.Second, time.Minute
+	// maxEditBackoff keeps messages that can never be edited from using up the rate limit.
+	maxEditBackoff = 10 * time.Minute
+)
+
+// backoff is the delay before a retry: exponential, with jitter.
+func backoff(failures int, limit time.Duration) time.Duration {
+	delay := min(firstBackoff<<min(failures-1, 16), limit)
+	return delay/2 + rand.N(delay/2)
 }
 
-// ownFault reports whether a failure says nothing about other messages. One that
-// is edited may lie in a channel that the destination has left.
-func ownFault(k kind, err *notify.Error) bool {
+func backoffLimit(class notify.Class) time.Duration {
+	if class.Permanent() {
+		return maxPermanentBackoff
+	}
+	return maxBackoff
+}
+
+// scheduleRetry backs off after a failed step.
+func (j *job) scheduleRetry(k kind, now time.Time, err *notify.Error) {
+	retry, limit := j.retries[k], backoffLimit(err.Class)
+	if k == edit && messageAtFault(k, err) {
+		limit = maxEditBackoff
+	}
+	retry.failures, retry.err = retry.failures+1, err
+	retry.notBefore = now.Add(backoff(retry.failures, limit))
+	if !slices.Contains(retry.classes, err.Class) {
+		retry.classes = append(retry.classes, err.Class)
+	}
+	j.retries[k] = retry
+}
+
+// messageAtFault reports whether a failure is about one message and not the
+// destination. An old message may be in a channel that the destination has left.
+func messageAtFault(k kind, err *notify.Error) bool {
 	return err.Class == notify.BadContent || k == edit && err.Class == notify.BadDestination
 }
 
 // readyAt is when the job may next try a kind of step.
 func (j *job) readyAt(k kind) time.Time {
-	if k == post || k == note || k == look {
-		return later(j.setbacks[k].notBefore, j.doubt.settled)
+	if k == post || k == followUp || k == reconcile {
+		return later(j.retries[k].notBefore, j.unconfirmed.visibleAt)
 	}
-	return j.setbacks[k].notBefore
+	return j.retries[k].notBefore
 }
 
-// stuck reports whether a kind of step waits because of a failure.
-func (j *job) stuck(k kind, now time.Time) bool {
-	return now.Before(j.readyAt(k)) || now.Before(j.lane.gate(k).opens())
+// backingOff reports whether a kind of step has to wait because of a failure.
+func (j *job) backingOff(k kind, now time.Time) bool {
+	return now.Before(later(j.readyAt(k), j.to.breaker(k).blockedUntil()))
 }
 
-// redrive ends every pause of our own making. A Retry-After stands.
+// redrive cancels our own backoff, but not a destination's Retry-After.
 func (j *job) redrive(seq uint64) {
-	j.redriven, j.lane.posts.paused, j.lane.edits.paused = seq, time.Time{}, time.Time{}
-	for k, s := range j.setbacks {
-		s.notBefore = time.Time{}
-		j.setbacks[k] = s
+	j.redriven, j.to.posts.backoffUntil, j.to.edits.backoffUntil = seq, time.Time{}, time.Time{}
+	for k, retry := range j.retries {
+		retry.notBefore = time.Time{}
+		j.retries[k] = retry
 	}
 }
 
-// inbox collects the ids of changed cases without ever blocking the index.
-type inbox struct {
+// changedCases passes ids from the index to a worker, and never blocks the index.
+type changedCases struct {
 	mu    sync.Mutex
 	ids   []string
 	ready chan struct{}
 }
 
-func (in *inbox) put(id string) {
-	in.mu.Lock()
-	in.ids = append(in.ids, id)
-	in.mu.Unlock()
+func (c *changedCases) add(id string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.ids = append(c.ids, id)
 	select {
-	case in.ready <- struct{}{}:
+	case c.ready <- struct{}{}:
 	default:
 	}
 }
 
-func (in *inbox) take() []string {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	ids := in.ids
-	in.ids = nil
+func (c *changedCases) take() (ids []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	ids, c.ids = c.ids, nil
 	return ids
 }

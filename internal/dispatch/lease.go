@@ -21,18 +21,18 @@ const (
 	renewEvery    = 1500 * time.Millisecond
 	validFor      = 5 * time.Second
 	takeoverAfter = 7 * time.Second
-	watchEvery    = 500 * time.Millisecond
+	pollEvery     = 500 * time.Millisecond
 	leaseTimeout  = 2 * time.Second
 )
 
 var errLeaseLost = errors.New("the lease on this destination could not be renewed")
 
-// intent is the value of a lease. It is written before any attempt and says:
-// whatever is still owed here may have been sent since this time. So one write
-// every second or two stands for the intents of all the messages in between.
-type intent struct {
+// leaseValue is what the bucket stores. Since is the time from which a message may
+// have been sent without a receipt, so the next holder knows how far back to search,
+// and no message needs a write of its own before it is sent.
+type leaseValue struct {
 	Holder string `json:"holder"`
-	// Term tells one holding of the lease from the next.
+	// Term is new each time that the lease is acquired.
 	Term  string    `json:"term,omitzero"`
 	Since time.Time `json:"since"`
 	// Clean means that every attempt has its receipt.
@@ -44,12 +44,12 @@ type lease struct {
 	bucket            jetstream.KeyValue
 	key, holder, term string
 	revision          uint64
-	// inherited is what the last holder left.
-	inherited intent
+	// previous is what the last holder left.
+	previous leaseValue
 
 	mu      sync.Mutex
 	renewed time.Time
-	current intent
+	current leaseValue
 }
 
 // tag is a destination's name in keys, where not every character may stand.
@@ -58,15 +58,15 @@ func tag(destination string) string {
 	return hex.EncodeToString(sum[:6])
 }
 
-// sighting is when a revision of a lease was first seen. It outlasts failed reads,
-// or a cluster that answers only now and then would keep anyone from taking over.
-type sighting struct {
+// lastRenewal is when the lease's latest revision was first seen. It is kept across
+// failed reads, or a flaky cluster would keep anyone from taking over.
+type lastRenewal struct {
 	revision uint64
 	at       time.Time
 }
 
-// acquire waits until a lease is free, is this replica's own, or has gone quiet.
-func acquire(ctx context.Context, bucket jetstream.KeyValue, destination, replica string, seen *sighting) (*lease, error) {
+// acquire waits until a lease is free, is this replica's own, or has expired.
+func acquire(ctx context.Context, bucket jetstream.KeyValue, destination, replica string, seen *lastRenewal) (*lease, error) {
 	l := &lease{bucket: bucket, key: "lease." + tag(destination), holder: replica, term: rand.Text()}
 	for {
 		last, revision, err := l.read(ctx)
@@ -74,55 +74,55 @@ func acquire(ctx context.Context, bucket jetstream.KeyValue, destination, replic
 			return nil, fmt.Errorf("read the lease: %w", err)
 		}
 		if l.revision = revision; revision != seen.revision {
-			*seen = sighting{revision, time.Now()}
+			*seen = lastRenewal{revision, time.Now()}
 		}
 		if last.Holder == "" || last.Holder == replica || time.Since(seen.at) > takeoverAfter {
-			l.inherited, l.current = last, last
+			l.previous, l.current = last, last
 			if last.Clean {
 				l.current.Since = time.Now()
 			}
 			if err := l.renew(ctx); err == nil {
 				return l, nil
-			} else if !taken(err) {
+			} else if !conflict(err) {
 				return nil, fmt.Errorf("take the lease: %w", err)
 			}
 		}
-		if !sleep(ctx, watchEvery) {
+		if !sleep(ctx, pollEvery) {
 			return nil, ctx.Err()
 		}
 	}
 }
 
-// read returns the lease's value. With none, or none that can be read, everything is in doubt.
-func (l *lease) read(ctx context.Context) (value intent, revision uint64, err error) {
+// read returns the lease's value. A missing or damaged one reads as not Clean.
+func (l *lease) read(ctx context.Context) (value leaseValue, revision uint64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, leaseTimeout)
 	defer cancel()
 	entry, err := l.bucket.Get(ctx, l.key)
 	if errors.Is(err, jetstream.ErrKeyNotFound) {
-		return intent{}, 0, nil
+		return leaseValue{}, 0, nil
 	} else if err != nil {
-		return intent{}, 0, err
+		return leaseValue{}, 0, err
 	}
 	_ = json.Unmarshal(entry.Value(), &value)
 	return value, entry.Revision(), nil
 }
 
-// taken reports whether a write failed because another came first.
-func taken(err error) bool {
+// conflict reports whether a write failed because another came first.
+func conflict(err error) bool {
 	return errors.Is(err, jetstream.ErrKeyExists) || errors.Is(err, jetstream.ErrKeyRevisionMismatch)
 }
 
-// keep renews the lease until ctx ends or the lease is lost.
-func (l *lease) keep(ctx context.Context) error {
+// keepAlive renews the lease until ctx ends or the lease is lost.
+func (l *lease) keepAlive(ctx context.Context) error {
 	for wait := renewEvery; sleep(ctx, wait); {
-		// A renewal is seen through, or release would not know its revision.
+		// A renewal is never cancelled, or release would not know its revision.
 		switch err := l.renew(context.WithoutCancel(ctx)); {
 		case err == nil:
 			wait = renewEvery
-		case taken(err) || !l.valid():
+		case conflict(err) || !l.valid():
 			return fmt.Errorf("%w: %w", errLeaseLost, err)
 		default:
-			wait = watchEvery
+			wait = pollEvery
 		}
 	}
 	return nil
@@ -131,10 +131,10 @@ func (l *lease) keep(ctx context.Context) error {
 func (l *lease) renew(ctx context.Context) error {
 	start := time.Now()
 	l.mu.Lock()
-	value := intent{Holder: l.holder, Term: l.term, Since: l.current.Since}
+	value := leaseValue{Holder: l.holder, Term: l.term, Since: l.current.Since}
 	l.mu.Unlock()
 	err := l.write(ctx, value)
-	if taken(err) { // Perhaps by a renewal of our own, whose reply was lost.
+	if conflict(err) { // Perhaps by a renewal of our own, whose reply was lost.
 		if last, revision, failure := l.read(ctx); failure == nil && last.Term == l.term {
 			l.revision = revision
 			err = l.write(ctx, value)
@@ -148,12 +148,12 @@ func (l *lease) renew(ctx context.Context) error {
 	return err
 }
 
-// release frees the lease. If that fails, it merely runs out.
+// release frees the lease. If that fails, it expires.
 func (l *lease) release(ctx context.Context) {
-	_ = l.write(ctx, intent{Since: l.current.Since, Clean: l.current.Clean})
+	_ = l.write(ctx, leaseValue{Since: l.current.Since, Clean: l.current.Clean})
 }
 
-func (l *lease) write(ctx context.Context, value intent) error {
+func (l *lease) write(ctx context.Context, value leaseValue) error {
 	data, err := json.Marshal(value)
 	if err != nil {
 		return err
@@ -179,9 +179,9 @@ func (l *lease) valid() bool {
 	return time.Since(l.renewed) < validFor
 }
 
-// advance notes, for the next write, since when an attempt may lack its receipt.
-func (l *lease) advance(since time.Time, clean bool) {
+// setUnconfirmed sets Since and Clean for the next write.
+func (l *lease) setUnconfirmed(since time.Time, clean bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.current = intent{Since: since, Clean: clean}
+	l.current = leaseValue{Since: since, Clean: clean}
 }

@@ -57,26 +57,26 @@ func (b *bucket) Update(_ context.Context, _ string, value []byte, revision uint
 
 func mustAcquire(t *testing.T, b *bucket, replica string) *lease {
 	t.Helper()
-	l, err := acquire(t.Context(), b, "oncall", replica, new(sighting))
+	l, err := acquire(t.Context(), b, "oncall", replica, new(lastRenewal))
 	if err != nil {
 		t.Fatal(err)
 	}
 	return l
 }
 
-func TestAQuietLeaseIsTakenOverOnlyAfterItHasRunOut(t *testing.T) {
+func TestALeaseIsTakenOverOnlyAfterItHasExpired(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b, since := &bucket{}, time.Now()
 		first := mustAcquire(t, b, "first")
-		first.advance(since, false)
+		first.setUnconfirmed(since, false)
 		if err := first.renew(t.Context()); err != nil {
 			t.Fatal(err)
 		}
 		second := mustAcquire(t, b, "second")
-		if first.valid() || second.inherited.Clean || !second.inherited.Since.Equal(since) {
-			t.Errorf("the first may still send: %t; the second inherits %+v", first.valid(), second.inherited)
+		if first.valid() || second.previous.Clean || !second.previous.Since.Equal(since) {
+			t.Errorf("the first may still send: %t; the second inherits %+v", first.valid(), second.previous)
 		}
-		if err := first.keep(t.Context()); !errors.Is(err, errLeaseLost) {
+		if err := first.keepAlive(t.Context()); !errors.Is(err, errLeaseLost) {
 			t.Errorf("the first goes on with %v", err)
 		}
 	})
@@ -87,11 +87,11 @@ func TestALeaseThatIsOwnOrReleasedIsTakenAtOnce(t *testing.T) {
 		b, began := &bucket{}, time.Now()
 		mustAcquire(t, b, "first")
 		restarted := mustAcquire(t, b, "first")
-		restarted.advance(began, true)
+		restarted.setUnconfirmed(began, true)
 		restarted.release(t.Context())
 		second := mustAcquire(t, b, "second")
-		if restarted.inherited.Clean || !second.inherited.Clean || time.Since(began) > 0 {
-			t.Errorf("after %s, a crash left %+v and a release %+v", time.Since(began), restarted.inherited, second.inherited)
+		if restarted.previous.Clean || !second.previous.Clean || time.Since(began) > 0 {
+			t.Errorf("after %s, a crash left %+v and a release %+v", time.Since(began), restarted.previous, second.previous)
 		}
 	})
 }
@@ -104,8 +104,8 @@ func TestALeaseOutlastsALostReplyAndARival(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		kept := make(chan error)
-		go func() { kept <- held.keep(ctx) }()
-		_, rival := acquire(ctx, b, "oncall", "second", new(sighting))
+		go func() { kept <- held.keepAlive(ctx) }()
+		_, rival := acquire(ctx, b, "oncall", "second", new(lastRenewal))
 		if err := <-kept; err != nil || rival == nil {
 			t.Errorf("the holder ends with %v, and the rival with %v", err, rival)
 		}

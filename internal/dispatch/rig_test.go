@@ -2,14 +2,13 @@ package dispatch_test
 
 import (
 	"bytes"
-	"context"
-	"flag"
 	"fmt"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/audit"
@@ -19,14 +18,6 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
-
-// The scenarios mostly wait for timers, so more run at once than there are cores.
-func TestMain(m *testing.M) {
-	if err := flag.Set("test.parallel", "10"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
 
 const (
 	postMessage = "chat.postMessage"
@@ -61,10 +52,8 @@ type rig struct {
 	mail  *mailtest.Server
 }
 
-// start runs a scenario in parallel with the others.
-func start(t *testing.T, yaml string) *rig {
+func newRig(t *testing.T) *rig {
 	t.Helper()
-	t.Parallel()
 	mail, err := mailtest.New(mailtest.Options{})
 	if err != nil {
 		t.Fatal(err)
@@ -72,9 +61,44 @@ func start(t *testing.T, yaml string) *rig {
 	r := &rig{t: t, slack: slacktest.New(), mail: mail}
 	t.Cleanup(mail.Close)
 	t.Cleanup(r.slack.Close)
+	return r
+}
+
+// scenario runs a test in virtual time. The stand-ins are outside of it, on real sockets.
+func scenario(t *testing.T, yaml string, test func(*testing.T, *rig)) {
+	t.Helper()
+	r := newRig(t)
+	var now atomic.Int64
+	r.slack.UseClock(func() time.Time { return time.Unix(0, now.Load()) })
+	apptest.InVirtualTime(t, r.config(yaml), func(t *testing.T, s *apptest.Service) {
+		r.t, r.Service = t, s
+		now.Store(time.Now().UnixNano())
+		go func() {
+			for ticks := time.Tick(10 * time.Millisecond); ; {
+				select {
+				case tick := <-ticks:
+					now.Store(tick.UnixNano())
+				case <-t.Context().Done():
+					return
+				}
+			}
+		}()
+		test(t, r)
+	})
+}
+
+// startWithSockets is for the tests that connect to the service or to its NATS
+// server from outside, and so run in real time.
+func startWithSockets(t *testing.T, yaml string) *rig {
+	t.Helper()
+	t.Parallel()
+	r := newRig(t)
 	r.Service = apptest.Start(t, r.config(yaml))
 	return r
 }
+
+// advance moves virtual time on.
+func (r *rig) advance(d time.Duration) { <-time.After(d) }
 
 // config completes a configuration, in which PACED asks for Slack's own rates and
 // WEBHOOK stands for an address that posts to the on-call channel.
@@ -132,23 +156,17 @@ func (r *rig) list(query string) []*card.Handoff {
 
 func (r *rig) until(what string, holds func() bool) {
 	r.t.Helper()
-	apptest.Until(r.t, what, holds)
-}
-
-// onSlack waits for a condition on Slack.
-func (r *rig) onSlack(what string, holds func() bool) {
-	r.t.Helper()
-	ctx, cancel := context.WithTimeout(r.t.Context(), apptest.Patience)
-	defer cancel()
-	if err := r.slack.Wait(ctx, holds); err != nil {
-		r.t.Fatalf("%s: %v", what, err)
+	for began := time.Now(); !holds(); r.advance(200 * time.Millisecond) {
+		if time.Since(began) > apptest.Patience {
+			r.t.Fatalf("gave up waiting until %s; Slack has rejected %v", what, r.slack.Rejected())
+		}
 	}
 }
 
 // shown waits until n top-level messages show a text, and returns them.
 func (r *rig) shown(text string, n int) []slacktest.Message {
 	r.t.Helper()
-	r.onSlack(fmt.Sprintf("%d messages show %q", n, text), func() bool { return len(r.slack.Showing(text)) >= n })
+	r.until(fmt.Sprintf("%d messages show %q", n, text), func() bool { return len(r.slack.Showing(text)) >= n })
 	return r.slack.Showing(text)
 }
 
@@ -160,11 +178,7 @@ func (r *rig) replies(root slacktest.Message) []slacktest.Message {
 // mailed waits until an address has n mails, and returns them.
 func (r *rig) mailed(address string, n int) []mailtest.Mail {
 	r.t.Helper()
-	ctx, cancel := context.WithTimeout(r.t.Context(), apptest.Patience)
-	defer cancel()
-	if err := r.mail.Wait(ctx, func() bool { return len(r.mail.To(address)) >= n }); err != nil {
-		r.t.Fatalf("%d mails to %s: %v", n, address, err)
-	}
+	r.until(fmt.Sprintf("%s has %d mails", address, n), func() bool { return len(r.mail.To(address)) >= n })
 	return r.mail.To(address)
 }
 
@@ -200,12 +214,11 @@ func (r *rig) recorded(id string, t state.Type, n int) (records []*state.Record)
 	return records
 }
 
-// settled waits until the log says that cards owe nobody anything, after which
-// no more can be sent for them.
-func (r *rig) settled(ids ...string) {
+// done waits until the log says that nothing is pending for some cards.
+func (r *rig) done(ids ...string) {
 	r.t.Helper()
 	for _, id := range ids {
-		r.until("nothing is owed for "+id, func() bool {
+		r.until("nothing is pending for "+id, func() bool {
 			c := &state.Case{}
 			for _, record := range r.records(id) {
 				c = c.Fold(record)

@@ -14,8 +14,7 @@ import (
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
-func TestPassingFailuresAreRetriedAndLoggedOnce(t *testing.T) {
-	t.Parallel()
+func TestTransientFailuresAreRetriedAndLoggedOnce(t *testing.T) {
 	for name, test := range map[string]struct {
 		fault *slacktest.Fault
 		class notify.Class
@@ -26,120 +25,122 @@ func TestPassingFailuresAreRetriedAndLoggedOnce(t *testing.T) {
 		"an unknown code":     {slacktest.Code("something_new"), notify.Doubtful},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := start(t, toSlackThenMail)
-			r.slack.Before(slacktest.Times(3, postMessage, test.fault))
-			id := r.send("A1")
-			r.settled(id)
-			want(t, "messages", len(r.slack.Posts()), 1)
-			want(t, "mails", len(r.mail.Mails()), 0)
-			failures := r.recorded(id, state.Failed, 1)
-			want(t, "failure records", len(failures), 1)
-			want(t, "class", failures[0].Body.Delivery.Class, string(test.class))
+			scenario(t, toSlackThenMail, func(t *testing.T, r *rig) {
+				r.slack.Before(slacktest.Times(3, postMessage, test.fault))
+				id := r.send("A1")
+				r.done(id)
+				want(t, "messages", len(r.slack.Posts()), 1)
+				want(t, "mails", len(r.mail.Mails()), 0)
+				failures := r.recorded(id, state.Failed, 1)
+				want(t, "failure records", len(failures), 1)
+				want(t, "class", failures[0].Body.Delivery.Class, string(test.class))
+			})
 		})
 	}
 }
 
-func TestAPostInDoubtIsFoundAndNotRepeated(t *testing.T) {
-	r := start(t, toSlack)
-	for i, fault := range []*slacktest.Fault{
-		slacktest.Code("internal_error"), slacktest.Status(http.StatusBadGateway, ""), slacktest.Reset(), slacktest.Unreadable(), slacktest.Empty(),
-	} {
-		r.slack.After(slacktest.Times(1, postMessage, fault))
-		id := r.send(fmt.Sprint("A", i))
-		r.settled(id)
-		want(t, "messages", len(r.slack.Posts()), i+1)
-		want(t, "found", r.recorded(id, state.Delivered, 1)[0].Body.Delivery.Found, true)
-	}
-}
-
-func TestWithoutTheHistoryScopeAPostInDoubtIsRepeated(t *testing.T) {
-	r := start(t, toSlackThenMail)
-	r.slack.SetScopes("chat:write")
-	r.slack.After(slacktest.Times(1, postMessage, slacktest.Reset()))
-	r.settled(r.send("A1"))
-	want(t, "messages", len(r.slack.Posts()), 2)
-	want(t, "mails", len(r.mail.Mails()), 0)
-}
-
-func TestAFailingLookUpHoldsBackOnlyThePostInDoubt(t *testing.T) {
-	r := start(t, toSlack)
-	r.settled(r.send("A0"))
-	looks := r.slack.Calls(history)
-	r.slack.Before(failing(history, slacktest.RateLimited(time.Second)))
-	r.slack.After(slacktest.Times(1, postMessage, slacktest.Reset()))
-	id := r.send("A1")
-	r.onSlack("a look-up", func() bool { return r.slack.Calls(history) > looks })
-	r.settled(r.send("B1"))
-	r.slack.Before(nil)
-	r.settled(id)
-	want(t, "messages", len(r.slack.Showing("A1 ")), 1)
-}
-
-func TestADoubtOutlastsAStop(t *testing.T) {
-	r := start(t, toSlack)
-	r.slack.After(slacktest.Times(1, postMessage, slacktest.Reset()))
-	id := r.send("A1")
-	r.shown("A1 ", 1)
-	r.Restart()
-	r.settled(id)
-	want(t, "messages", len(r.slack.Posts()), 1)
-}
-
-func TestRetryAfterHoldsEveryPost(t *testing.T) {
-	r := start(t, toSlack)
-	var (
-		once    sync.Once
-		limited = make(chan time.Time, 1)
-	)
-	r.slack.Before(func(c slacktest.Call) (fault *slacktest.Fault) {
-		if c.Method == postMessage {
-			once.Do(func() {
-				limited <- time.Now()
-				fault = slacktest.RateLimited(3 * time.Second)
-			})
+func TestAnUnconfirmedPostIsFoundAndNotRepeated(t *testing.T) {
+	scenario(t, toSlack, func(t *testing.T, r *rig) {
+		for i, fault := range []*slacktest.Fault{
+			slacktest.Code("internal_error"), slacktest.Status(http.StatusBadGateway, ""), slacktest.Reset(), slacktest.Unreadable(), slacktest.Empty(),
+		} {
+			r.slack.After(slacktest.Times(1, postMessage, fault))
+			id := r.send(fmt.Sprint("A", i))
+			r.done(id)
+			want(t, "messages", len(r.slack.Posts()), i+1)
+			want(t, "found", r.recorded(id, state.Delivered, 1)[0].Body.Delivery.Found, true)
 		}
-		return fault
 	})
-	first := r.send("A1")
-	r.recorded(first, state.Failed, 1)
-	r.redrive(web.Redrive{}) // It ends our own pauses, but not Slack's.
-	r.settled(first, r.send("B1"))
-	since := <-limited
-	for _, m := range r.slack.Posts() {
-		if waited := m.At.Sub(since); waited < 3*time.Second {
-			t.Errorf("a post came %s after a Retry-After of 3s", waited)
+}
+
+func TestWithoutTheHistoryScopeAnUnconfirmedPostIsRepeated(t *testing.T) {
+	scenario(t, toSlackThenMail, func(t *testing.T, r *rig) {
+		r.slack.SetScopes("chat:write")
+		r.slack.After(slacktest.Times(1, postMessage, slacktest.Reset()))
+		r.done(r.send("A1"))
+		want(t, "messages", len(r.slack.Posts()), 2)
+		want(t, "mails", len(r.mail.Mails()), 0)
+	})
+}
+
+func TestAFailingSearchDelaysOnlyTheUnconfirmedPost(t *testing.T) {
+	scenario(t, toSlack, func(t *testing.T, r *rig) {
+		r.done(r.send("A0"))
+		searches := r.slack.Calls(history)
+		r.slack.Before(failing(history, slacktest.RateLimited(time.Second)))
+		r.slack.After(slacktest.Times(1, postMessage, slacktest.Reset()))
+		id := r.send("A1")
+		r.until("a search", func() bool { return r.slack.Calls(history) > searches })
+		r.done(r.send("B1"))
+		r.slack.Before(nil)
+		r.done(id)
+		want(t, "messages", len(r.slack.Showing("A1 ")), 1)
+	})
+}
+
+func TestAnUnconfirmedPostIsFoundAfterARestart(t *testing.T) {
+	scenario(t, toSlack, func(t *testing.T, r *rig) {
+		r.slack.After(slacktest.Times(1, postMessage, slacktest.Reset()))
+		id := r.send("A1")
+		r.shown("A1 ", 1)
+		r.Restart()
+		r.done(id)
+		want(t, "messages", len(r.slack.Posts()), 1)
+	})
+}
+
+func TestRetryAfterDelaysEveryPost(t *testing.T) {
+	scenario(t, toSlack, func(t *testing.T, r *rig) {
+		var once sync.Once
+		r.slack.Before(func(c slacktest.Call) (fault *slacktest.Fault) {
+			if c.Method == postMessage {
+				once.Do(func() {
+					fault = slacktest.RateLimited(3 * time.Second)
+				})
+			}
+			return fault
+		})
+		first := r.send("A1")
+		since := r.recorded(first, state.Failed, 1)[0].Time
+		r.redrive(web.Redrive{}) // It ends our own backoff, but not Slack's.
+		r.done(first, r.send("B1"))
+		for _, m := range r.slack.Posts() {
+			if waited := m.At.Sub(since); waited < 3*time.Second {
+				t.Errorf("a post came %s after a Retry-After of 3s", waited)
+			}
 		}
-	}
+	})
 }
 
 func TestPostsAndEditsKeepToSlacksRates(t *testing.T) {
-	r := start(t, `
+	scenario(t, `
 destinations: {oncall: {slack: `+oncall+`}, twin: {slack: `+oncall+`}}
 routes: [{to: [oncall, twin]}]
-PACED`)
-	r.slack.EnforceRates()
-	ids := []string{r.send("A1"), r.send("A2"), r.send("A3")}
-	r.settled(ids...)
-	for _, id := range ids {
-		r.act(id, "claim", web.Act{})
-	}
-	r.settled(ids...)
-	want(t, "cards and replies", len(r.slack.Posts()), 12)
-	want(t, "edits", len(r.slack.Updates()), 6)
-	want(t, "calls beyond the rates", len(r.slack.Rejected()), 0)
+PACED`, func(t *testing.T, r *rig) {
+		r.slack.EnforceRates()
+		ids := []string{r.send("A1"), r.send("A2"), r.send("A3")}
+		r.done(ids...)
+		for _, id := range ids {
+			r.act(id, "claim", web.Act{})
+		}
+		r.done(ids...)
+		want(t, "cards and replies", len(r.slack.Posts()), 12)
+		want(t, "edits", len(r.slack.Updates()), 6)
+		want(t, "calls beyond the rates", len(r.slack.Rejected()), 0)
+	})
 }
 
 func TestARefusedMessageIsSentInItsMinimalForm(t *testing.T) {
-	r := start(t, toSlackThenMail)
-	r.slack.Before(slacktest.Times(1, postMessage, slacktest.Code("invalid_blocks")))
-	r.settled(r.send("A1"))
-	m := r.shown("A1 ", 1)[0]
-	want(t, "blocks", len(m.Blocks), 0)
-	want(t, "mails", len(r.mail.Mails()), 0)
+	scenario(t, toSlackThenMail, func(t *testing.T, r *rig) {
+		r.slack.Before(slacktest.Times(1, postMessage, slacktest.Code("invalid_blocks")))
+		r.done(r.send("A1"))
+		m := r.shown("A1 ", 1)[0]
+		want(t, "blocks", len(m.Blocks), 0)
+		want(t, "mails", len(r.mail.Mails()), 0)
+	})
 }
 
 func TestPermanentFailuresTurnToTheFallbackAtOnce(t *testing.T) {
-	t.Parallel()
 	webhook := strings.Replace(toSlackThenMail, "slack: "+oncall, "webhook: WEBHOOK", 1)
 	for name, test := range map[string]struct {
 		config string
@@ -154,49 +155,52 @@ func TestPermanentFailuresTurnToTheFallbackAtOnce(t *testing.T) {
 		"webhook credentials": {webhook, slacktest.Status(http.StatusNotFound, "no_service"), notify.BadCredentials},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := start(t, test.config)
-			r.slack.Before(slacktest.Always(test.fault))
-			id := r.send("A1")
-			r.settled(id)
-			mails := r.mailed(anna, 1)
-			want(t, "mails", len(mails), 1)
-			wantText(t, mails[0].Text, "A1 ", "fallback", "oncall")
-			failures := r.recorded(id, state.Failed, 1)
-			want(t, "failure records", len(failures), 1)
-			want(t, "class", failures[0].Body.Delivery.Class, string(test.class))
-			r.undelivered(0)
+			scenario(t, test.config, func(t *testing.T, r *rig) {
+				r.slack.Before(slacktest.Always(test.fault))
+				id := r.send("A1")
+				r.done(id)
+				mails := r.mailed(anna, 1)
+				want(t, "mails", len(mails), 1)
+				wantText(t, mails[0].Text, "A1 ", "fallback", "oncall")
+				failures := r.recorded(id, state.Failed, 1)
+				want(t, "failure records", len(failures), 1)
+				want(t, "class", failures[0].Body.Delivery.Class, string(test.class))
+				r.undelivered(0)
+			})
 		})
 	}
 }
 
-func TestOneBadCardIsNotHeldAgainstTheOthers(t *testing.T) {
-	r := start(t, toSlack)
-	r.slack.Before(func(c slacktest.Call) *slacktest.Fault {
-		if strings.Contains(c.Args.Get("blocks"), "BAD") {
-			return slacktest.Code("fatal_error")
-		}
-		return nil
+func TestOneBadCardDoesNotCountAgainstTheOthers(t *testing.T) {
+	scenario(t, toSlack, func(t *testing.T, r *rig) {
+		r.slack.Before(func(c slacktest.Call) *slacktest.Fault {
+			if strings.Contains(c.Args.Get("blocks"), "BAD") {
+				return slacktest.Code("fatal_error")
+			}
+			return nil
+		})
+		r.send("BAD")
+		r.until("failures go on", func() bool { return r.slack.Calls(postMessage) >= 3 })
+		good := r.send("A1")
+		r.done(good)
+		want(t, "failure records of the good card", len(r.records(good, state.Failed)), 0)
+		r.undelivered(1)
 	})
-	r.send("BAD")
-	r.onSlack("failures go on", func() bool { return r.slack.Calls(postMessage) >= 3 })
-	good := r.send("A1")
-	r.settled(good)
-	want(t, "failure records of the good card", len(r.records(good, state.Failed)), 0)
-	r.undelivered(1)
 }
 
 func TestAWebhookDeliversAtLeastOnce(t *testing.T) {
-	r := start(t, "\ndestinations: {oncall: {webhook: WEBHOOK}}\nroutes: [{to: [oncall]}]")
-	r.slack.Before(slacktest.Times(1, slacktest.MethodWebhook, slacktest.RateLimited(time.Second)))
-	r.slack.After(slacktest.Times(2, slacktest.MethodWebhook, slacktest.Status(http.StatusInternalServerError, "rollup_error")))
-	id := r.send("A1")
-	r.settled(id)
-	copies := len(r.slack.Posts())
-	if copies < 2 {
-		t.Errorf("a post in doubt was not sent again: %d messages", copies)
-	}
-	r.act(id, "claim", web.Act{})
-	r.settled(id)
-	want(t, "messages", len(r.slack.Posts()), copies+1)
-	wantText(t, r.slack.Posts()[copies].Words, "Claimed by", "anna", id)
+	scenario(t, "\ndestinations: {oncall: {webhook: WEBHOOK}}\nroutes: [{to: [oncall]}]", func(t *testing.T, r *rig) {
+		r.slack.Before(slacktest.Times(1, slacktest.MethodWebhook, slacktest.RateLimited(time.Second)))
+		r.slack.After(slacktest.Times(2, slacktest.MethodWebhook, slacktest.Status(http.StatusInternalServerError, "rollup_error")))
+		id := r.send("A1")
+		r.done(id)
+		copies := len(r.slack.Posts())
+		if copies < 2 {
+			t.Errorf("an unconfirmed post was not sent again: %d messages", copies)
+		}
+		r.act(id, "claim", web.Act{})
+		r.done(id)
+		want(t, "messages", len(r.slack.Posts()), copies+1)
+		wantText(t, r.slack.Posts()[copies].Words, "Claimed by", "anna", id)
+	})
 }

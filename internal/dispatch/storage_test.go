@@ -16,7 +16,7 @@ import (
 )
 
 // offer submits a card of some 10 KB, and reports whether it was accepted. One
-// that is not must be told to come back, by a service that says it is not ready.
+// that is not must be sent to come back, by a service that says it is not ready.
 func (r *rig) offer(mark string) bool {
 	r.t.Helper()
 	c := apptest.Card(mark)
@@ -47,7 +47,7 @@ func (r *rig) ready() bool {
 }
 
 func TestAFullStoreRefusesLoudlyAndDiscardsNothing(t *testing.T) {
-	r := start(t, toSlack+"\nstorage: {sync: 2m, max_mib: 1}")
+	r := startWithSockets(t, toSlack+"\nstorage: {sync: 2m, max_mib: 1}")
 	accepted := 0
 	for ; r.offer(fmt.Sprint("A", accepted)); accepted++ {
 		if accepted > 1000 {
@@ -60,7 +60,7 @@ func TestAFullStoreRefusesLoudlyAndDiscardsNothing(t *testing.T) {
 	r.Stop()
 	r.Service = apptest.StartIn(t, r.Data, r.config(toSlack))
 	want(t, "ready", r.ready(), true)
-	r.settled(r.send("after"))
+	r.done(r.send("after"))
 	for i := range accepted {
 		want(t, "messages", len(r.shown(fmt.Sprint("A", i, " "), 1)), 1)
 	}
@@ -87,7 +87,7 @@ func TestAnAbsentNATSRefusesLoudlyAndDiscardsNothing(t *testing.T) {
 	dir := t.TempDir()
 	nats := startNATS(t, dir, server.RANDOM_PORT)
 	port := nats.Addr().(*net.TCPAddr).Port
-	r := start(t, toSlack+fmt.Sprintf("\nnats: {url: %q}", nats.ClientURL()))
+	r := startWithSockets(t, toSlack+fmt.Sprintf("\nnats: {url: %q}", nats.ClientURL()))
 	r.slack.Before(slacktest.Always(slacktest.Code("ratelimited")))
 	want(t, "accepted", r.offer("before"), true)
 
@@ -102,7 +102,7 @@ func TestAnAbsentNATSRefusesLoudlyAndDiscardsNothing(t *testing.T) {
 	r.until("the service is ready", r.ready)
 	r.until("the card is accepted", func() bool { return r.offer("during") })
 	for _, h := range r.list("") {
-		r.settled(h.ID)
+		r.done(h.ID)
 	}
 	want(t, "messages", len(r.slack.Posts()), 2)
 }

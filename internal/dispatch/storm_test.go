@@ -55,35 +55,37 @@ func (r *rig) inState(state card.State, n int) {
 }
 
 func TestAStormIsOneMessageAndBuriesNothing(t *testing.T) {
-	r := start(t, toSlack+storms+"\nPACED")
-	r.slack.EnforceRates()
-	r.flood("A", 42)
-	r.flood("B", 5, changed(new(true)))
-	r.flood("C", 3, changed(nil))
-	r.send("unrelated", reason(card.CodeRetryExhausted))
-	r.shown("unrelated", 1)
-	wantText(t, r.storm(48).Words, "Changed nothing: 40", "Changed something: 5", "May have changed something: 3", "403")
-	r.shown("A0 ", 1)
-	r.shown("A1 ", 1)
-	want(t, "messages", len(r.slack.Posts()), 4)
-	want(t, "calls beyond the rates", len(r.slack.Rejected()), 0)
-	want(t, "open cards", len(r.list("state=open")), 51)
+	scenario(t, toSlack+storms+"\nPACED", func(t *testing.T, r *rig) {
+		r.slack.EnforceRates()
+		r.flood("A", 42)
+		r.flood("B", 5, changed(new(true)))
+		r.flood("C", 3, changed(nil))
+		r.send("unrelated", reason(card.CodeRetryExhausted))
+		r.shown("unrelated", 1)
+		wantText(t, r.storm(48).Words, "Changed nothing: 40", "Changed something: 5", "May have changed something: 3", "403")
+		r.shown("A0 ", 1)
+		r.shown("A1 ", 1)
+		want(t, "messages", len(r.slack.Posts()), 4)
+		want(t, "calls beyond the rates", len(r.slack.Rejected()), 0)
+		want(t, "open cards", len(r.list("state=open")), 51)
+	})
 }
 
 func TestAStormGoesOnAcrossARestart(t *testing.T) {
-	r := start(t, toSlack+storms)
-	r.settled(r.flood("A", 6)...)
-	r.Restart()
-	r.flood("B", 3)
-	r.storm(7)
-	r.Restart()
-	r.flood("C", 2)
-	r.storm(9)
-	want(t, "messages", len(r.slack.Posts()), 3)
+	scenario(t, toSlack+storms, func(t *testing.T, r *rig) {
+		r.done(r.flood("A", 6)...)
+		r.Restart()
+		r.flood("B", 3)
+		r.storm(7)
+		r.Restart()
+		r.flood("C", 2)
+		r.storm(9)
+		want(t, "messages", len(r.slack.Posts()), 3)
+	})
 }
 
 func TestClaimAllThenANewcomerAlertsAgain(t *testing.T) {
-	r := start(t, toSlack+storms)
+	r := startWithSockets(t, toSlack+storms)
 	ids := r.flood("A", 8)
 	message := r.storm(6)
 	r.act(ids[7], "claim", web.Act{By: "boris"})
@@ -98,48 +100,51 @@ func TestClaimAllThenANewcomerAlertsAgain(t *testing.T) {
 }
 
 func TestAStormClaimedCardByCardAlertsAgain(t *testing.T) {
-	r := start(t, toSlack+storms)
-	ids := r.flood("A", 4)
-	r.storm(2)
-	r.recorded(r.storms()[0].ID, state.Delivered, 1)
-	r.act(ids[2], "claim", web.Act{})
-	r.act(ids[3], "claim", web.Act{})
-	r.send("newcomer")
-	r.shown("newcomer", 1)
+	scenario(t, toSlack+storms, func(t *testing.T, r *rig) {
+		ids := r.flood("A", 4)
+		r.storm(2)
+		r.recorded(r.storms()[0].ID, state.Delivered, 1)
+		r.act(ids[2], "claim", web.Act{})
+		r.act(ids[3], "claim", web.Act{})
+		r.send("newcomer")
+		r.shown("newcomer", 1)
+	})
 }
 
 func TestContinueReachesOnlyUnchangedCardsThatWereCounted(t *testing.T) {
-	r := start(t, toSlack+storms)
-	counted := r.flood("A", 6)[2:]
-	r.settled(slices.Concat(counted, r.flood("B", 1, changed(new(true))), r.flood("C", 1, changed(nil)))...)
-	seen := r.storms()[0]
-	want(t, "continuable", seen.Tally.Continuable, 4)
+	scenario(t, toSlack+storms, func(t *testing.T, r *rig) {
+		counted := r.flood("A", 6)[2:]
+		r.done(slices.Concat(counted, r.flood("B", 1, changed(new(true))), r.flood("C", 1, changed(nil)))...)
+		seen := r.storms()[0]
+		want(t, "continuable", seen.Tally.Continuable, 4)
 
-	r.settled(r.send("late"), r.send("A5", stateOf("The agent has gone on meanwhile")))
-	want(t, "status without a version", r.actOnStorm(seen.ID, "continue", 0), http.StatusUnprocessableEntity)
-	want(t, "status", r.actOnStorm(seen.ID, "continue", seen.Version), http.StatusOK)
-	r.recorded(seen.ID, state.Applied, 1)
-	var resolved []string
-	for _, h := range r.list("state=resolved") {
-		want(t, "decision", h.Answer.Decision, card.DecisionContinue)
-		resolved = append(resolved, h.ID)
-	}
-	slices.Reverse(resolved)
-	want(t, "resolved", strings.Join(resolved, " "), strings.Join(counted[:3], " "))
+		r.done(r.send("late"), r.send("A5", stateOf("The agent has gone on meanwhile")))
+		want(t, "status without a version", r.actOnStorm(seen.ID, "continue", 0), http.StatusUnprocessableEntity)
+		want(t, "status", r.actOnStorm(seen.ID, "continue", seen.Version), http.StatusOK)
+		r.recorded(seen.ID, state.Applied, 1)
+		var resolved []string
+		for _, h := range r.list("state=resolved") {
+			want(t, "decision", h.Answer.Decision, card.DecisionContinue)
+			resolved = append(resolved, h.ID)
+		}
+		slices.Reverse(resolved)
+		want(t, "resolved", strings.Join(resolved, " "), strings.Join(counted[:3], " "))
+	})
 }
 
 func TestApprovalsAreNeverGivenInBulk(t *testing.T) {
-	r := start(t, toSlack+storms)
-	r.flood("A", 5, reason(card.CodeApprovalRequired))
-	_, offered := r.storm(3).Button("storm_continue")
-	want(t, "the button is offered", offered, false)
-	storm := r.storms()[0]
-	want(t, "status", r.actOnStorm(storm.ID, "continue", storm.Version), http.StatusConflict)
-	r.inState(card.StateOpen, 5)
+	scenario(t, toSlack+storms, func(t *testing.T, r *rig) {
+		r.flood("A", 5, reason(card.CodeApprovalRequired))
+		_, offered := r.storm(3).Button("storm_continue")
+		want(t, "the button is offered", offered, false)
+		storm := r.storms()[0]
+		want(t, "status", r.actOnStorm(storm.ID, "continue", storm.Version), http.StatusConflict)
+		r.inState(card.StateOpen, 5)
+	})
 }
 
 func TestRefusalsGather(t *testing.T) {
-	r := start(t, toSlack+storms)
+	r := startWithSockets(t, toSlack+storms)
 	conn, err := nats.Connect(r.NATSURL)
 	if err != nil {
 		t.Fatal(err)
@@ -151,63 +156,68 @@ func TestRefusalsGather(t *testing.T) {
 		}
 	}
 	r.shown("10 events refused", 1)
-	r.onSlack("the first refusals", func() bool { return len(r.slack.Posts()) >= 3 })
+	r.until("the first refusals", func() bool { return len(r.slack.Posts()) >= 3 })
 	want(t, "messages", len(r.slack.Posts()), 3)
 }
 
 func TestMailGetsDigests(t *testing.T) {
-	r := start(t, toMail+storms)
-	r.flood("A", 7)
-	r.until("the storm is mailed", func() bool { return len(r.mail.Showing("5 cards with one cause")) > 0 })
-	r.flood("B", 20)
-	r.until("a digest has the count", func() bool { return len(r.mail.Showing("25 cards with one cause")) > 0 })
-	digest := r.mail.Showing("25 cards with one cause")[0]
-	if n := len(r.mail.Mails()); n >= 20 || digest.Header.Get("In-Reply-To") == "" {
-		t.Errorf("27 cards made %d mails, and the last replies to %q", n, digest.Header.Get("In-Reply-To"))
-	}
+	scenario(t, toMail+storms, func(t *testing.T, r *rig) {
+		r.flood("A", 7)
+		r.until("the storm is mailed", func() bool { return len(r.mail.Showing("5 cards with one cause")) > 0 })
+		r.flood("B", 20)
+		r.until("a digest has the count", func() bool { return len(r.mail.Showing("25 cards with one cause")) > 0 })
+		digest := r.mail.Showing("25 cards with one cause")[0]
+		if n := len(r.mail.Mails()); n >= 20 || digest.Header.Get("In-Reply-To") == "" {
+			t.Errorf("27 cards made %d mails, and the last replies to %q", n, digest.Header.Get("In-Reply-To"))
+		}
+	})
 }
 
 func TestAStormEscalatesAsOneNewMessage(t *testing.T) {
-	r := start(t, timed("escalate: [{after: 2s, to: [backup], mention: [here]}]")+storms)
-	r.flood("A", 12)
-	messages := r.shown("10 cards with one cause", 2)
-	escalated := messages[slices.IndexFunc(messages, func(m slacktest.Message) bool { return m.Channel == backup })]
-	wantText(t, escalated.Words, "Escalated")
-	r.onSlack("the first escalations", func() bool { return len(r.slack.Posts()) >= 6 })
-	want(t, "messages", len(r.slack.Posts()), 6)
-	for _, m := range r.slack.Posts() {
-		want(t, "pings", slices.Contains(m.Pings, "!here"), m.Channel == backup)
-	}
+	scenario(t, timed("escalate: [{after: 2s, to: [backup], mention: [here]}]")+storms, func(t *testing.T, r *rig) {
+		r.flood("A", 12)
+		messages := r.shown("10 cards with one cause", 2)
+		escalated := messages[slices.IndexFunc(messages, func(m slacktest.Message) bool { return m.Channel == backup })]
+		wantText(t, escalated.Words, "Escalated")
+		r.until("the first escalations", func() bool { return len(r.slack.Posts()) >= 6 })
+		want(t, "messages", len(r.slack.Posts()), 6)
+		for _, m := range r.slack.Posts() {
+			want(t, "pings", slices.Contains(m.Pings, "!here"), m.Channel == backup)
+		}
+	})
 }
 
 func TestAStormsRemindersGather(t *testing.T) {
-	r := start(t, timed("remind_after: 1s")+storms)
-	r.settled(r.flood("A", 12)...)
-	r.actOnStorm(r.storms()[0].ID, "claim", 0)
-	r.onSlack("two reminders alone and one for the rest", func() bool {
-		return len(slices.DeleteFunc(slices.Clone(r.slack.Posts()), func(m slacktest.Message) bool { return !strings.Contains(m.Words, "Reminder") })) == 3
+	scenario(t, timed("remind_after: 1s")+storms, func(t *testing.T, r *rig) {
+		r.done(r.flood("A", 12)...)
+		r.actOnStorm(r.storms()[0].ID, "claim", 0)
+		r.until("two reminders alone and one for the rest", func() bool {
+			return len(slices.DeleteFunc(slices.Clone(r.slack.Posts()), func(m slacktest.Message) bool { return !strings.Contains(m.Words, "Reminder") })) == 3
+		})
+		r.until("all have gathered", func() bool { return r.storms()[0].Tally.Total == 8 })
 	})
-	r.until("all have gathered", func() bool { return r.storms()[0].Tally.Total == 8 })
 }
 
 func TestAnUndeliveredStormListsItsCardsAndFallsBackAsOne(t *testing.T) {
-	r := start(t, toSlackThenMail+storms)
-	r.slack.SetChannel(oncall, slacktest.Archived)
-	r.mail.Fail(mailtest.Refuse(anna, 451))
-	r.flood("A", 9)
-	r.undelivered(9)
-	r.mail.Fail(nil)
-	r.redrive(web.Redrive{})
-	r.undelivered(0)
-	want(t, "mails", len(r.mail.Mails()), 3)
-	want(t, "mails for the storm", len(r.mail.Showing("7 cards with one cause")), 1)
+	scenario(t, toSlackThenMail+storms, func(t *testing.T, r *rig) {
+		r.slack.SetChannel(oncall, slacktest.Archived)
+		r.mail.Fail(mailtest.Refuse(anna, 451))
+		r.flood("A", 9)
+		r.undelivered(9)
+		r.mail.Fail(nil)
+		r.redrive(web.Redrive{})
+		r.undelivered(0)
+		want(t, "mails", len(r.mail.Mails()), 3)
+		want(t, "mails for the storm", len(r.mail.Showing("7 cards with one cause")), 1)
+	})
 }
 
 func TestADeadMailboxHidesNoStormFromTheOthers(t *testing.T) {
-	r := start(t, strings.Replace(toTwoMailboxes, "to: [owners]", "to: [owners], escalate: [{after: 2s, to: [owners]}]", 1)+storms)
-	r.mail.Fail(mailtest.Refuse(anna, 550))
-	r.flood("A", 5)
-	r.until("boris hears of the storm and of its escalation", func() bool {
-		return len(slices.DeleteFunc(r.mail.Showing("3 cards with one cause"), func(m mailtest.Mail) bool { return m.To[0] != boris })) >= 2
+	scenario(t, strings.Replace(toTwoMailboxes, "to: [owners]", "to: [owners], escalate: [{after: 2s, to: [owners]}]", 1)+storms, func(t *testing.T, r *rig) {
+		r.mail.Fail(mailtest.Refuse(anna, 550))
+		r.flood("A", 5)
+		r.until("boris hears of the storm and of its escalation", func() bool {
+			return len(slices.DeleteFunc(r.mail.Showing("3 cards with one cause"), func(m mailtest.Mail) bool { return m.To[0] != boris })) >= 2
+		})
 	})
 }

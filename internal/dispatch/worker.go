@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -12,253 +13,236 @@ import (
 )
 
 const (
-	// writers is how many steps that only write to the log may be in flight.
-	writers    = 64
-	sweepEvery = 250 * time.Millisecond
+	// maxLogWrites is how many steps that only write to the log may be in flight.
+	maxLogWrites = 64
+	tickEvery    = 250 * time.Millisecond
 )
 
 // worker serves one destination for the length of one lease. One goroutine owns
-// its state and decides; each step that it starts runs on a goroutine of its own.
+// its state and plans; each attempt that it starts runs on a goroutine of its own.
 type worker struct {
 	*Dispatcher
-	config Config
-	dest   Destination
-	editor notify.Editor // nil if the channel is not one
-	keyTag string        // follows the case's id in the key of a notice
-	lease  *lease
-	finder *finder
-	storms *stormWatch
+	planner
+	config  Config
+	keyTag  string // follows the case's id in the key of a notice
+	lease   *lease
+	history *history
 
-	inbox    inbox
-	lanes    []*lane
-	crew     crew
-	results  chan result
+	changed  changedCases
+	finished chan *attempt
 	inFlight int
 }
 
-func newWorker(d *Dispatcher, config Config, dest Destination, held *lease) *worker {
-	w := &worker{Dispatcher: d, config: config, dest: dest, lease: held, results: make(chan result, writers)}
-	w.inbox.ready = make(chan struct{}, 1)
-	w.editor, _ = dest.Channel.(notify.Editor)
-	w.finder = &finder{editor: w.editor, lookups: map[notify.Ref]lookup{}}
-	w.keyTag = "." + tag(dest.Name) + "."
-	recipients := dest.Recipients
-	if len(recipients) == 0 {
-		recipients = []string{""}
-	}
-	for _, recipient := range recipients {
-		w.lanes = append(w.lanes, &lane{
-			recipient: recipient, jobs: map[string]*job{}, sleeping: map[*job]time.Time{},
-			posts: gate{limiter: dest.Posts, senders: dest.Senders},
-			edits: gate{limiter: dest.Edits, senders: dest.Senders},
-			looks: gate{senders: 1},
-			books: gate{senders: writers},
-		})
-	}
+func newWorker(d *Dispatcher, config Config, dest Destination, lease *lease) *worker {
+	w := &worker{Dispatcher: d, planner: newPlanner(dest), config: config, keyTag: "." + tag(dest.Name) + ".", lease: lease}
+	w.changed.ready, w.finished = make(chan struct{}, 1), make(chan *attempt, maxLogWrites)
+	w.history = &history{editor: w.editor, now: d.Now, searches: map[notify.Ref]search{}}
 	return w
 }
 
-// run works until stop is closed or ctx ends, and the steps in flight have returned.
+func newPlanner(dest Destination) planner {
+	p := planner{dest: dest}
+	p.editor, _ = dest.Channel.(notify.Editor)
+	addresses := dest.Recipients
+	if len(addresses) == 0 {
+		addresses = []string{""}
+	}
+	for _, address := range addresses {
+		p.recipients = append(p.recipients, &recipient{
+			address: address, jobs: map[string]*job{}, sleeping: map[*job]time.Time{},
+			posts:    breaker{rateLimit: dest.Posts, maxInFlight: dest.Senders},
+			edits:    breaker{rateLimit: dest.Edits, maxInFlight: dest.Senders},
+			searches: breaker{maxInFlight: 1}, logWrites: breaker{maxInFlight: maxLogWrites},
+		})
+	}
+	return p
+}
+
+// run works until stop is closed or ctx ends, and the attempts in flight have returned.
 func (w *worker) run(ctx context.Context, stop <-chan struct{}) {
-	w.crew = make(crew)
-	defer close(w.crew)
-	storms := w.config.Storms
-	storms.Enabled = storms.Enabled && !w.dest.NoStorms
-	w.storms = watchStorms(ctx, w.Index, w.dest.Name, storms)
-	w.inherit(ctx)
-	sweep, turn := time.NewTicker(sweepEvery), time.NewTimer(0)
-	defer sweep.Stop()
-	defer turn.Stop()
+	w.storms = newStormDetector(ctx, w.Index, w.dest, w.config.Storms)
+	w.loadPending(ctx)
+	ticks, retry := time.Tick(tickEvery), time.NewTimer(0)
 	for working := true; working; {
 		select {
-		case <-w.inbox.ready:
-			for _, id := range w.inbox.take() {
-				for _, l := range w.lanes {
-					w.review(ctx, l.job(id))
+		case <-w.changed.ready:
+			for _, id := range w.changed.take() {
+				for _, r := range w.recipients {
+					w.schedule(ctx, r.job(id))
 				}
 			}
-		case r := <-w.results:
-			w.finish(ctx, r)
-		case <-sweep.C:
-			w.sweep(ctx)
-		case <-turn.C:
+		case a := <-w.finished:
+			w.finish(ctx, a)
+		case <-ticks:
+			w.tick(ctx)
+		case <-retry.C:
 		case <-stop:
 			working = false
 		case <-ctx.Done():
 			working = false
 		}
 		if working {
-			turn.Reset(time.Until(w.start(ctx)))
+			retry.Reset(w.startQueued(ctx).Sub(w.Now()))
 		}
 	}
 	for w.inFlight > 0 {
-		w.finish(ctx, <-w.results)
+		w.finish(ctx, <-w.finished)
 	}
-	w.lease.advance(w.unreceipted())
+	w.lease.setUnconfirmed(w.oldestUnconfirmed())
 }
 
-// inherit takes over the work that was owed before the lease, oldest first.
-func (w *worker) inherit(ctx context.Context) {
-	last, settled := w.lease.inherited, time.Now().Add(settleTime)
-	doubtful := !last.Clean && w.editor != nil
-	owing := w.Index.Pending()
-	slices.SortFunc(owing, func(a, b *state.Case) int { return cmp.Compare(a.First, b.First) })
-	for _, c := range owing {
-		for _, l := range w.lanes {
-			j := l.job(c.ID)
-			if doubtful {
-				j.doubt = doubt{later(last.Since, c.OpenedAt), settled}
+// loadPending schedules what was pending before the lease, oldest first. Unless the
+// previous holder stopped cleanly, any of it may have been sent without a receipt.
+func (w *worker) loadPending(ctx context.Context) {
+	previous, visibleAt := w.lease.previous, w.Now().Add(visibilityDelay)
+	mustSearch := !previous.Clean && w.editor != nil
+	pending := w.Index.Pending()
+	slices.SortFunc(pending, func(a, b *state.Case) int { return cmp.Compare(a.First, b.First) })
+	for _, c := range pending {
+		for _, r := range w.recipients {
+			if mustSearch {
+				r.job(c.ID).unconfirmed = unconfirmedSend{later(previous.Since, c.OpenedAt), visibleAt}
 			}
-			w.review(ctx, j)
+			w.schedule(ctx, r.job(c.ID))
 		}
 	}
-	// A message may also have gone out for a case that has since stopped owing one.
-	if doubtful && !last.Since.IsZero() {
-		j := w.lanes[0].job(anyCase)
-		j.doubt = doubt{last.Since, settled}
-		w.review(ctx, j)
+	// A message may also have gone out for a case that is no longer pending.
+	if mustSearch && !previous.Since.IsZero() {
+		j := w.recipients[0].job(allCases)
+		j.unconfirmed = unconfirmedSend{previous.Since, visibleAt}
+		w.schedule(ctx, j)
 	}
 }
 
-// review puts a job where its next step belongs: in a queue, asleep, or away.
-// It returns the step if the job is in a queue.
-func (w *worker) review(ctx context.Context, j *job) (*state.Case, step) {
-	l, now := j.lane, time.Now()
+// schedule plans a job's next step, and then queues the job, puts it to sleep or drops it.
+func (w *worker) schedule(ctx context.Context, j *job) (*state.Case, step) {
+	r, now := j.to, w.Now()
 	if !j.started.IsZero() {
 		return nil, step{}
 	}
-	delete(l.sleeping, j)
+	delete(r.sleeping, j)
 	c, err := w.Index.Case(ctx, j.id)
 	if err != nil {
-		j.queued, l.sleeping[j] = kinds, now.Add(time.Second)
+		j.queued, r.sleeping[j] = notQueued, now.Add(time.Second)
 		return nil, step{}
 	}
 	if c.Redriven > j.redriven {
 		j.redrive(c.Redriven)
 	}
-	s, ok := w.next(j, c, now)
-	s.notBefore = later(s.notBefore, j.readyAt(s.kind))
-	switch {
+	s, ok := w.plan(j, c, now)
+	switch readyAt := later(s.notBefore, j.readyAt(s.kind)); {
 	case !ok:
-		j.queued = kinds
-		delete(l.jobs, j.id)
-	case now.Before(s.notBefore):
-		j.queued, l.sleeping[j] = kinds, s.notBefore
+		j.queued = notQueued
+		delete(r.jobs, j.id)
+	case now.Before(readyAt):
+		j.queued, r.sleeping[j] = notQueued, readyAt
 	case j.queued != s.kind:
-		j.queued, l.queues[s.kind] = s.kind, append(l.queues[s.kind], j)
+		j.queued, r.queues[s.kind] = s.kind, append(r.queues[s.kind], j)
 	}
-	if s.rivalled {
-		l.sleeping[j] = now.Add(sweepEvery)
+	if s.replan {
+		r.sleeping[j] = now.Add(tickEvery)
 	}
 	return c, s
 }
 
-// start begins every step that its gate lets through, and returns when to look again.
-func (w *worker) start(ctx context.Context) time.Time {
-	again := time.Now().Add(sweepEvery)
-	for _, l := range w.lanes {
+// startQueued starts every step that its circuit breaker admits, and returns when to try again.
+func (w *worker) startQueued(ctx context.Context) time.Time {
+	next := w.Now().Add(tickEvery)
+	for _, r := range w.recipients {
 		for k := range kinds {
-			if retry := w.startQueue(ctx, l, k); !retry.IsZero() {
-				again = earlier(again, retry)
+			if retryAt := w.startQueue(ctx, r, k); !retryAt.IsZero() {
+				next = earlier(next, retryAt)
 			}
 		}
 	}
-	return again
+	return next
 }
 
-func (w *worker) startQueue(ctx context.Context, l *lane, k kind) (retry time.Time) {
-	for ; len(l.queues[k]) > 0 && w.lease.valid(); l.queues[k] = l.queues[k][1:] {
-		j := l.queues[k][0]
-		if j.queued != k { // It has moved on, and left its place behind.
+func (w *worker) startQueue(ctx context.Context, r *recipient, k kind) (retryAt time.Time) {
+	for ; len(r.queues[k]) > 0 && w.lease.valid(); r.queues[k] = r.queues[k][1:] {
+		j := r.queues[k][0]
+		if j.queued != k { // A stale entry: the job has been scheduled anew.
 			continue
 		}
-		c, s := w.review(ctx, j)
+		c, s := w.schedule(ctx, j)
 		if j.queued != k {
 			continue
 		}
-		now := time.Now()
-		if ok, retry := l.gate(k).admit(now); !ok {
-			return retry
+		if ok, retryAt := r.breaker(k).acquire(w.Now()); !ok {
+			return retryAt
 		}
-		j.queued, j.started = kinds, now
+		j.queued, j.started = notQueued, w.Now()
 		w.inFlight++
-		a := &attempt{worker: w, c: c, step: s, recipient: l.recipient, doubt: j.doubt, reported: j.setbacks[k].classes}
-		w.crew.run(func() { w.results <- result{j, a, a.run(ctx)} })
+		a := &attempt{worker: w, job: j, c: c, step: s, address: r.address, unconfirmed: j.unconfirmed, recorded: j.retries[k].classes}
+		go func() {
+			a.err = a.run(ctx)
+			w.finished <- a
+		}()
 	}
 	return time.Time{}
 }
 
-// result is how a step ended.
-type result struct {
-	job     *job
-	attempt *attempt
-	err     error
-}
-
-func (w *worker) finish(ctx context.Context, r result) {
-	j, a, now := r.job, r.attempt, time.Now()
-	g, started := j.lane.gate(a.kind), j.started
+// finish updates the circuit breaker and the job's retries, and schedules its next step.
+func (w *worker) finish(ctx context.Context, a *attempt) {
+	j, now := a.job, w.Now()
+	b, started := j.to.breaker(a.kind), j.started
 	w.inFlight--
-	g.leave()
-	j.started, j.doubt = time.Time{}, a.doubt
+	b.release()
+	j.started, j.unconfirmed = time.Time{}, a.unconfirmed
 
-	switch failure, fromChannel := errors.AsType[*notify.Error](r.err); {
-	case r.err == nil:
-		delete(j.setbacks, a.kind)
-		if a.reached {
-			g.succeeded()
+	switch failure, fromChannel := errors.AsType[*notify.Error](a.err); {
+	case a.err == nil:
+		delete(j.retries, a.kind)
+		if a.accepted {
+			b.succeeded()
 		}
 	case fromChannel:
-		// The job pauses too, so that one which always fails lets others probe.
-		j.failed(a.kind, now, failure)
-		if a.called && !ownFault(a.kind, failure) {
-			g.failed(j.id, started, now, failure)
+		// The job backs off too, so that one which always fails lets others be the probe.
+		j.scheduleRetry(a.kind, now, failure)
+		if a.called && !messageAtFault(a.kind, failure) {
+			b.failed(j.id, started, now, failure)
 		}
 	case ctx.Err() == nil:
-		w.Logger.Warn().Err(r.err).Str("id", j.id).Str("destination", w.dest.Name).Msg("a delivery waits for the log")
-		j.queued, j.lane.sleeping[j] = kinds, now.Add(time.Second)
+		w.Logger.Warn().Err(a.err).Str("id", j.id).Str("destination", w.dest.Name).Msg("a delivery waits for the log")
+		j.to.sleeping[j] = now.Add(time.Second)
 		return
 	}
-	w.review(ctx, j)
+	w.schedule(ctx, j)
 }
 
-// sweep wakes the jobs whose time has come, and moves the lease's intent on.
-func (w *worker) sweep(ctx context.Context) {
-	now := time.Now()
-	for _, l := range w.lanes {
+// tick wakes the jobs whose time has come, and updates the lease's value.
+func (w *worker) tick(ctx context.Context) {
+	now := w.Now()
+	for _, r := range w.recipients {
 		var due []*job
-		for j, at := range l.sleeping {
+		for j, at := range r.sleeping {
 			if !now.Before(at) {
 				due = append(due, j)
 			}
 		}
-		if l.posts.err != nil && now.Sub(l.sweptAt) >= time.Second { // Reports and fallbacks come with time.
-			l.sweptAt = now
-			for _, j := range l.jobs {
-				due = append(due, j)
-			}
+		// In an outage, queued jobs too come due for a failure record or the fallback.
+		if r.posts.err != nil && now.Sub(r.replannedAt) >= time.Second {
+			r.replannedAt, due = now, slices.Collect(maps.Values(r.jobs))
 		}
-		slices.SortFunc(due, func(a, b *job) int { return cmp.Compare(a.order, b.order) })
+		slices.SortFunc(due, func(a, b *job) int { return cmp.Compare(a.notification, b.notification) })
 		for _, j := range due {
-			if l.jobs[j.id] == j {
-				w.review(ctx, j)
+			if r.jobs[j.id] == j {
+				w.schedule(ctx, j)
 			}
 		}
 	}
-	w.storms.forget(now)
-	since, _ := w.unreceipted()
-	w.lease.advance(since, false)
+	w.storms.prune(now)
+	since, _ := w.oldestUnconfirmed()
+	w.lease.setUnconfirmed(since, false)
 }
 
-// unreceipted returns since when a message may have gone out with no receipt.
-func (w *worker) unreceipted() (since time.Time, none bool) {
-	since, none = time.Now(), true
-	for _, l := range w.lanes {
-		for _, j := range l.jobs {
-			for _, t := range []time.Time{j.started, j.doubt.since} {
-				if !t.IsZero() {
-					since, none = earlier(since, t), false
-				}
+// oldestUnconfirmed returns since when a message may have gone out with no receipt.
+func (w *worker) oldestUnconfirmed() (since time.Time, none bool) {
+	since, none = w.Now(), true
+	for _, r := range w.recipients {
+		for _, j := range r.jobs {
+			if t := cmp.Or(j.unconfirmed.since, j.started); !t.IsZero() {
+				since, none = earlier(since, t), false
 			}
 		}
 	}

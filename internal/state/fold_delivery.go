@@ -61,7 +61,7 @@ func (c *Case) noted(r *Record, d *Delivery) {
 	if !d.Gone {
 		c.followedUp(r, d)
 	} else if i := slices.IndexFunc(c.Messages, d.sameMessage); i >= 0 {
-		c.Messages[i].Mute = true
+		c.Messages[i].NoReplies = true
 	}
 }
 
@@ -140,7 +140,7 @@ func (c *Case) settled(_ *Record, d *Delivery) {
 	c.Messages = without(c.Messages, func(m Message) bool { return m.To == d.To && c.Outdated(m) })
 	for i, m := range c.Messages {
 		if m.To == d.To && c.NeedsFollowUp(m) {
-			c.Messages[i].Mute = true
+			c.Messages[i].NoReplies = true
 		}
 	}
 }

@@ -31,7 +31,7 @@ type Notification struct {
 	Failures   []Failure `json:"failures,omitempty"`
 	FailedAt   time.Time `json:"failed_at,omitzero"` // of the first
 	FallbackTo string    `json:"fell_to,omitzero"`
-	// Storm took it over, by the record at Joined.
+	// Storm is the one whose message stands for it, since the record at Joined.
 	Storm  string `json:"storm,omitzero"`
 	Joined uint64 `json:"joined,omitzero"`
 }
@@ -48,8 +48,8 @@ type Message struct {
 	Recipient string     `json:"recipient,omitzero"`
 	Ref       notify.Ref `json:"ref,omitzero"`
 	Editable  bool       `json:"editable,omitzero"`
-	// Mute marks one whose thread takes no more replies.
-	Mute bool `json:"mute,omitzero"`
+	// NoReplies marks one whose thread is closed.
+	NoReplies bool `json:"mute,omitzero"`
 	// Shown is the Version that it shows, and FollowedUp the one that its thread has reached.
 	Shown        uint64    `json:"shown"`
 	ShownAt      time.Time `json:"shown_at"`
@@ -66,13 +66,18 @@ func NotificationsTo(destinations []string, purpose notify.Purpose, mention []st
 	return all
 }
 
+// CopyTo returns the request for the same notification at a destination.
+func (n Notification) CopyTo(destination string) Notification {
+	return Notification{To: destination, Purpose: n.Purpose, Mention: n.Mention, For: n.For}
+}
+
 // Outdated reports whether a message has to be edited.
 func (c *Case) Outdated(m Message) bool { return m.Editable && m.Shown < c.Version }
 
-// NeedsFollowUp reports whether a message's thread lacks news. Where a storm's
-// message cannot be edited, its growth is news too.
+// NeedsFollowUp reports whether a change has yet to be posted in a message's thread.
+// Where a storm's message cannot be edited, a new card counts as a change.
 func (c *Case) NeedsFollowUp(m Message) bool {
-	if m.Mute {
+	if m.NoReplies {
 		return false
 	}
 	grown := c.Storm != nil && !m.Editable && m.FollowedUp < c.Storm.Grown
@@ -97,8 +102,8 @@ func (c *Case) Pending(n Notification) bool {
 	return true
 }
 
-// Covers reports whether a destination already has a notification with news at
-// least as recent as n's. A chain of fallbacks counts from its start, so that a
+// Covers reports whether a destination already has a notification at least as
+// recent as n. A chain of fallbacks counts from its start, so that a
 // cycle of them ends.
 func (c *Case) Covers(to string, n Notification) bool {
 	return slices.ContainsFunc(c.Notifications, func(other Notification) bool { return other.To == to && other.covers(n) })
@@ -179,8 +184,8 @@ func appendNew[T comparable](s []T, v T) []T {
 func (c *Case) notify(r *Record, wanted []Notification) {
 	c.Notifications = slices.Clip(c.Notifications)
 	for _, n := range wanted {
-		c.Notifications = append(c.Notifications, Notification{
-			To: n.To, Purpose: n.Purpose, Mention: n.Mention, For: n.For, Seq: r.Seq, At: r.Time, Step: c.Escalations,
-		})
+		n = n.CopyTo(n.To)
+		n.Seq, n.At, n.Step = r.Seq, r.Time, c.Escalations
+		c.Notifications = append(c.Notifications, n)
 	}
 }

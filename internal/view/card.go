@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/truncate"
+	"github.com/handoff-pipeline/handoff/notify"
 )
 
 const (
@@ -14,52 +14,92 @@ const (
 	firstSteps = 3
 )
 
-// card writes the lead, and under it the whole card in the method's order.
+// card writes the ask and the lead, and under them the card in the method's order.
 func (w *writer) card(h *card.Handoff) {
-	c := h.Card
 	cautions := cautionsOf(h)
 	effects := effectsOf(h, cautions)
-	w.Title, w.Topic = w.title(h), truncate.Runes(Sanitize(c.Goal), maxTopic)
+	w.heading(h)
+	w.add(Banner, "", w.banners()...)
+	w.askChanges(h)
+	w.ask(h)
 	w.lead(h, effects)
+	w.respond()
+	w.body(h.Card, effects, cautions)
+}
 
-	w.add(Body, w.say("Goal", "Цель"),
-		line(Neutral, quote(c.Goal)).ranked(core),
-		field(w.say("Done when", "Критерий готовности"), quote(c.DoneWhen)).ranked(core))
-	w.addList(w.say("Constraints", "Ограничения"), bullets(Neutral, constraint, c.Constraints))
+func (w *writer) body(c *card.Card, effects []Tone, cautions cautions) {
+	goal, bans := line(Neutral, quote(c.Goal)).at(core), c.DoNotRepeat
+	if w.compact {
+		bans = bans[min(len(bans), leadBans):]
+		if goal.String() == w.Topic {
+			goal = Line{}
+		}
+	}
+	w.add(Body, w.say("Goal", "Цель"), goal, field(w.say("Done when", "Критерий готовности"), quote(c.DoneWhen)).at(core))
+	w.addList(Body, w.say("Constraints", "Ограничения"), bullets(Neutral, constraint, c.Constraints))
 	w.add(Body, w.say("Current state", "Текущее состояние"),
-		append([]Line{line(Neutral, quote(c.CurrentState)).ranked(core)}, w.objects(c.Objects)...)...)
+		append([]Line{line(Neutral, quote(c.CurrentState)).at(core)}, w.objects(c.Objects)...)...)
 	w.add(Body, w.say("Why it stopped", "Причина остановки"), w.reason(c.Reason, cautions)...)
-	w.addList(w.say("Actions so far", "Выполненные действия"), w.actions(c.Actions, effects, cautions))
-	w.addList(w.say("Artifacts", "Артефакты"), w.artifacts(c.Artifacts, cautions))
-	w.addList(w.say("Assumptions (not checked)", "Предположения (не проверены)"), bullets(Neutral, prose, c.Assumptions))
-	w.addList(w.say("Next steps", "Следующие шаги"), w.nextSteps(c.NextSteps, cautions))
-	w.add(Body, w.say("Verification", "Проверка"), line(Neutral, quote(c.Verification)).ranked(core))
-	w.addList(w.say("Do not repeat", "Не повторять"), bullets(Ban, ban, c.DoNotRepeat))
+	w.addList(Body, w.say("Actions so far", "Выполненные действия"), w.actions(c.Actions, effects, cautions))
+	w.addList(Body, w.say("Artifacts", "Артефакты"), w.artifacts(c.Artifacts, cautions))
+	w.addList(Body, w.say("Assumptions (not checked)", "Предположения (не проверены)"), bullets(Neutral, prose, c.Assumptions))
+	w.addList(Body, w.say("Next steps", "Следующие шаги"), w.nextSteps(c.NextSteps, cautions))
+	w.add(Body, w.say("Verification", "Проверка"), line(Neutral, quote(c.Verification)).at(core))
+	w.addList(Body, w.say("Do not repeat", "Не повторять"), bullets(Ban, ban, bans))
 }
 
 // note writes a short message on where a card stands, with enough of the card for
 // a reader who does not have the first message at hand.
 func (w *writer) note(h *card.Handoff) {
-	state := w.state(h)
-	w.Title, w.Topic = w.title(h), truncate.Runes(Sanitize(h.Card.Goal), maxTopic)
-	w.Glance, w.Tone = state.String(), state.Tone
-	w.add(Lead, "", state)
-	w.add(Body, w.say("Goal", "Цель"), line(Neutral, quote(h.Card.Goal)).ranked(core))
+	w.heading(h)
+	w.add(Banner, "", w.banners()...)
+	news := w.progress(h)
+	if w.n.Purpose == notify.Outcome {
+		news = w.alert(h)
+		w.ask(h)
+	}
+	w.Glance, w.Tone = news.String(), news.Tone
+	if w.n.Purpose == notify.Outcome && !needsAlert(h) {
+		// The alert is about an earlier revision, which the status does not cover.
+		w.add(Lead, "", news)
+	}
+	w.status(h)
+	w.respond()
+	if goal := line(Neutral, quote(h.Card.Goal)); goal.String() != w.Topic {
+		w.add(Body, w.say("Goal", "Цель"), goal.at(core))
+	}
 }
 
-// cardless writes what is left to say of an erased card or a refused event.
-func (w *writer) cardless(h *card.Handoff) {
+// moved tells a former recipient that the latest revision went to others.
+func (w *writer) moved(h *card.Handoff) {
+	w.Title, w.Link = w.say("Sent to others", "Передана другим"), ""
+	if h.Card != nil && !h.Erased {
+		w.Topic = topic(h.Card)
+	}
+	w.Glance = w.say("No answer is needed from you", "Ваш ответ не нужен")
+	w.add(Lead, "", w.movedLine())
+}
+
+func (w *writer) movedLine() Line {
+	return line(Neutral, label(w.say("The agent revised this card, and it went to others. ", "Агент обновил карточку, и она передана другим. ")),
+		plain(w.say("No answer is needed from you.", "Ваш ответ не нужен.")))
+}
+
+// withoutCard writes what is left to say of an erased card or a refused event.
+func (w *writer) withoutCard(h *card.Handoff) {
 	if h.Erased || h.State != card.StateRefused {
 		w.Title = w.say("Card erased", "Карточка стёрта")
 		w.add(Lead, "",
 			line(Neutral, plain(w.say("Its text was erased from the record.", "Её текст стёрт из журнала."))),
-			w.state(h).bare())
+			w.state(h).withoutDetails(), w.outcome(h).withoutDetails())
+		w.respond()
 		return
 	}
 	w.Title, w.Tone = w.say("An agent's card was refused", "Карточка агента не принята"), Caution
 	w.Topic = name(h.Agent).Text
 	w.Glance = w.say("It may be stuck, and what it changed is unknown", "Агент мог застрять; что он изменил, неизвестно")
 	w.add(Lead, "", w.refusalLead(), field(w.say("Agent", "Агент"), name(h.Agent)))
+	w.respond()
 	w.refusal(h)
 }
 
@@ -76,38 +116,15 @@ func (w *writer) refusal(h *card.Handoff) {
 		if path.Text != "" {
 			gap = plain(": ")
 		}
-		causes[i] = line(Neutral, path, gap, quote(cmp.Or(p.Message, p.Rule))).marked(bullet).ranked(useful)
+		causes[i] = line(Neutral, path, gap, quote(cmp.Or(p.Message, p.Rule))).marked(bullet).at(useful)
 	}
-	w.addList(w.say("What is wrong", "Что не так"), causes)
+	w.addList(Body, w.say("What is wrong", "Что не так"), causes)
 	w.add(Body, w.say("How the event begins (masked)", "Начало события (с маскированием)"),
-		line(Neutral, code(h.Excerpt)).ranked(core))
+		line(Neutral, code(h.Excerpt)).at(core))
 	w.add(Body, w.say("What to do", "Что делать"), line(Neutral, plain(w.say(
 		"Look at the agent's task yourself, and tell its author. They can try a card with ",
 		"Проверьте задачу агента сами и сообщите его автору. Проверить карточку можно командой ")),
 		code("handoff check FILE"), plain(".")))
-}
-
-// title says what the agent asks for, or what became of that.
-func (w *writer) title(h *card.Handoff) string {
-	switch h.State {
-	case card.StateResolved:
-		return w.say("Answered", "Ответ дан")
-	case card.StateWithdrawn:
-		return w.say("Withdrawn", "Карточка отозвана")
-	case card.StateExpired:
-		return w.say("Expired", "Срок истёк")
-	}
-	switch h.Card.Reason.Code {
-	case card.CodePermissionDenied:
-		return w.say("An agent was denied access", "Агенту отказано в доступе")
-	case card.CodeApprovalRequired:
-		return w.say("An agent needs approval", "Агенту нужно одобрение")
-	case card.CodeRequiredInputMissing:
-		return w.say("An agent needs information", "Агенту нужны данные")
-	case card.CodeRetryExhausted:
-		return w.say("An agent ran out of retries", "Агент исчерпал попытки")
-	}
-	return w.say("An agent has stopped and needs help", "Агент остановился, нужна помощь")
 }
 
 func (w *writer) objects(objects []card.Object) []Line {
@@ -120,7 +137,7 @@ func (w *writer) objects(objects []card.Object) []Line {
 		if !o.ObservedAt.IsZero() {
 			spans = append(spans, aside(w.say(", seen ", ", на ")+moment(o.ObservedAt)))
 		}
-		lines[i] = line(Neutral, spans...).marked(bullet).ranked(prose)
+		lines[i] = line(Neutral, spans...).marked(bullet).at(prose)
 	}
 	return lines
 }
@@ -128,9 +145,11 @@ func (w *writer) objects(objects []card.Object) []Line {
 func (w *writer) reason(r card.Reason, cautions cautions) []Line {
 	summary := line(Neutral, quote(r.Summary))
 	if r.Code != "" && r.Code != card.CodeUnspecified {
-		if len(summary.Spans) == 0 {
+		switch {
+		case w.compact && w.stopTitle(r.Code) != "": // The title has said it.
+		case len(summary.Spans) == 0:
 			summary = line(Neutral, code(r.Code))
-		} else {
+		default:
 			summary = line(Neutral, summary.Spans[0], plain(" ("), code(r.Code), plain(")"))
 		}
 	}
@@ -144,9 +163,9 @@ func (w *writer) reason(r card.Reason, cautions cautions) []Line {
 		guess += w.say(" (high confidence)", " (уверенность высокая)")
 	}
 	return []Line{
-		summary.ranked(core),
-		w.cautioned(field(w.say("Fact", "Факт"), quote(r.Evidence)), cautions[place{"reason", 0}]).ranked(core),
-		field(guess, quote(r.Hypothesis)).ranked(useful),
+		summary.at(core),
+		w.cautioned(field(w.say("Fact", "Факт"), quote(r.Evidence)), cautions[place{"reason", 0}]).at(core),
+		field(guess, quote(r.Hypothesis)).at(useful),
 	}
 }
 
@@ -160,7 +179,7 @@ func (w *writer) artifacts(artifacts []card.Artifact, cautions cautions) []Line 
 		if cautions.has(place{"artifacts", i}, ruleLocalArtifact) {
 			local = aside(w.say(" — on the agent's machine", " — на машине агента"))
 		}
-		lines[i] = line(Neutral, kind, gap, code(a.Location), local).marked(bullet).ranked(prose)
+		lines[i] = line(Neutral, kind, gap, code(a.Location), local).marked(bullet).at(prose)
 	}
 	return lines
 }
@@ -172,7 +191,7 @@ func (w *writer) nextSteps(steps []string, cautions cautions) []Line {
 		if i < firstSteps {
 			r = core
 		}
-		l := line(Neutral, quote(step)).marked(strconv.Itoa(i+1) + ".").ranked(r)
+		l := line(Neutral, quote(step)).marked(strconv.Itoa(i+1) + ".").at(r)
 		lines[i] = w.cautioned(l, cautions[place{"next_steps", i}])
 	}
 	return lines

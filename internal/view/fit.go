@@ -6,22 +6,23 @@ import (
 	"strconv"
 )
 
-// rank says how late a line gives way when room is short.
-type rank int
+// priority says how long a line is kept when room is short. The first are kept longest.
+type priority int
 
 const (
-	fixed      rank = iota // our own words, short and never cut
-	status                 // where the card stands, with the answer's note
-	headline               // a line of the lead that names steps
-	core                   // what a card makes no sense without
-	ban                    // do_not_repeat
-	constraint             // constraints
-	risky                  // a step that changed something or may have
-	useful                 // the guess, later next steps, a refusal's causes
-	prose                  // assumptions, artifacts, objects, labels
-	routine                // a step that changed nothing
-	summarized             // a step that the state sums up, which a message only counts
-	ranks
+	fixed      priority = iota // our own words, short and never cut
+	call                       // the call, which is shown whole or not at all
+	status                     // where the card stands, with the answer's note
+	headline                   // a line of the lead that names steps
+	core                       // what a card makes no sense without
+	ban                        // do_not_repeat
+	constraint                 // constraints
+	risky                      // a step that changed something or may have
+	useful                     // the guess, later next steps, a refusal's causes
+	prose                      // assumptions, artifacts, objects, labels
+	routine                    // a step that changed nothing
+	summarized                 // a step that the current state sums up, which a message only counts
+	priorities
 )
 
 const (
@@ -43,17 +44,22 @@ type Room struct {
 	Size int
 	// Line is the most that a line takes, its details aside.
 	Line func(Line) int
+	// CallLine, if not nil, stands in for Line in the [Call].
+	CallLine func(Line) int
 	// Section is the most that a section takes, beyond its heading and lines.
 	Section int
 }
 
 func (r Room) cost(l Line) int {
+	if l.priority == call && r.CallLine != nil {
+		return r.CallLine(l)
+	}
 	total := r.Line(l)
 	for _, d := range l.Details {
 		total += r.Line(d)
 	}
-	if l.rank == status {
-		// A claim or an answer then finds its room ready, and pushes nothing out.
+	if l.priority == status {
+		// Reserve room for a claim or an answer, so that it pushes nothing out later.
 		return max(total, r.Size/25)
 	}
 	return total
@@ -61,7 +67,8 @@ func (r Room) cost(l Line) int {
 
 // Fit returns the view cut down to the room, in time linear in its size.
 //
-// Steps that changed nothing go first, then prose. Bans, constraints and steps that
+// A call is shown whole or not at all, and comes before all the card's other text.
+// Of that, steps that changed nothing go first, then prose. Bans, constraints and steps that
 // changed something or may have are cut only when nothing else is left but the
 // openings of the main fields. Each list then counts what it does not show, and the
 // footer says where to read it all. Our own words are never cut, so the room must
@@ -71,6 +78,7 @@ func (v View) Fit(room Room) View {
 		return v
 	}
 	f := newFitter(v, room)
+	f.placeCall()
 	f.grow(status, stub, 1)
 	f.grow(headline, stub, 1)
 	f.grow(core, stub, 1)
@@ -78,7 +86,7 @@ func (v View) Fit(room Room) View {
 	f.grow(headline, whole, 6)
 	f.grow(core, 160, 3)
 
-	// Each vital kind gets a share first, so that a flood of one cannot drown the rest.
+	// Each of these gets a share first, so that very many of one kind leave room for the others.
 	f.grow(ban, whole, 2)
 	f.grow(constraint, whole, 2)
 	f.grow(risky, brief, 2)
@@ -100,8 +108,8 @@ func (v View) Fit(room Room) View {
 	f.grow(routine, 300, 1)
 	f.grow(prose, 300, 1)
 	for _, length := range []int{1500, whole} {
-		for _, r := range []rank{status, headline, risky, core, useful, prose, routine} {
-			f.grow(r, length, 1)
+		for _, p := range []priority{status, headline, risky, core, useful, prose, routine} {
+			f.grow(p, length, 1)
 		}
 	}
 	return f.result()
@@ -112,10 +120,11 @@ func (v View) fits(room Room) bool {
 	for _, s := range v.Sections {
 		left -= room.frame(s)
 		for _, l := range s.Lines {
-			if l.rank == routine {
+			if l.priority == routine {
 				routines++
 			}
-			if left -= room.cost(l); left < 0 || routines > maxRoutine || l.rank == summarized {
+			left -= room.cost(l)
+			if left < 0 || routines > maxRoutine || l.priority == summarized {
 				return false
 			}
 		}
@@ -139,15 +148,15 @@ type slot struct {
 
 // fitter starts from our own words alone, and lets the rest in while there is room.
 type fitter struct {
-	view   View
-	room   Room
-	left   int
-	slots  [][]slot // by section
-	byRank [ranks][]*slot
+	view       View
+	room       Room
+	left       int
+	slots      [][]slot // by section
+	byPriority [priorities][]*slot
 }
 
 func newFitter(v View, room Room) *fitter {
-	f := &fitter{view: v, room: room, left: room.Size - room.cost(v.shortened), slots: make([][]slot, len(v.Sections))}
+	f := &fitter{view: v, room: room, left: room.Size - room.cost(v.shortenedNote), slots: make([][]slot, len(v.Sections))}
 	for i, s := range v.Sections {
 		f.left -= room.frame(s)
 		if s.list {
@@ -157,41 +166,60 @@ func newFitter(v View, room Room) *fitter {
 		for j, l := range s.Lines {
 			at := &f.slots[i][j]
 			at.full = l
-			f.byRank[l.rank] = append(f.byRank[l.rank], at)
-			if l.rank == fixed {
+			f.byPriority[l.priority] = append(f.byPriority[l.priority], at)
+			if l.priority == fixed {
 				at.shown, at.cost, at.complete = l, room.cost(l), true
 				f.left -= at.cost
 			}
 		}
 	}
-	// The latest reads are nearest to the failure, and a doubt matters more than a fact.
-	slices.Reverse(f.byRank[routine])
-	if len(f.byRank[routine]) > maxRoutine {
-		f.byRank[routine] = f.byRank[routine][:lastRoutine]
+	// The latest reads are nearest to the failure, and a step that may have changed
+	// something matters more than one that is known to have.
+	slices.Reverse(f.byPriority[routine])
+	if len(f.byPriority[routine]) > maxRoutine {
+		f.byPriority[routine] = f.byPriority[routine][:lastRoutine]
 	}
-	var doubts, facts []*slot
-	for _, s := range f.byRank[risky] {
+	var unknown, changed []*slot
+	for _, s := range f.byPriority[risky] {
 		if s.full.Tone == Unknown {
-			doubts = append(doubts, s)
+			unknown = append(unknown, s)
 		} else {
-			facts = append(facts, s)
+			changed = append(changed, s)
 		}
 	}
-	f.byRank[risky] = append(doubts, facts...)
+	f.byPriority[risky] = append(unknown, changed...)
 	return f
 }
 
-// grow shows the lines of a rank with their untrusted spans up to a length, as far
+// placeCall shows the whole call if that leaves a fifth of the free room for the bans and
+// the rest of the lead. Otherwise it shows none of it.
+func (f *fitter) placeCall() {
+	cost := 0
+	for _, s := range f.byPriority[call] {
+		cost += f.room.cost(s.full)
+	}
+	if cost > 0 && cost > f.left-f.left/5 {
+		f.view.CallOmitted = true
+		f.left -= f.room.cost(f.view.callNote)
+		return
+	}
+	for _, s := range f.byPriority[call] {
+		s.shown, s.cost, s.complete = s.full, f.room.cost(s.full), true
+	}
+	f.left -= cost
+}
+
+// grow shows the lines of a priority with their untrusted spans up to a length, as far
 // as that takes no more than one part in share of the room that is left.
-func (f *fitter) grow(r rank, length, share int) {
+func (f *fitter) grow(p priority, length, share int) {
 	allowed := f.left / share
-	for _, s := range f.byRank[r] {
+	for _, s := range f.byPriority[p] {
 		if s.complete {
 			continue
 		}
 		l, complete := s.full.abridged(length)
-		if r == risky && length <= brief && len(l.Details) > 0 {
-			l, complete = l.bare(), false
+		if p == risky && length <= brief && len(l.Details) > 0 {
+			l, complete = l.withoutDetails(), false
 		}
 		cost := f.room.cost(l)
 		if more := cost - s.cost; more <= allowed && (more >= 0 || complete) {
@@ -201,17 +229,20 @@ func (f *fitter) grow(r rank, length, share int) {
 	}
 }
 
-func (f *fitter) complete(r rank) bool {
-	return !slices.ContainsFunc(f.byRank[r], func(s *slot) bool { return !s.complete })
+func (f *fitter) complete(p priority) bool {
+	return !slices.ContainsFunc(f.byPriority[p], func(s *slot) bool { return !s.complete })
 }
 
-func (f *fitter) present(r rank) bool {
-	return !slices.ContainsFunc(f.byRank[r], func(s *slot) bool { return s.cost == 0 })
+func (f *fitter) present(p priority) bool {
+	return !slices.ContainsFunc(f.byPriority[p], func(s *slot) bool { return s.cost == 0 })
 }
 
 func (f *fitter) result() View {
 	v := f.view
 	v.Sections = make([]Section, 0, len(f.slots))
+	for _, slots := range f.slots {
+		v.Shortened = v.Shortened || slices.ContainsFunc(slots, func(s slot) bool { return !s.complete })
+	}
 	for i, section := range f.view.Sections {
 		var shown, left []Line
 		for _, s := range f.slots[i] {
@@ -222,10 +253,12 @@ func (f *fitter) result() View {
 			}
 		}
 		switch {
+		case section.Part == Call && v.CallOmitted:
+			shown = []Line{v.callNote}
 		case section.list && len(left) > 0:
 			shown = append(shown, v.omitted(left))
-		case section.Part == Footer && len(v.shortened.Spans) > 0:
-			shown = slices.Insert(shown, 0, v.shortened)
+		case section.Part == Footer && v.Shortened && !f.view.Shortened:
+			shown = slices.Insert(shown, 0, v.shortenedNote)
 		}
 		if section.Lines = shown; len(shown) > 0 {
 			v.Sections = append(v.Sections, section)
@@ -237,9 +270,9 @@ func (f *fitter) result() View {
 // omitted counts lines that a list leaves out. It takes no less room for more lines.
 func (v View) omitted(lines []Line) Line {
 	var changed, unknown int
-	vital := false
+	important := false
 	for _, l := range lines {
-		vital = vital || l.rank == ban || l.rank == constraint || l.rank == risky
+		important = important || l.priority == ban || l.priority == constraint || l.priority == risky
 		switch l.Tone {
 		case Changed:
 			changed++
@@ -248,12 +281,15 @@ func (v View) omitted(lines []Line) Line {
 		}
 	}
 	say := v.Language.Say
+	if lines[0].Tone == Ban && lines[0].Marker == "" { // The lead has no heading to say what is missing.
+		return line(Ban, label(say("Bans not shown: ", "Не показано запретов: ")+strconv.Itoa(len(lines))+say(". Read the whole card first.", ". Сначала прочитайте всю карточку.")))
+	}
 	text := say("Not shown: ", "Не показано: ") + strconv.Itoa(len(lines))
-	if !vital {
-		if slices.ContainsFunc(lines, func(l Line) bool { return l.rank == summarized }) {
+	if !important {
+		if slices.ContainsFunc(lines, func(l Line) bool { return l.priority == summarized }) {
 			return line(Neutral, aside(say("Summed up above: ", "Учтено выше: ")+strconv.Itoa(len(lines))))
 		}
-		if slices.ContainsFunc(lines, func(l Line) bool { return l.rank == routine }) {
+		if slices.ContainsFunc(lines, func(l Line) bool { return l.priority == routine }) {
 			text += say(", which changed nothing", ", все без изменений")
 		}
 		return line(Neutral, aside(text))

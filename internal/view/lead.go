@@ -1,7 +1,6 @@
 package view
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
@@ -12,39 +11,62 @@ import (
 const (
 	// namedSteps is how many steps of one effect the lead spells out. Of more it
 	// gives the numbers, in at most maxRanges runs.
-	namedSteps = 2
-	maxRanges  = 6
-	maxDeed    = 70
+	namedSteps  = 2
+	maxRanges   = 6
+	maxStepText = 70
+	// leadBans is how many bans stand in the lead. The body has the rest.
+	leadBans = 3
 	// maxOverlaps is how many other cards the lead names before it counts the rest.
 	maxOverlaps = 3
 )
 
 // lead writes what a reader must know even if they read nothing else.
 func (w *writer) lead(h *card.Handoff, effects []Tone) {
-	var changed, unknown []card.Action
-	for i, a := range h.Card.Actions {
-		switch effects[i] {
-		case Changed:
-			changed = append(changed, a)
-		case Unknown:
-			unknown = append(unknown, a)
-		}
+	closed := h.State.Closed()
+	if closed {
+		w.status(h)
+	} else {
+		w.add(Lead, "", w.askDetails(h)...)
 	}
+	w.impact(h, effects)
+	w.bans(h)
+	if closed {
+		news := w.progress(h)
+		w.Glance, w.Tone = news.String(), news.Tone
+	} else {
+		w.add(Lead, "", append([]Line{w.stale(h.Snapshot)}, w.overlaps(h.Overlaps)...)...)
+		w.status(h)
+	}
+	w.add(Lead, "", append(w.earlier(h), w.group(h.Group))...)
+}
 
+// impact says what the agent has changed or may have, and sets the glance and the tone.
+func (w *writer) impact(h *card.Handoff, effects []Tone) {
 	var lines []Line
 	var glance []string
-	if len(changed) > 0 {
+	for _, tone := range []Tone{Changed, Unknown} {
+		var steps []card.Action
+		for i, a := range h.Card.Actions {
+			if effects[i] == tone {
+				steps = append(steps, a)
+			}
+		}
+		if len(steps) == 0 {
+			continue
+		}
 		title := w.say("Already changed", "Уже изменено")
-		w.Tone, glance = Changed, append(glance, title+": "+w.Language.Count(len(changed), stepNoun))
-		lines = append(lines, w.effect(Changed, title, changed)...)
+		if tone == Unknown {
+			title = w.say("May have changed", "Могло измениться")
+		}
+		summary, l := title+": "+w.Language.Count(len(steps), stepNoun), w.effect(tone, title, steps)
+		if listsNoSteps(h.Card.Actions) {
+			summary = w.say("Changes unknown", "Изменения неизвестны")
+			l = line(tone, label(summary), plain(w.say(": the agent does not say what it has done", ": агент не сообщает, что уже сделал")))
+		}
+		w.Tone, glance, lines = tone, append(glance, summary), append(lines, l)
 	}
-	if len(unknown) > 0 {
-		title := w.say("May have changed", "Могло измениться")
-		w.Tone, glance = Unknown, append(glance, title+": "+w.Language.Count(len(unknown), stepNoun))
-		lines = append(lines, w.effect(Unknown, title, unknown)...)
-	}
-	risk := len(lines) > 0
-	if !risk {
+	// Once the agent has acted on the answer, "nothing changed" would mislead.
+	if actedOn := !h.ConsumedAt.IsZero() || h.Report != nil; len(lines) == 0 && !actedOn {
 		title, basis := w.say("Nothing changed", "Ничего не изменено"), w.say(", going by the agent's steps", ", судя по шагам агента")
 		if len(effects) == 0 {
 			basis = w.say(": the agent lists no actions", ": агент не указал ни одного действия")
@@ -54,40 +76,49 @@ func (w *writer) lead(h *card.Handoff, effects []Tone) {
 	}
 	if n := len(h.Card.DoNotRepeat); n > 0 {
 		glance = append(glance, w.Language.Count(n, banNoun))
-		lines = append(lines, line(Ban, label(w.Language.Count(n, banNoun)),
-			plain(w.say(": read “Do not repeat” before you act", ": сначала прочитайте раздел «Не повторять»"))))
-	} else if risk && !h.State.Closed() {
-		lines = append(lines, line(Caution, plain(w.say(
+	}
+	w.Glance = strings.Join(glance, separator)
+	w.add(Lead, "", lines...)
+}
+
+// bans quotes the first bans, or warns that there are none though something changed.
+func (w *writer) bans(h *card.Handoff) {
+	bans := h.Card.DoNotRepeat
+	// An ask is about its own call, and nobody is asked to run the task again.
+	mayBeRerun := h.Card.Ask == nil && !h.State.Closed()
+	if len(bans) == 0 && mayBeRerun && w.Tone != Safe {
+		w.add(Lead, "", line(Caution, plain(w.say(
 			"No bans are given, but running it all again may not be safe.",
 			"Запреты не указаны, но повторять всё заново может быть опасно."))))
 	}
-	w.Glance = strings.Join(glance, " · ")
-
-	state := w.state(h)
-	if h.State.Closed() {
-		w.Glance, w.Tone = state.String(), state.Tone
-		lines = slices.Insert(lines, 0, state)
-	} else {
-		lines = append(append(append(lines, w.stale(h.Snapshot)), w.overlaps(h.Overlaps)...), state)
+	first := bullets(Ban, ban, bans[:min(len(bans), leadBans)])
+	for i := range first {
+		// A ban may be a bare "Charge the card", which must not read as an instruction.
+		if len(first[i].Spans) > 0 {
+			first[i] = line(Ban, label(w.say("Do not repeat: ", "Не повторять: ")), first[i].Spans[0]).at(ban)
+		}
 	}
-	w.add(Lead, "", append(lines, w.earlier(h.Earlier)...)...)
+	w.addList(Lead, "", first)
+	if rest := len(bans) - leadBans; rest > 0 {
+		w.add(Lead, "", line(Ban, label(w.Language.Sayf("%d more under “Do not repeat”", "Ещё %d — в разделе «Не повторять»", rest))))
+	}
 }
 
 // effect names the steps that had one effect.
-func (w *writer) effect(tone Tone, title string, steps []card.Action) []Line {
+func (w *writer) effect(tone Tone, title string, steps []card.Action) Line {
 	if len(steps) > namedSteps {
-		return []Line{line(tone, label(title+": "), plain(w.Language.Count(len(steps), stepNoun)+" ("+ranges(steps)+")"))}
+		return line(tone, label(title+": "), plain(w.Language.Count(len(steps), stepNoun)+" ("+ranges(steps)+")"))
 	}
 	spans := []Span{label(title + ": ")}
 	for i, a := range steps {
 		if i > 0 {
 			spans = append(spans, plain("; "))
 		}
-		deed := w.deed(a)
-		deed.Text = truncate.Runes(Sanitize(deed.Text), maxDeed)
-		spans = append(spans, plain(w.say("step ", "шаг ")+strconv.Itoa(a.Step)+" — "), deed)
+		description := w.describe(a)
+		description.Text = truncate.Runes(Sanitize(description.Text), maxStepText)
+		spans = append(spans, plain(w.say("step ", "шаг ")+strconv.Itoa(a.Step)+" — "), description)
 	}
-	return []Line{line(tone, spans...).ranked(headline)}
+	return line(tone, spans...).at(headline)
 }
 
 // ranges writes step numbers as "1–4, 7, 9–12".
@@ -132,7 +163,7 @@ func (w *writer) overlaps(overlaps []card.Overlap) []Line {
 		case o.Open:
 			l.Spans[0] = label(w.say("Also in another open card: ", "Есть и в другой открытой карточке: "))
 		}
-		lines = append(lines, l.ranked(core))
+		lines = append(lines, l.at(core))
 	}
 	if rest := len(overlaps) - maxOverlaps; rest > 0 {
 		lines = append(lines, line(Caution, plain(w.say("More overlaps with other cards: ", "Ещё пересечений с другими карточками: ")+strconv.Itoa(rest))))

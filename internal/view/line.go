@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	bullet = "•"
+	bullet    = "•"
+	separator = " · "
 	// maxName bounds untrusted text in lines that Fit may not shorten.
 	maxName = 60
 	// maxLink bounds an address, which cannot be shortened at all.
@@ -24,6 +25,10 @@ func aside(s string) Span { return Span{Kind: Aside, Text: s} }
 func quote(s string) Span { return Span{Kind: Quote, Text: clean(s)} }
 func code(s string) Span  { return Span{Kind: Code, Text: clean(s)} }
 func name(s string) Span  { return Span{Kind: Code, Text: truncate.Runes(Sanitize(s), maxName)} }
+
+// exact is for the text of an ask, which package form has made safe to print. Unlike
+// the others it keeps white space as it is.
+func exact(s string) Span { return Span{Kind: Code, Text: s} }
 
 // person shows an actor. Only a well-formed Slack id can become a mention.
 func person(actor string) Span {
@@ -59,8 +64,8 @@ func field(title string, value Span) Line {
 	return Line{Spans: []Span{label(title + ": "), value}}
 }
 
-func (l Line) ranked(r rank) Line {
-	l.rank = r
+func (l Line) at(p priority) Line {
+	l.priority = p
 	return l
 }
 
@@ -77,15 +82,27 @@ func (l Line) with(detail Line) Line {
 	return l
 }
 
-func (l Line) bare() Line {
+func (l Line) withoutDetails() Line {
 	l.Details = nil
 	return l
 }
 
-func bullets(tone Tone, r rank, texts []string) []Line {
+func bullets(tone Tone, p priority, texts []string) []Line {
 	lines := make([]Line, len(texts))
 	for i, text := range texts {
-		lines[i] = line(tone, quote(text)).marked(bullet).ranked(r)
+		lines[i] = line(tone, quote(text)).marked(bullet).at(p)
 	}
 	return lines
+}
+
+// joined puts a separator between spans.
+func joined(spans []Span, separator string) []Span {
+	var all []Span
+	for _, s := range spans {
+		if len(all) > 0 {
+			all = append(all, plain(separator))
+		}
+		all = append(all, s)
+	}
+	return all
 }

@@ -14,14 +14,14 @@ import (
 const maxSpaces = 4
 
 // Sanitize makes untrusted text one line that is safe to print. Line breaks become
-// "↵", and characters that steer a terminal, reorder text or hide in it are
+// "↵", and characters that control a terminal, reorder text or hide in it are
 // spelled out, as in `\x1b` and `\u202e`.
 func Sanitize(s string) string { return strings.ReplaceAll(clean(s), "\n", " ↵ ") }
 
 // clean is like Sanitize but keeps line breaks, with no empty lines among them.
 func clean(s string) string {
 	s = strings.TrimSpace(s)
-	if tame(s) {
+	if isClean(s) {
 		return s
 	}
 	var b strings.Builder
@@ -35,7 +35,7 @@ func clean(s string) string {
 		case r == '\t':
 			spaces += 2
 			continue
-		case r == ' ' || blank(r):
+		case r == ' ' || isBlank(r):
 			spaces++
 			continue
 		}
@@ -45,7 +45,7 @@ func clean(s string) string {
 		b.WriteString(strings.Repeat(" ", min(spaces, maxSpaces)))
 		spaces, broken = 0, false
 		switch {
-		case !hidden(r):
+		case !isHidden(r):
 			b.WriteRune(r) // A byte that is not UTF-8 becomes U+FFFD.
 		case r <= 0xff:
 			fmt.Fprintf(&b, `\x%02x`, r)
@@ -58,8 +58,8 @@ func clean(s string) string {
 	return strings.TrimLeft(b.String(), " ")
 }
 
-// tame reports whether clean has nothing to do, as is nearly always so.
-func tame(s string) bool {
+// isClean reports whether clean has nothing to do, as is nearly always so.
+func isClean(s string) bool {
 	spaces := 0
 	for _, r := range s {
 		switch {
@@ -69,7 +69,7 @@ func tame(s string) bool {
 			}
 			continue
 		case r > ' ' && r < 0x7f, r >= 'Ё' && r <= 'ё':
-		case r == utf8.RuneError, hidden(r), blank(r), unicode.IsSpace(r):
+		case r == utf8.RuneError, isHidden(r), isBlank(r), unicode.IsSpace(r):
 			return false
 		}
 		spaces = 0
@@ -77,19 +77,19 @@ func tame(s string) bool {
 	return true
 }
 
-// blank reports whether a character takes room and shows nothing. Besides the
+// isBlank reports whether a character takes room and shows nothing. Besides the
 // spaces, those are the empty Braille cell and the Hangul fillers.
-func blank(r rune) bool {
+func isBlank(r rune) bool {
 	return unicode.Is(unicode.Zs, r) || r == '\u2800' || r == '\u3164' || r == '\uffa0' || r == '\u115f' || r == '\u1160'
 }
 
-// hidden reports whether a character acts without being seen. The two joiners
+// isHidden reports whether a character acts without being seen. The two joiners
 // stay, because emoji and Persian need them.
-func hidden(r rune) bool {
+func isHidden(r rune) bool {
 	return unicode.IsControl(r) || unicode.Is(unicode.Cf, r) && r != '\u200c' && r != '\u200d'
 }
 
-// abridge is like Clip but keeps the end of a long text as well, since that is
+// abridge is like [truncate.Runes] but keeps the end of a long text as well, since that is
 // where a trace names its error.
 func abridge(s string, limit int) string {
 	if limit < 200 || len(s) <= limit {

@@ -73,17 +73,17 @@ func (w *writer) cautioned(l Line, rules []string) Line {
 
 // effectsOf gives each action's effect on the world: Changed, Unknown or Neutral.
 // It never reads the agent's prose. The snapshot names steps by number, which
-// settles an action only if no other has the same number.
+// identifies an action only if no other has the same number.
 func effectsOf(h *card.Handoff, cautions cautions) []Tone {
 	actions := h.Card.Actions
-	doubted := map[int]int{} // how many actions bear each number that the snapshot doubts
+	unknown := map[int]int{} // how many actions have each number that the snapshot lists as unknown
 	if h.Snapshot != nil {
 		for _, step := range h.Snapshot.UnknownSteps {
-			doubted[step] = 0
+			unknown[step] = 0
 		}
 		for _, a := range actions {
-			if n, ok := doubted[a.Step]; ok {
-				doubted[a.Step] = n + 1
+			if n, ok := unknown[a.Step]; ok {
+				unknown[a.Step] = n + 1
 			}
 		}
 	}
@@ -94,65 +94,113 @@ func effectsOf(h *card.Handoff, cautions cautions) []Tone {
 			effects[i] = Unknown
 		case *a.ChangedState:
 			effects[i] = Changed
-		case doubted[a.Step] == 1 || cautions.has(place{"actions", i}, ruleUnverified):
+		case unknown[a.Step] == 1 || cautions.has(place{"actions", i}, ruleUnverified):
 			effects[i] = Unknown
 		}
 	}
 	return effects
 }
 
+// listsNoSteps reports whether the only action is the one without a description that
+// the reader adds to a card that does not say what was done.
+func listsNoSteps(actions []card.Action) bool {
+	return len(actions) == 1 && actions[0] == card.Action{Step: actions[0].Step, Result: card.ResultUnknown}
+}
+
 func (w *writer) actions(actions []card.Action, effects []Tone, cautions cautions) []Line {
+	if w.compact && listsNoSteps(actions) {
+		return nil // The lead has said so.
+	}
 	lastFailure := -1 // Most likely where the agent stopped.
 	for i, a := range actions {
 		if a.Result == card.ResultFailed {
 			lastFailure = i
 		}
 	}
-	lines := make([]Line, len(actions))
-	for i, a := range actions {
-		spans := append(make([]Span, 0, 4), w.deed(a))
-		call := a.Target
-		if strings.Contains(a.Action, call) {
-			call = ""
+	isRead := func(i int) bool {
+		a := actions[i]
+		return effects[i] == Neutral && a.Result == card.ResultSuccess && a.Error == "" && a.ErrorClass == "" && !a.Summarized
+	}
+	lines := make([]Line, 0, len(actions))
+	for i := 0; i < len(actions); {
+		end := i
+		for w.compact && end < len(actions) && isRead(end) {
+			end++
 		}
-		if a.Action != "" && a.Operation != "" && !strings.Contains(a.Action, a.Operation) {
-			call = strings.TrimSpace(a.Operation + " " + call)
+		if end-i > 1 {
+			lines, i = append(lines, w.reads(actions[i:end])), end
+			continue
 		}
-		if c := code(call); c.Text != "" && !strings.Contains(a.Action, call) {
-			spans = append(spans, plain(" ("), c, plain(")"))
-		}
-		if by := quote(a.Actor); by.Text != "" {
-			spans = append(spans, plain(w.say(", by ", ", исполнитель: ")), by)
-		}
-
-		r, result := routine, " — "+w.result(a.Result)
-		switch effects[i] {
-		case Changed:
-			r, spans = risky, append(spans, plain(result), label(w.say("changed something", "есть изменения")))
-		case Unknown:
-			r, spans = risky, append(spans, plain(result), label(w.say("may have changed something", "возможны изменения")))
-		default:
-			verdict := aside(result + w.say("no change", "без изменений"))
-			if i == lastFailure {
-				r, verdict.Kind = core, Label
-			}
-			spans = append(spans, verdict)
-		}
-		if a.Summarized {
-			r = summarized
-		}
-		failure := code(a.Error)
-		if failure.Text == "" {
-			failure = code(a.ErrorClass)
-		}
-		l := line(effects[i], spans...).marked(strconv.Itoa(a.Step) + ".").ranked(r)
-		lines[i] = w.cautioned(l.with(field(w.say("Error", "Ошибка"), failure)), cautions[place{"actions", i}])
+		l := w.action(actions[i], effects[i], i == lastFailure)
+		lines = append(lines, w.cautioned(l, cautions[place{"actions", i}]))
+		i++
 	}
 	return lines
 }
 
-// deed names an action by its description, or failing that by its operation.
-func (w *writer) deed(a card.Action) Span {
+// namedReads is the longest run of reads whose every step is named.
+const namedReads = 3
+
+// reads collapses a run of steps that succeeded and changed nothing into one line.
+func (w *writer) reads(run []card.Action) Line {
+	last := run[len(run)-1]
+	var spans []Span
+	if len(run) > namedReads {
+		w.Shortened = true
+		spans = []Span{plain(w.Language.Count(len(run), stepNoun) + w.say(", the last: ", ", последний: ")), w.describe(last)}
+	} else {
+		for _, a := range run {
+			spans = append(append(spans, plain("; ")), w.subject(a)...)
+		}
+		spans = spans[1:]
+	}
+	spans = append(spans, aside(" — "+w.result(card.ResultSuccess)+w.say("no change", "без изменений")))
+	return line(Neutral, spans...).marked(strconv.Itoa(run[0].Step) + "–" + strconv.Itoa(last.Step) + ".").at(routine)
+}
+
+func (w *writer) action(a card.Action, effect Tone, isLastFailure bool) Line {
+	spans, result, p := w.subject(a), " — "+w.result(a.Result), risky
+	switch {
+	case effect == Changed:
+		spans = append(spans, plain(result), label(w.say("changed something", "есть изменения")))
+	case effect == Unknown:
+		spans = append(spans, plain(result), label(w.say("may have changed something", "возможны изменения")))
+	case isLastFailure:
+		p, spans = core, append(spans, label(result+w.say("no change", "без изменений")))
+	default:
+		p, spans = routine, append(spans, aside(result+w.say("no change", "без изменений")))
+	}
+	if a.Summarized {
+		p = summarized
+	}
+	failure := code(a.Error)
+	if failure.Text == "" {
+		failure = code(a.ErrorClass)
+	}
+	return line(effect, spans...).marked(strconv.Itoa(a.Step) + ".").at(p).with(field(w.say("Error", "Ошибка"), failure))
+}
+
+// subject says what an action was, what it was done to, and by whom.
+func (w *writer) subject(a card.Action) []Span {
+	spans := append(make([]Span, 0, 4), w.describe(a))
+	call := a.Target
+	if strings.Contains(a.Action, call) {
+		call = ""
+	}
+	if a.Action != "" && a.Operation != "" && !strings.Contains(a.Action, a.Operation) {
+		call = strings.TrimSpace(a.Operation + " " + call)
+	}
+	if c := code(call); c.Text != "" && !strings.Contains(a.Action, call) {
+		spans = append(spans, plain(" ("), c, plain(")"))
+	}
+	if by := quote(a.Actor); by.Text != "" {
+		spans = append(spans, plain(w.say(", by ", ", исполнитель: ")), by)
+	}
+	return spans
+}
+
+// describe names an action by its description, or failing that by its operation.
+func (w *writer) describe(a card.Action) Span {
 	if s := quote(a.Action); s.Text != "" {
 		return s
 	}

@@ -20,8 +20,8 @@ func (w *writer) storm(s *notify.Storm) {
 	}
 	w.Topic = truncate.Runes(Sanitize(cmp.Or(s.Cause, s.Code)), maxTopic)
 	cause := []Line{
-		field(w.say("Error", "Ошибка"), code(s.Cause)).ranked(core),
-		field(w.say("Code", "Код"), code(s.Code)).ranked(core),
+		field(w.say("Error", "Ошибка"), code(s.Cause)).at(core),
+		field(w.say("Code", "Код"), code(s.Code)).at(core),
 	}
 	if s.Refusals {
 		w.Title, w.Tone = w.stormCount(s).String(), Caution
@@ -29,6 +29,7 @@ func (w *writer) storm(s *notify.Storm) {
 		w.add(Lead, "", line(Caution, label(w.say("No cards were opened. ", "Карточки не открыты. ")), plain(w.say(
 			"Agents tried to ask for help, but their events could not be read. They may be stuck, and what they changed is unknown.",
 			"Агенты пытались попросить помощи, но их события не удалось прочитать. Они могли застрять; что они изменили, неизвестно."))))
+		w.respond()
 		w.add(Body, w.say("Shared cause", "Общая причина"),
 			append(cause, field(w.say("First sender", "Первый отправитель"), name(sample.Agent)))...)
 		w.refusal(sample)
@@ -61,11 +62,14 @@ func (w *writer) storm(s *notify.Storm) {
 		w.Tone = Closed
 	}
 	w.add(Lead, "", append(lines, w.stormState(s))...)
+	w.respond()
 	if c := sample.Card; c != nil {
-		cause = append(cause, field(w.say("The first card says", "В первой карточке"), quote(c.Reason.Summary)).ranked(core))
+		cause = append(cause, field(w.say("The first card says", "В первой карточке"), quote(c.Reason.Summary)).at(core))
 	}
 	w.add(Body, w.say("Shared cause", "Общая причина"), cause...)
-	w.add(Body, w.say("What to do", "Что делать"), w.stormAdvice(t)...)
+	if !w.n.ReadOnly {
+		w.add(Body, w.say("What to do", "Что делать"), w.stormAdvice(t)...)
+	}
 }
 
 func (w *writer) stormCount(s *notify.Storm) Line {
@@ -102,7 +106,7 @@ func (w *writer) stormAdvice(t notify.Tally) []Line {
 	if t.Continuable > 0 {
 		n := strconv.Itoa(t.Continuable)
 		advice = append(advice,
-			w.say("Mend the shared cause.", "Устраните общую причину."),
+			w.say("Fix the shared cause.", "Устраните общую причину."),
 			w.say("Let the "+n+" that changed nothing continue, in one action.", "Одним действием разрешите продолжить тем, кто ничего не изменил ("+n+")."))
 	}
 	if rest := t.Waiting - t.Continuable; rest > 0 {
@@ -116,13 +120,4 @@ func (w *writer) stormAdvice(t notify.Tally) []Line {
 		lines[i] = line(Neutral, plain(text)).marked(strconv.Itoa(i+1) + ".")
 	}
 	return lines
-}
-
-func (w *writer) stormFooter(s *notify.Storm) []Line {
-	w.shortened = line(Neutral, plain(w.say("Shortened to fit.", "Текст сокращён.")))
-	open := line(Neutral, link(w.say("Open the list", "Открыть список"), w.n.Link))
-	if len(open.Spans) == 0 {
-		open = line(Neutral, plain(w.say("To list them: ", "Список: ")), name("handoff list"))
-	}
-	return []Line{open, line(Neutral, plain(w.say("Storm ", "Шторм ")), name(s.ID), plain(w.say(" · since ", " · с ")+moment(s.Since)))}
 }

@@ -1,10 +1,10 @@
 // Package view decides what a person reads about a handoff, whatever carries it:
-// the words, their order, and what gives way when there is too little room.
+// the words, their order, and what is left out when there is too little room.
 // Slack, mail, the terminal and the inbox only choose how a [View] looks.
 //
 // A view keeps our own words apart from the agent's. Untrusted text appears only
 // in [Quote], [Code] and [Person] spans, free of control characters but for line
-// breaks, and a renderer must never style those as it does our labels.
+// breaks and tabs, and a renderer must never style those as it does our labels.
 package view
 
 import (
@@ -19,22 +19,50 @@ type View struct {
 	Language i18n.Language
 	// Title says in our own words what is asked or what has happened.
 	Title string
-	// Topic is one untrusted line that tells this notice from others: a card's goal
-	// or a storm's cause. It is empty if there is none.
+	// Topic is one untrusted line that tells this notice from others: an ask's title,
+	// a card's goal or a storm's cause. It is empty if there is none.
 	Topic string
-	// Glance is the lead in a few words of our own, for a lock screen.
+	// Glance sums up the lead in a few words of our own, for a lock screen.
 	Glance string
-	// Tone is that of the gravest thing in the lead.
+	// Tone is that of the most serious line in the lead.
 	Tone Tone
-	// Link is the address of the page on which to answer. The footer has it too.
+	// Link is the address of the card's or storm's page, which [Respond] has too.
 	Link     string
 	Sections []Section
 
-	// shortened is the line that Fit adds to the footer if it cuts anything.
-	shortened Line
+	// Shortened is set if some of the card's text was left out.
+	Shortened bool
+	// CallOmitted is set if [View.Fit] had no room for the whole call, and left all
+	// of it out. Whatever shows such a view must not offer to approve.
+	CallOmitted bool
+
+	// shortenedNote is added to the footer if Shortened is set, and callNote replaces
+	// the call if CallOmitted is.
+	shortenedNote Line
+	callNote      Line
 }
 
-// Section is lines under a heading. Only the body's sections have headings.
+// Headline is the title followed by the topic. It is one line, and partly untrusted.
+func (v View) Headline() string {
+	if v.Topic == "" {
+		return v.Title
+	}
+	return v.Title + ": " + v.Topic
+}
+
+// Summary is the tags followed by the glance, for a lock screen. It is one line, and
+// partly untrusted.
+func (v View) Summary() string {
+	for _, s := range v.Sections {
+		if s.Part == Tags && v.Glance != "" {
+			return s.Lines[0].String() + separator + v.Glance
+		}
+	}
+	return v.Glance
+}
+
+// Section is lines under a heading, and is never empty. Only [Call] and [Body]
+// sections have headings.
 type Section struct {
 	Part    Part
 	Heading string
@@ -44,15 +72,26 @@ type Section struct {
 	list bool
 }
 
-// Part is a section's place in a view. Sections come in the order of their parts.
+// Part is a section's place in a view. Sections come in the order of their parts,
+// and a part may have several.
 type Part string
 
 // The parts of a view.
 const (
+	// Tags is one line with the card's environment, urgency and team.
+	Tags Part = "tags"
 	// Banner says why this message came: an escalation, a fallback, a revision.
 	Banner Part = "banner"
-	// Lead says what has changed, what may have, and where the card stands.
+	// Ask is the ask's title, where Topic could not hold all of it.
+	Ask Part = "ask"
+	// Call is the call that an ask wants approved: a line with the tool, and a line for
+	// each argument. Show it in a fixed-width font with all its white space, and mark
+	// the further lines of a value, as with [Bar], so that they cannot pass for arguments.
+	Call Part = "call"
+	// Lead says what has changed, what must not be repeated, and where the card stands.
 	Lead Part = "lead"
+	// Respond is one line: the link to the page, or else the command to answer with.
+	Respond Part = "respond"
 	// Body is the card, in the method's order.
 	Body Part = "body"
 	// Footer is the small print.
@@ -68,7 +107,7 @@ type Line struct {
 	// Details stand under the line, and have none of their own.
 	Details []Line
 
-	rank rank
+	priority priority
 }
 
 // Span is a run of text of one kind. It is never empty.
@@ -137,46 +176,68 @@ func (l Line) Prefix() string {
 	return l.Marker + " " + l.Tone.Sign()
 }
 
-// Of puts a notice into words, leaving nothing out. A reminder or a follow-up on
-// a card is a short note that names the goal; anything else is whole.
-func Of(n notify.Notice) View {
+// Of puts a notice into words, leaving nothing out. A reminder, a follow-up or an
+// outcome is a short note that names the task; anything else is the whole card.
+func Of(n notify.Notice) View { return newWriter(n).notice() }
+
+// Message is like [Of], for a message that is read on a phone. The body does not
+// repeat what stands above it, and a run of steps that changed nothing is one line.
+func Message(n notify.Notice) View {
 	w := newWriter(n)
-	w.add(Banner, "", w.banners()...)
-	switch h := n.Handoff; {
-	case n.Storm != nil:
-		w.storm(n.Storm)
+	w.compact = true
+	return w.notice()
+}
+
+// IsNote reports whether a notice is worded as a short note and not as the whole card.
+func IsNote(n notify.Notice) bool {
+	return n.Moved || n.Purpose == notify.Reminder || n.Purpose == notify.FollowUp || n.Purpose == notify.Outcome
+}
+
+func (w *writer) notice() View {
+	switch h := w.n.Handoff; {
+	case w.n.Storm != nil:
+		w.add(Banner, "", w.banners()...)
+		w.storm(w.n.Storm)
 	case h == nil:
 		w.Title = w.say("Nothing to show", "Нечего показать")
+	case w.n.Moved:
+		w.moved(h)
 	case h.Erased || h.Card == nil:
-		w.cardless(h)
-	case n.Purpose == notify.Reminder || n.Purpose == notify.FollowUp:
+		w.add(Banner, "", w.banners()...)
+		w.withoutCard(h)
+	case IsNote(w.n):
 		w.note(h)
 	default:
 		w.card(h)
 	}
-	w.add(Footer, "", w.footer()...)
+	w.footer()
 	return w.View
 }
 
 // Reply words a notice that stands under the message that shows the card. It holds
-// nothing from the card or from a note, so it can outlive an erasure.
+// nothing from the card, a note or a report, so it can outlive an erasure.
 func Reply(n notify.Notice) View {
 	w := newWriter(n)
 	lines := w.banners()
-	switch {
+	switch h := n.Handoff; {
+	case n.Moved:
+		lines = []Line{w.movedLine()}
 	case n.Storm != nil:
 		lines = append(lines, w.stormState(n.Storm), w.stormCount(n.Storm))
-	case n.Handoff != nil && (len(lines) == 0 || n.Purpose == notify.FollowUp):
-		lines = append(lines, w.state(n.Handoff).bare())
+	case h != nil && n.Purpose == notify.Outcome:
+		lines = []Line{w.alert(h).withoutDetails()}
+	case h != nil && len(lines) == 0:
+		lines = append(lines, w.progress(h).withoutDetails())
 	}
-	if n.Purpose != notify.FollowUp {
+	if n.Purpose != notify.FollowUp && !n.Moved {
 		lines = append(lines, line(Neutral, aside(w.say(
-			"The message at the top of this thread is up to date.",
-			"Актуальные сведения — в первом сообщении этой ветки."))))
+			"The details are in the message at the top of this thread.",
+			"Подробности — в первом сообщении этой ветки."))))
 	}
 	w.add(Lead, "", lines...)
-	if len(lines) > 0 {
-		w.Glance, w.Tone = lines[0].String(), lines[0].Tone
+	if len(w.Sections) > 0 {
+		first := w.Sections[0].Lines[0]
+		w.Glance, w.Tone = first.String(), first.Tone
 	}
 	return w.View
 }
@@ -194,6 +255,8 @@ func (l Line) String() string {
 type writer struct {
 	View
 	n notify.Notice
+	// compact is set for a [Message].
+	compact bool
 }
 
 func newWriter(n notify.Notice) *writer {
@@ -207,9 +270,9 @@ func (w *writer) add(part Part, heading string, lines ...Line) {
 	w.section(Section{Part: part, Heading: heading, Lines: lines})
 }
 
-// addList is like add for a list in the body.
-func (w *writer) addList(heading string, lines []Line) {
-	w.section(Section{Part: Body, Heading: heading, Lines: lines, list: true})
+// addList is like add for a list, which counts the lines that [View.Fit] leaves out.
+func (w *writer) addList(part Part, heading string, lines []Line) {
+	w.section(Section{Part: part, Heading: heading, Lines: lines, list: true})
 }
 
 func (w *writer) section(s Section) {

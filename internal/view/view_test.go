@@ -99,7 +99,7 @@ func TestCardTextCannotPassForOurs(t *testing.T) {
 	for seed := range uint64(60) {
 		n := viewtest.Hostile(seed)
 		v := view.Of(n)
-		ours := map[string]int{"== " + v.Title + " ==": 1}
+		ours := map[string]int{"== " + v.Headline() + " ==": 1}
 		for _, s := range v.Sections {
 			ours[strings.ToUpper(s.Heading)]++
 		}

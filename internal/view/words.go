@@ -7,8 +7,9 @@ import (
 )
 
 var (
-	stepNoun = i18n.Noun{One: "step", Other: "steps", RuOne: "шаг", RuFew: "шага", RuMany: "шагов"}
-	banNoun  = i18n.Noun{One: "ban", Other: "bans", RuOne: "запрет", RuFew: "запрета", RuMany: "запретов"}
+	stepNoun     = i18n.Noun{One: "step", Other: "steps", RuOne: "шаг", RuFew: "шага", RuMany: "шагов"}
+	banNoun      = i18n.Noun{One: "ban", Other: "bans", RuOne: "запрет", RuFew: "запрета", RuMany: "запретов"}
+	approvalNoun = i18n.Noun{One: "approval", Other: "approvals", RuOne: "одобрение", RuFew: "одобрения", RuMany: "одобрений"}
 )
 
 // moment is in UTC, since a message has many readers.

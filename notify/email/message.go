@@ -54,21 +54,28 @@ func (s *Sender) messageID(key, recipient string) string {
 }
 
 // subject leaves out whatever changes during the life of a card or a storm, since
-// some mailboxes thread only mails of one subject. The preheader has the news.
+// some mailboxes thread only mails of one subject. The preheader has the news. The
+// exceptions are an alert and a move, which "Agent needs you" would misdescribe.
 func subject(v view.View, n notify.Notice) string {
 	say := v.Language.Say
+	isNews := n.Purpose == notify.Outcome || n.Moved
 	kind, id := say("Agent needs you", "Агенту нужна помощь"), ""
 	switch {
 	case n.Storm != nil && n.Storm.Refusals:
 		kind, id = say("Many cards refused", "Не принято много карточек"), n.Storm.ID
 	case n.Storm != nil:
 		kind, id = say("Many agents stopped", "Остановилось много агентов"), n.Storm.ID
-	case n.Handoff != nil && n.Handoff.Card == nil:
+	case n.Handoff == nil:
+	case n.Handoff.Card == nil || isNews:
 		kind, id = v.Title, n.Handoff.ID
-	case n.Handoff != nil:
+	case n.ReadOnly:
+		kind, id = say("For your information", "Для сведения"), n.Handoff.ID
+	case n.Handoff.Card.Ask != nil && n.Handoff.Card.Ask.Tool != "":
+		kind, id = say("Agent asks for approval", "Агент просит одобрения"), n.Handoff.ID
+	default:
 		id = n.Handoff.ID
 	}
-	if n.Thread.ID != "" {
+	if n.Thread.ID != "" && !isNews {
 		kind = "Re: " + kind
 	}
 	if v.Topic != "" {

@@ -13,13 +13,24 @@ import (
 // maxHTML bounds the HTML part in bytes, well under the 102 KB at which Gmail clips.
 const maxHTML = 72_000
 
+// These conditional comments give Outlook a table of fixed width around the page. They
+// are not in page.html because html/template removes comments.
+const (
+	outlookOpen  = `<!--[if mso]><table role="presentation" align="center" width="640" cellpadding="0" cellspacing="0"><tr><td><![endif]-->`
+	outlookClose = `<!--[if mso]></td></tr></table><![endif]-->`
+)
+
 //go:embed page.html
 var pageSource string
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
-		"colours": coloursOf,
-		"lines":   func(s string) []string { return strings.Split(s, "\n") },
+		"colours":      coloursOf,
+		"callLines":    func(l view.Line) []string { return strings.Split(view.CallText(l, ""), "\n") },
+		"keepSpaces":   keepSpaces,
+		"outlookOpen":  func() template.HTML { return outlookOpen },
+		"outlookClose": func() template.HTML { return outlookClose },
+		"lines":        func(s string) []string { return strings.Split(s, "\n") },
 	}).Parse(pageSource))
 })
 
@@ -29,20 +40,27 @@ func Preview(n notify.Notice) (html string, err error) { return page(fitted(n)) 
 // fitted is a notice's view, cut to what a mail can carry. The numbers bound the
 // markup that page.html puts around the page, a section, a line and a span.
 func fitted(n notify.Notice) view.View {
-	return view.Of(n).Fit(view.Room{Size: maxHTML - 5000, Section: 300, Line: func(l view.Line) int {
-		size := 260
-		for _, s := range l.Spans {
-			size += htmlSize(s.Text) + 3*htmlSize(s.Target)
-			switch s.Kind {
-			case view.Code, view.Link:
-				size += 220
-			case view.Label, view.Aside:
-				size += 40
-			}
-		}
-		return size
-	}})
+	return view.Message(n).Fit(view.Room{Size: maxHTML - 6000, Section: 220, Line: lineSize, CallLine: callLineSize})
 }
+
+func lineSize(l view.Line) int {
+	size := 200
+	if l.Tone != view.Neutral || l.Marker != "" {
+		size = 400
+	}
+	for _, s := range l.Spans {
+		size += htmlSize(s.Text) + 3*htmlSize(s.Target)
+		switch s.Kind {
+		case view.Code, view.Link:
+			size += 120
+		case view.Label, view.Aside:
+			size += 40
+		}
+	}
+	return size
+}
+
+func callLineSize(l view.Line) int { return htmlSize(keepSpaces(l.String()) + "\n") }
 
 func htmlSize(s string) int {
 	size := len(s)
@@ -57,11 +75,16 @@ func htmlSize(s string) int {
 	return size
 }
 
+// keepSpaces stops a client that ignores white-space, as Outlook does, from folding a
+// run of spaces. Single spaces stay, so that a line can still wrap.
+func keepSpaces(s string) string { return strings.ReplaceAll(s, "  ", " \u00a0") }
+
 // layout is a view sorted into the places of the page.
 type layout struct {
 	view.View
-	Banners, Lead, SmallPrint []view.Line
-	Body                      []view.Section
+	// Top stands above the button, and Body below it.
+	Top, Body  []view.Section
+	SmallPrint []view.Line
 	// Button is the link to the card's page, and is empty if there is none.
 	Button view.Span
 }
@@ -69,21 +92,15 @@ type layout struct {
 func page(v view.View) (string, error) {
 	l := layout{View: v}
 	for _, s := range v.Sections {
-		switch s.Part {
-		case view.Banner:
-			l.Banners = s.Lines
-		case view.Lead:
-			l.Lead = s.Lines
-		case view.Body:
+		switch first := s.Lines[0].Spans[0]; {
+		case s.Part == view.Respond && first.Kind == view.Link:
+			l.Button = first
+		case s.Part == view.Body:
 			l.Body = append(l.Body, s)
-		case view.Footer:
-			for _, line := range s.Lines {
-				if line.Spans[0].Target != "" && line.Spans[0].Target == v.Link {
-					l.Button = line.Spans[0]
-				} else {
-					l.SmallPrint = append(l.SmallPrint, line)
-				}
-			}
+		case s.Part == view.Footer:
+			l.SmallPrint = s.Lines
+		default:
+			l.Top = append(l.Top, s)
 		}
 	}
 	var b strings.Builder
@@ -91,8 +108,8 @@ func page(v view.View) (string, error) {
 	return b.String(), err
 }
 
-// colours are a tone's. Each ink has a contrast of at least 4.5 to 1 on its wash.
-type colours struct{ Ink, Wash template.CSS }
+// colours are a tone's. Its text has a contrast of at least 4.5 to 1 on its background.
+type colours struct{ Text, Background template.CSS }
 
 func coloursOf(tone view.Tone) colours {
 	switch tone {

@@ -65,7 +65,7 @@ func classOf(err error) notify.Class {
 }
 
 func TestPreview(t *testing.T) {
-	for _, name := range []string{"revised", "russian", "storm", "refusal"} {
+	for _, name := range []string{"revised", "russian", "storm", "refusal", "second-approval", "alert"} {
 		html, err := email.Preview(viewtest.Examples()[name])
 		if err != nil {
 			t.Fatal(err)
@@ -86,7 +86,7 @@ func TestEveryKindOfServer(t *testing.T) {
 				send(t, s, n)
 				m := server.To(n.Recipient)[0]
 				html, _ := email.Preview(n)
-				if m.Encrypted != (mode != "none") || m.Text != view.Text(n) || m.HTML != html || m.Header.Get("Auto-Submitted") != "auto-generated" ||
+				if m.Encrypted != (mode != "none") || m.Text != view.Message(n).Text() || m.HTML != html || m.Header.Get("Auto-Submitted") != "auto-generated" ||
 					m.Subject != "Агенту нужна помощь: Оформить доставку заказа 771 [k7q2m9xw4t]" {
 					t.Errorf("got %s", m.Raw)
 				}
@@ -110,7 +110,7 @@ func TestMessageIDsAndThreads(t *testing.T) {
 		ref := send(t, s, reply)
 		m := server.Mails()[len(server.Mails())-1]
 		if ref == first || m.Header.Get("In-Reply-To") != first.ID || m.Header.Get("References") != first.ID ||
-			m.Subject != "Re: "+server.Mails()[0].Subject || strings.Contains(m.Text, "DO NOT REPEAT") != whole {
+			m.Subject != "Re: "+server.Mails()[0].Subject || strings.Contains(m.Text, "NEXT STEPS") != whole {
 			t.Errorf("%s: got %s", name, m.Raw)
 		}
 	}

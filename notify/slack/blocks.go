@@ -11,7 +11,10 @@ import (
 
 // What Block Kit's JSON adds to the words, in bytes.
 const (
-	sectionSize = len(`{"type":"rich_text","elements":[{"type":"rich_text_section","elements":[]}]},`) + elementSize
+	// blockSize is an empty rich text block, and callSize what a call adds to one.
+	blockSize   = len(`{"type":"rich_text","elements":[{"type":"rich_text_section","elements":[]}]},`) + elementSize
+	callSize    = len(`{"type":"rich_text_preformatted","elements":[],"border":0},{"type":"rich_text_section","elements":[]},`) + 2*elementSize
+	sectionSize = len(`\n`)
 	elementSize = len(`{"type":"text","text":""},`)
 	styleSize   = len(`,"style":{"bold":true}`)
 	// contextSize also covers a link's markup, and a mention in place of a name.
@@ -24,8 +27,8 @@ const indent = "\u2003\u2002"
 // style is how a run of rich text looks. Bold is kept for our own words.
 type style = slackgo.RichTextSectionTextStyle
 
-// styleOf is sparing, as a change of style takes as much room as a dozen words.
-// An item of a list that opens with a sign needs no bold to stand out.
+// styleOf uses few styles, as a change of style takes as much room as a dozen words.
+// A list item that opens with an emoji needs no bold to stand out.
 func styleOf(l view.Line, s view.Span) style {
 	signed := l.Marker != "" && l.Tone != view.Neutral
 	return style{Bold: s.Kind == view.Label && !signed, Code: s.Kind == view.Code}
@@ -55,13 +58,20 @@ func lineSize(l view.Line) int {
 	return size
 }
 
-// jsonSize is the length of a text in JSON, which has no control characters but
-// line breaks.
+// room describes a number of bytes of blocks to [view.View.Fit].
+func room(size int) view.Room {
+	return view.Room{Size: size, Section: sectionSize, Line: lineSize, CallLine: func(l view.Line) int {
+		return jsonSize(view.CallText(l, "") + "\n")
+	}}
+}
+
+// jsonSize is the length in JSON of a text that has no control characters but line
+// breaks and tabs.
 func jsonSize(s string) int {
 	size := len(s)
 	for i := range len(s) {
 		switch s[i] {
-		case '"', '\\', '\n':
+		case '"', '\\', '\n', '\t':
 			size++
 		case '<', '>', '&':
 			size += len(`\u003c`) - 1
@@ -70,20 +80,52 @@ func jsonSize(s string) int {
 	return size
 }
 
-// richText sets a section as one block. Its text elements are wholly literal.
-func richText(s view.Section) slackgo.Block {
-	r := runs{elements: make([]slackgo.RichTextSectionElement, 0, 8), text: make([]byte, 0, 256)}
-	if s.Heading != "" {
-		r.write(style{Bold: true}, s.Heading)
+// richText sets some of a view's sections as one block. Its text elements are
+// wholly literal.
+func richText(v view.View, sections []view.Section) slackgo.Block {
+	var elements []slackgo.RichTextElement
+	var r runs
+	endParagraph := func() {
+		r.flush()
+		if len(r.elements) > 0 {
+			elements = append(elements, slackgo.NewRichTextSection(r.elements...))
+		}
+		r = runs{}
 	}
-	for _, l := range s.Lines {
-		r.line("", l)
-		for _, d := range l.Details {
-			r.line(indent, d)
+	for _, s := range sections {
+		if s.Heading != "" {
+			if s.Part == view.Body {
+				r.newLine()
+			}
+			r.newLine()
+			r.write(style{Bold: true}, s.Heading)
+		}
+		if s.Part == view.Call && !v.CallOmitted {
+			endParagraph()
+			elements = append(elements, preformatted(s.Lines))
+			continue
+		}
+		for _, l := range s.Lines {
+			r.line("", l)
+			for _, d := range l.Details {
+				r.line(indent, d)
+			}
 		}
 	}
-	r.flush()
-	return slackgo.NewRichTextBlock("", slackgo.NewRichTextSection(r.elements...))
+	endParagraph()
+	return slackgo.NewRichTextBlock("", elements...)
+}
+
+// preformatted sets a call as a code block, in which Slack keeps white space.
+func preformatted(call []view.Line) slackgo.RichTextElement {
+	lines := make([]string, len(call))
+	for i, l := range call {
+		lines[i] = view.CallText(l, "")
+	}
+	return &slackgo.RichTextPreformatted{
+		Type:     slackgo.RTEPreformatted,
+		Elements: []slackgo.RichTextSectionElement{slackgo.NewRichTextSectionTextElement(strings.Join(lines, "\n"), nil)},
+	}
 }
 
 // runs gathers text, making one element of neighbours that look the same.
@@ -93,20 +135,28 @@ type runs struct {
 	text     []byte
 }
 
-func (r *runs) line(indent string, l view.Line) {
+// newLine ends the line, unless nothing has been written yet.
+func (r *runs) newLine() {
 	if len(r.elements)+len(r.text) > 0 {
 		r.write(style{}, "\n")
 	}
+}
+
+func (r *runs) line(indent string, l view.Line) {
+	r.newLine()
 	r.write(style{}, indent)
 	r.write(style{}, l.Prefix())
 	for _, s := range l.Spans {
-		if s.Kind == view.Person && s.Text == s.Target {
-			// With no name to show, Slack has to supply it.
+		switch {
+		case s.Kind == view.Person && s.Text == s.Target: // With no name to show, Slack has to supply it.
 			r.flush()
 			r.elements = append(r.elements, slackgo.NewRichTextSectionUserElement(s.Target, nil))
-			continue
+		case s.Kind == view.Link:
+			r.flush()
+			r.elements = append(r.elements, slackgo.NewRichTextSectionLinkElement(s.Target, s.Text, nil))
+		default:
+			r.write(styleOf(l, s), strings.ReplaceAll(s.Text, "\n", "\n"+view.Bar))
 		}
-		r.write(styleOf(l, s), strings.ReplaceAll(s.Text, "\n", "\n"+view.Bar))
 	}
 }
 
@@ -132,7 +182,7 @@ func (r *runs) flush() {
 	r.text = r.text[:0]
 }
 
-// smallPrint sets the footer: its links in mrkdwn, and all else as plain text.
+// smallPrint sets lines as a context block: links in mrkdwn, and all else as plain text.
 func smallPrint(lines []view.Line) slackgo.Block {
 	var links, rest []string
 	for _, l := range lines {

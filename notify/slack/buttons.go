@@ -1,113 +1,209 @@
 package slack
 
 import (
-	"errors"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	slackgo "github.com/slack-go/slack"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/form"
 	"github.com/handoff-pipeline/handoff/internal/i18n"
+	"github.com/handoff-pipeline/handoff/internal/view"
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
-// actionNote is the one button that is not an act: it opens the modal.
-const actionNote = "note"
+// The buttons that are not an [ActKind].
+const (
+	// actionNote opens the modal for a decision with a note, and actionEdit an ask's form.
+	actionNote = "note"
+	actionEdit = "edit"
+	// actionChoice, followed by a number, continues with one choice of an ask's only field.
+	actionChoice = "choice_"
+)
 
-// target is what a button is about. It travels as the button's value, so a click
-// holds for what the person saw and needs nothing remembered about the message.
-type target struct {
-	id string
-	// edition is a card's revision or a storm's version.
-	edition  uint64
-	language i18n.Language
-	// needsInput is set if the card may continue only with a note.
-	needsInput bool
-}
+const (
+	// Slack folds a row after its fifth button, and cuts a label after about 30 characters.
+	maxChoiceButtons = 5
+	maxChoiceLabel   = 30
+	// maxChoiceValues bounds the JSON that a choice's button carries, in bytes.
+	maxChoiceValues = 200
+)
 
-func (t target) String() string {
-	needs := "-"
-	if t.needsInput {
-		needs = "input"
-	}
-	return t.id + " " + strconv.FormatUint(t.edition, 10) + " " + string(t.language) + " " + needs
-}
-
-func parseTarget(value string) (target, error) {
-	if fields := strings.Fields(value); len(fields) == 4 {
-		if edition, err := strconv.ParseUint(fields[1], 10, 64); err == nil {
-			return target{id: fields[0], edition: edition, language: i18n.Parse(fields[2]), needsInput: fields[3] == "input"}, nil
-		}
-	}
-	return target{}, errors.New("the button names no card")
-}
-
-// controlsSize is the most that the buttons of a notice take in any state, in bytes.
-func controlsSize(language i18n.Language, n notify.Notice) int {
-	id := ""
+// buttonsSize is the most that the buttons of a notice take in any state, in bytes.
+func buttonsSize(language i18n.Language, n notify.Notice) int {
+	id, choices := "", []choice(nil)
 	if n.Handoff != nil {
-		id = n.Handoff.ID
+		id, choices = n.Handoff.ID, oneClickChoices(language, n.Handoff)
 	} else if n.Storm != nil {
 		id = n.Storm.ID
 	}
-	words := 1350
+	size := 1450 + 7*len(id)
 	if language == i18n.Russian {
-		words = 1550
+		size += 200
 	}
-	return words + 7*len(id)
+	for _, c := range choices {
+		size += 200 + len(id) + jsonSize(c.label) + jsonSize(string(c.values))
+	}
+	return size
 }
 
-// buttons returns the blocks that let a person act on a notice, if they can.
-func buttons(language i18n.Language, n notify.Notice) []slackgo.Block {
+// buttons returns the rows that let a person act on a notice, if they can, and a
+// sentence that explains them. The view must be the one that the message shows.
+func buttons(v view.View, n notify.Notice) (rows []slackgo.Block, legend string) {
+	h, say := n.Handoff, v.Language.Say
 	switch {
+	case n.ReadOnly || n.Moved:
+		return nil, ""
 	case n.Storm != nil:
-		return stormButtons(language, n.Storm)
-	case n.Handoff == nil || n.Handoff.State.Closed():
-		return nil
-	case n.Purpose == notify.FollowUp || n.Purpose == notify.Reminder:
-		return nil // Nobody should answer a card that the message does not show.
+		return stormButtons(v.Language, n.Storm), ""
+	case h == nil || h.State.Closed():
+		return nil, ""
+	case view.IsNote(n):
+		return nil, "" // Nobody should answer a card that the message does not show.
 	}
-	h, say := n.Handoff, language.Say
-	t := target{id: h.ID, edition: uint64(h.Revision), language: language}
-	t.needsInput = h.Card != nil && h.Card.Reason.Code == card.CodeRequiredInputMissing
-	value := t.String()
+	t := target{id: h.ID, version: uint64(h.Revision), language: v.Language, shortened: v.Shortened, callOmitted: v.CallOmitted}
+	// These rows are the same once the card is claimed, so that an update cannot slide
+	// another button under a thumb.
+	if h.Card != nil && h.Card.Ask != nil {
+		rows, legend = askButtons(t, h)
+	} else {
+		rows, legend = cardButtons(t, h)
+	}
+	if h.State == card.StateClaimed {
+		rows = append(rows, slackgo.NewActionBlock("",
+			button(ActRelease, say("Release", "Освободить"), t),
+			button(ActTakeover, say("Take over", "Забрать себе"), t)))
+	}
+	return rows, legend
+}
 
-	claim, proceed := button(ActClaim, say("Claim", "Взять"), value), say("Continue", "Продолжить")
+// cardButtons are for a card without an ask.
+func cardButtons(t target, h *card.Handoff) (rows []slackgo.Block, legend string) {
+	say := t.language.Say
+	t.needsNote = h.Card != nil && h.Card.Reason.Code == card.CodeRequiredInputMissing
+	claim := button(ActClaim, say("Claim", "Взять"), t)
 	if h.State == card.StateOpen {
 		claim.Style = slackgo.StylePrimary
 	}
-	if t.needsInput {
-		proceed += "…"
-	}
-	// This row is the same once the card is claimed, so that an update cannot slide
-	// another button under a thumb.
-	blocks := []slackgo.Block{slackgo.NewActionBlock("",
+	row := slackgo.NewActionBlock("",
 		claim,
-		button(ActContinue, proceed, value),
-		button(ActDone, say("Done", "Готово"), value),
-		button(ActReject, say("Reject", "Отклонить"), value).WithStyle(slackgo.StyleDanger),
-		button(actionNote, say("Answer with a note…", "С комментарием…"), value),
-	)}
-	if h.State == card.StateClaimed {
-		blocks = append(blocks, slackgo.NewActionBlock("",
-			button(ActRelease, say("Release", "Освободить"), value),
-			button(ActTakeover, say("Take over", "Забрать себе"), value)))
-	}
-	return append(blocks, slackgo.NewContextBlock("", plainText(say(
+		button(ActContinue, say("Continue", "Продолжить")+ellipsisIf(t.needsNote), t),
+		button(ActDone, say("Done", "Готово"), t),
+		button(ActReject, say("Reject", "Отклонить"), t).WithStyle(slackgo.StyleDanger),
+		button(actionNote, say("Answer with a note…", "С комментарием…"), t))
+	return []slackgo.Block{row}, say(
 		"Continue: the agent goes on. Done: you finished the job. Reject: the agent must stop.",
-		"Продолжить: агент работает дальше. Готово: вы всё сделали сами. Отклонить: агент остановится."))))
+		"Продолжить: агент работает дальше. Готово: вы всё сделали сами. Отклонить: агент остановится.")
+}
+
+// askButtons offers no way to approve unless the message shows the whole call.
+func askButtons(t target, h *card.Handoff) (rows []slackgo.Block, legend string) {
+	ask, say := h.Card.Ask, t.language.Say
+	t.ask, t.needsForm = true, len(ask.Required) > 0 || pendingValues(h) != ""
+	var row []slackgo.BlockElement
+	if !t.callOmitted {
+		var choices []slackgo.BlockElement
+		for i, c := range oneClickChoices(t.language, h) {
+			chosen := t
+			chosen.values = c.values
+			choices = append(choices, button(ActKind(actionChoice+strconv.Itoa(i)), c.label, chosen))
+		}
+		if len(choices) > 0 {
+			rows = append(rows, slackgo.NewActionBlock("", choices...))
+			legend = say("A choice is sent at once.", "Выбор отправляется сразу.")
+			if ask.Tool != "" {
+				legend = say("A choice approves the call at once.", "Выбор сразу одобряет вызов.")
+			}
+		}
+		row = append(row, button(ActContinue, approveLabel(t.language, ask, t.needsForm)+ellipsisIf(t.needsForm), t).WithStyle(slackgo.StylePrimary))
+		if len(ask.Fields) > 0 && ask.Tool != "" {
+			row = append(row, button(actionEdit, say("Edit", "Изменить"), t))
+		} else if len(ask.Fields) > 0 && !t.needsForm {
+			row = append(row, button(actionEdit, say("Fill in…", "Заполнить…"), t))
+		}
+	}
+	row = append(row,
+		button(ActReject, say("Reject", "Отклонить"), t).WithStyle(slackgo.StyleDanger),
+		button(ActClaim, say("Claim", "Взять"), t),
+		button(actionNote, say("Answer with a note…", "С комментарием…"), t))
+	return append(rows, slackgo.NewActionBlock("", row...)), legend
+}
+
+// approveLabel is the word for a continue on an ask.
+func approveLabel(language i18n.Language, ask *card.Ask, withForm bool) string {
+	switch {
+	case ask.Tool != "" || len(ask.Fields) == 0:
+		return language.Say("Approve", "Одобрить")
+	case withForm:
+		return language.Say("Answer", "Ответить")
+	}
+	return language.Say("Continue", "Продолжить")
+}
+
+// ellipsisIf marks a button that opens a modal.
+func ellipsisIf(opensModal bool) string {
+	if opensModal {
+		return "…"
+	}
+	return ""
+}
+
+// pendingValues are those that the next approver of a card must give too.
+func pendingValues(h *card.Handoff) card.Values {
+	if len(h.Approvals) == 0 {
+		return ""
+	}
+	return h.Approvals[0].Values
+}
+
+// choice is a whole answer to an ask.
+type choice struct {
+	label  string
+	values card.Values
+}
+
+// oneClickChoices returns a choice for each button, if all that an ask wants is one of
+// a few short options. Otherwise the form has to be used.
+func oneClickChoices(language i18n.Language, h *card.Handoff) []choice {
+	if h.Card == nil || h.Card.Ask == nil || len(h.Card.Ask.Fields) != 1 || pendingValues(h) != "" {
+		return nil
+	}
+	ask := h.Card.Ask
+	f := form.Fields(ask)[0]
+	options := optionsOf(language, f)
+	if f.Type == form.Array || len(options) > maxChoiceButtons {
+		return nil
+	}
+	var choices []choice
+	for _, option := range options {
+		values, errs := form.Parse(ask, map[string][]string{f.Name: {option.value}})
+		c := choice{label: option.label, values: card.NewValues(values)}
+		if ask.Tool != "" {
+			// A title such as "Cancel" must not hide that the button approves.
+			c.label = language.Say("Approve: ", "Одобрить: ") + c.label
+		}
+		isShort := utf8.RuneCountInString(c.label) <= maxChoiceLabel && len(c.values) <= maxChoiceValues
+		isDistinct := !slices.ContainsFunc(choices, func(other choice) bool { return strings.EqualFold(other.label, c.label) })
+		if len(errs) > 0 || !isShort || !isDistinct {
+			return nil
+		}
+		choices = append(choices, c)
+	}
+	return choices
 }
 
 func stormButtons(language i18n.Language, s *notify.Storm) []slackgo.Block {
-	value := target{id: s.ID, edition: s.Version, language: language}.String()
+	t := target{id: s.ID, version: s.Version, language: language}
 	var row []slackgo.BlockElement
 	if s.Tally.Unclaimed > 0 {
-		row = append(row, button(ActStormClaim, language.Say("Claim all", "Взять все"), value).WithStyle(slackgo.StylePrimary))
+		row = append(row, button(ActStormClaim, language.Say("Claim all", "Взять все"), t).WithStyle(slackgo.StylePrimary))
 	}
 	if s.Tally.Continuable > 0 {
 		n := strconv.Itoa(s.Tally.Continuable)
-		row = append(row, button(ActStormContinue, language.Say("Continue the "+n+" that changed nothing", "Продолжить "+n+" без изменений"), value))
+		row = append(row, button(ActStormContinue, language.Say("Continue the "+n+" that changed nothing", "Продолжить "+n+" без изменений"), t))
 	}
 	if s.Refusals || len(row) == 0 {
 		return nil
@@ -115,6 +211,6 @@ func stormButtons(language i18n.Language, s *notify.Storm) []slackgo.Block {
 	return []slackgo.Block{slackgo.NewActionBlock("", row...)}
 }
 
-func button(action ActKind, label, value string) *slackgo.ButtonBlockElement {
-	return slackgo.NewButtonBlockElement(string(action), value, plainText(label))
+func button(action ActKind, label string, t target) *slackgo.ButtonBlockElement {
+	return slackgo.NewButtonBlockElement(string(action), t.String(), plainText(label))
 }

@@ -52,11 +52,11 @@ func (c *channel) Send(ctx context.Context, n notify.Notice) (notify.Ref, error)
 	options := []slackgo.MsgOption{slackgo.MsgOptionPost(), slackgo.MsgOptionDisableLinkUnfurl(), slackgo.MsgOptionDisableMediaUnfurl()}
 	if reply {
 		v, options = view.Reply(n), append(options, slackgo.MsgOptionTS(n.Thread.ID))
-		if n.Purpose != notify.FollowUp && n.Purpose != notify.Reminder {
+		if n.Purpose != notify.FollowUp && n.Purpose != notify.Reminder && !n.Moved {
 			options = append(options, slackgo.MsgOptionBroadcast())
 		}
 	} else {
-		v = view.Of(n)
+		v = view.Message(n)
 	}
 	metadata := slackgo.MsgOptionMetadata(slackgo.SlackMetadata{EventType: eventType, EventPayload: map[string]any{keyField: n.Key}})
 	where, target := slackgo.MsgOptionCompose(options...), cmp.Or(n.Thread.Channel, c.id)
@@ -84,10 +84,10 @@ func (c *channel) Edit(ctx context.Context, message notify.Ref, n notify.Notice)
 		v = view.Reply(n)
 	} else {
 		// Whatever prompted the edit, the message goes on showing the whole card.
-		if n.Purpose == notify.FollowUp || n.Purpose == notify.Reminder {
+		if view.IsNote(n) {
 			n.Purpose = notify.Routed
 		}
-		v = view.Of(n)
+		v = view.Message(n)
 	}
 	where, target := slackgo.MsgOptionUpdate(message.ID), cmp.Or(message.Channel, c.id)
 	_, failure := c.write(ctx, "chat.update", target, compose(v, n, c.buttons && !reply), where)

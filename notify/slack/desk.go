@@ -15,6 +15,13 @@ type Desk interface {
 	Handoff(ctx context.Context, id string) (*card.Handoff, error)
 }
 
+// personalDesk is a [Desk] that knows who is asking. A receiver prefers it, so that a
+// form shows a card only to a person who may answer it.
+type personalDesk interface {
+	// HandoffFor returns the card that an act is about, or else why its user may not answer it.
+	HandoffFor(ctx context.Context, act Act) (*card.Handoff, error)
+}
+
 // Act is what a person did to a card or a storm in Slack.
 type Act struct {
 	Kind ActKind
@@ -26,9 +33,17 @@ type Act struct {
 	Version uint64
 	// Note is what the person typed, not yet masked.
 	Note string
+	// Values are what the person changed or filled in, not yet masked.
+	Values card.Values
+	// Shortened is set if the message left out some of the card's text. An ask's call
+	// is never approved from a message that left out any of it.
+	Shortened bool
 
-	// UserID is vouched for by Slack. UserName may be empty.
+	// UserID is authenticated by Slack. UserName may be empty.
 	UserID, UserName string
+	// ForeignWorkspace is the id of the user's workspace if that is neither the app's own
+	// nor another of its Enterprise Grid organization, as for a guest in a shared channel.
+	ForeignWorkspace string
 	// Channel is the id of the channel that holds the message.
 	Channel string
 }

@@ -49,9 +49,9 @@ type interaction struct {
 func (in *interaction) act(kind ActKind, t target, channel string) Act {
 	act := Act{Kind: kind, ID: t.id, UserID: in.User.ID, UserName: cmp.Or(in.User.Username, in.User.Name), Channel: channel}
 	if kind == ActStormClaim || kind == ActStormContinue {
-		act.Version = t.edition
+		act.Version = t.version
 	} else {
-		act.Revision = int(t.edition)
+		act.Revision = int(t.version)
 	}
 	return act
 }
@@ -111,7 +111,7 @@ func (r receiver) click(ctx context.Context, in *interaction, channel string) (r
 	switch {
 	case err != nil:
 		return sentence(err.Error())
-	case kind == actionNote || kind == ActContinue && t.needsInput:
+	case kind == actionNote || kind == ActContinue && t.needsNote:
 		return r.openModal(ctx, in.TriggerID, t, channel)
 	}
 	return r.store(ctx, in.act(kind, t, channel), t.language)

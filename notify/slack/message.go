@@ -1,8 +1,10 @@
 package slack
 
 import (
+	"cmp"
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -32,7 +34,7 @@ type message struct {
 	Blocks []slackgo.Block
 }
 
-// payload is a message as JSON, with the settings that keep its text inert.
+// payload is a message as JSON, with the settings that keep its text from being read as markup.
 type payload struct {
 	Text        string          `json:"text"`
 	Blocks      []slackgo.Block `json:"blocks,omitempty"`
@@ -51,65 +53,81 @@ func Preview(n notify.Notice) ([]byte, error) {
 	if n.Thread.ID != "" {
 		return json.MarshalIndent(compose(view.Reply(n), n, false).payload(), "", "  ")
 	}
-	return json.MarshalIndent(compose(view.Of(n), n, true).payload(), "", "  ")
+	return json.MarshalIndent(compose(view.Message(n), n, true).payload(), "", "  ")
 }
 
-// compose lays a view out in blocks, within every limit whatever the view holds.
+// compose lays a view out in blocks, within every limit whatever the view holds. The
+// buttons and the link stand under the lead, above the rest of the card.
 func compose(v view.View, n notify.Notice, withButtons bool) message {
 	pings := mentions(n)
-	// The header, two dividers and the mentions' section.
-	room := maxBlocks - 200 - len(v.Title) - jsonSize(pings)
-	var controls []slackgo.Block
+	// 300 covers the header, the divider, the mentions' section and the context blocks.
+	size := maxBlocks - 300 - 2*blockSize - callSize - jsonSize(v.Headline()) - jsonSize(pings)
 	if withButtons {
 		// Reserved in every state, so that a claim or an answer pushes nothing out.
-		room -= controlsSize(v.Language, n)
-		controls = buttons(v.Language, n)
+		size -= buttonsSize(v.Language, n)
 	}
-	v = v.Fit(view.Room{Size: room, Line: lineSize, Section: sectionSize})
+	v = v.Fit(room(size))
 
-	blocks := make([]slackgo.Block, 0, len(v.Sections)+8)
+	var top, body []view.Section
+	var respond, footer []view.Line
+	for _, s := range v.Sections {
+		switch s.Part {
+		case view.Respond:
+			respond = s.Lines
+		case view.Body:
+			body = append(body, s)
+		case view.Footer:
+			footer = s.Lines
+		default:
+			top = append(top, s)
+		}
+	}
+
+	var blocks []slackgo.Block
 	if v.Title != "" {
-		blocks = append(blocks, slackgo.NewHeaderBlock(plainText(v.Title)))
+		blocks = append(blocks, slackgo.NewHeaderBlock(plainText(v.Headline())))
 	}
 	if pings != "" {
 		blocks = append(blocks, slackgo.NewSectionBlock(mrkdwn(pings), nil, nil))
 	}
-	var footer []slackgo.Block
-	for i, s := range v.Sections {
-		switch {
-		case s.Part == view.Footer:
-			footer = append(footer, smallPrint(s.Lines))
-		case s.Part == view.Body && (i == 0 || v.Sections[i-1].Part != view.Body):
-			blocks = append(blocks, slackgo.NewDividerBlock(), richText(s))
-		default:
-			blocks = append(blocks, richText(s))
+	if len(top) > 0 {
+		blocks = append(blocks, richText(v, top))
+	}
+	if withButtons {
+		rows, legend := buttons(v, n)
+		blocks = append(blocks, rows...)
+		if legend != "" {
+			respond = append([]view.Line{{Spans: []view.Span{{Kind: view.Plain, Text: legend}}}}, respond...)
 		}
 	}
-	return message{Text: notification(v, pings), Blocks: append(append(blocks, controls...), footer...)}
+	if len(respond) > 0 {
+		blocks = append(blocks, smallPrint(respond))
+	}
+	if len(body) > 0 {
+		blocks = append(blocks, slackgo.NewDividerBlock(), richText(v, body))
+	}
+	if len(footer) > 0 {
+		blocks = append(blocks, smallPrint(footer))
+	}
+	return message{Text: notification(v, pings), Blocks: blocks}
 }
 
 // notification is what a lock screen shows.
 func notification(v view.View, pings string) string {
-	text := v.Title
-	if v.Topic != "" {
-		text += ": " + v.Topic
-	}
+	text := v.Headline()
 	if text != "" && v.Glance != "" {
 		text += " — "
 	}
-	if text += v.Glance; text == "" {
-		text = "handoff"
-	}
-	return withPings(pings, v.Tone.Sign()+text)
+	return withPings(pings, v.Tone.Sign()+cmp.Or(text+v.Summary(), "handoff"))
 }
 
-// minimal is a view as bare text, for when Slack has refused its blocks.
+// minimal is a view as bare text with no buttons, for when Slack has refused its blocks.
 func minimal(v view.View, n notify.Notice) message {
 	pings := mentions(n)
-	v = v.Fit(view.Room{Size: maxText - len(pings) - len(v.Title) - 10, Section: 1, Line: func(l view.Line) int {
-		size := 10 + textSize(l.Prefix())
+	v = v.Fit(view.Room{Size: maxText - len(pings) - textSize(v.Headline()) - 10, Section: 1, Line: func(l view.Line) int {
+		size := 12 + textSize(l.Prefix())
 		for _, s := range l.Spans {
-			size += textSize(s.Text) + textSize(s.Target) + 10*strings.Count(s.Text, "\n")
+			size += textSize(s.Text) + textSize(s.Target) + 14*strings.Count(s.Text, "\n")
 		}
 		return size
 	}})
@@ -151,13 +169,23 @@ func runeSize(r rune) int {
 
 var mention = regexp.MustCompile(`^<?[@!]?(?:([UW][A-Z0-9]{2,20})|(?:subteam\^)?(S[A-Z0-9]{2,20})|(here|channel|everyone))(?:\|[^<>]*)?>?$`)
 
-// mentions writes in mrkdwn whom a notice pings: those of the configuration, and
-// for a reminder whoever holds the claim. What is not an id is shown as it is.
+// mentions writes in mrkdwn whom a notice pings: those of the configuration, for a
+// reminder whoever holds the claim, and for an outcome those who answered. What is not
+// an id is shown as it is.
 func mentions(n notify.Notice) string {
+	var involved []view.Span
+	switch {
+	case n.Moved:
+		return ""
+	case n.Purpose == notify.Reminder:
+		involved = []view.Span{view.Owner(n)}
+	case n.Purpose == notify.Outcome:
+		involved = view.Approvers(n.Handoff)
+	}
 	var pings []string
-	if n.Purpose == notify.Reminder {
-		if id := view.Owner(n).Target; id != "" {
-			pings = append(pings, "<@"+id+">")
+	for _, person := range involved {
+		if person.Target != "" && !slices.Contains(n.Mention, person.Target) {
+			pings = append(pings, "<@"+person.Target+">")
 		}
 	}
 	for _, who := range n.Mention[:min(len(n.Mention), maxMentions)] {

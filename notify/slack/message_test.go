@@ -52,7 +52,7 @@ func TestAnyNoticeIsWithinLimitsAndInert(t *testing.T) {
 	for seed := range uint64(150) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			n := viewtest.Hostile(seed)
-			v := view.Of(n)
+			v := view.Message(n)
 			for i, m := range []message{compose(v, n, true), compose(v, n, false), minimal(v, n), compose(view.Reply(n), n, false)} {
 				content := inspect(t, m)
 				if len(content.Pings) > 0 {
@@ -106,7 +106,7 @@ func checkVitals(t *testing.T, c *card.Card, language i18n.Language, words strin
 	say := language.Say
 	all, actions := say("Not shown", "Не показано"), say("Actions so far", "Выполненные действия")
 	got := []int{
-		account(say("Do not repeat", "Не повторять"), `^⛔ B\d+;`, all),
+		account(say("Do not repeat", "Не повторять"), `^⛔ B\d+;`, all) + leadBans(words),
 		account(say("Constraints", "Ограничения"), `^• C\d+;`, all),
 		account(actions, `^\d+\. 🟠 A\d+;`, say(", changed something", ", с изменениями")),
 		account(actions, `^\d+\. ❓ A\d+;`, say("may have changed something", "с возможными изменениями")),
@@ -114,6 +114,16 @@ func checkVitals(t *testing.T, c *card.Card, language i18n.Language, words strin
 	if want := []int{len(c.DoNotRepeat), len(c.Constraints), changed, unknown}; !slices.Equal(got, want) {
 		t.Errorf("bans, constraints, changes and doubts come to %v, want %v:\n%s", got, want, words)
 	}
+}
+
+// leadBans counts the bans that the lead quotes, or says that it leaves out.
+func leadBans(words string) int {
+	total := len(regexp.MustCompile(`(?m)^⛔ (Do not repeat|Не повторять): B\d+;`).FindAllString(words, -1))
+	if m := regexp.MustCompile(`(?m)^⛔ (?:Bans not shown|Не показано запретов): (\d+)`).FindStringSubmatch(words); m != nil {
+		n, _ := strconv.Atoi(m[1])
+		total += n
+	}
+	return total
 }
 
 func TestButtonsFollowTheState(t *testing.T) {
@@ -147,13 +157,14 @@ func TestButtonsFollowTheState(t *testing.T) {
 		for _, language := range []i18n.Language{i18n.English, i18n.Russian} {
 			tt.n.Language = string(language)
 			var got []string
-			for _, b := range inspect(t, compose(view.Of(tt.n), tt.n, true)).Buttons {
+			for _, b := range inspect(t, compose(view.Message(tt.n), tt.n, true)).Buttons {
 				got = append(got, b.ActionID)
 			}
 			if strings.Join(got, " ") != tt.want {
 				t.Errorf("buttons %q, want %q", got, tt.want)
 			}
-			if size, reserved := len(marshal(t, buttons(language, tt.n))), controlsSize(language, tt.n); size > reserved {
+			rows, legend := buttons(view.View{Language: language, Shortened: true}, tt.n)
+			if size, reserved := len(marshal(t, rows))+len(legend), buttonsSize(language, tt.n); size > reserved {
 				t.Errorf("%s buttons take %d bytes, and %d are reserved", language, size, reserved)
 			}
 		}
@@ -166,7 +177,7 @@ func TestALongRunOfChangesFitsWhole(t *testing.T) {
 	for step := 4; step <= 40; step++ {
 		c.Actions = append(c.Actions, card.Action{Step: step, Action: "Moved a customer to the new plan", Result: card.ResultSuccess, ChangedState: new(true)})
 	}
-	if words := inspect(t, compose(view.Of(n), n, true)).Words; strings.Count(words, "Moved a customer") != 37 {
+	if words := inspect(t, compose(view.Message(n), n, true)).Words; strings.Count(words, "Moved a customer") != 37 {
 		t.Errorf("steps are missing:\n%s", words)
 	}
 }
@@ -176,7 +187,7 @@ func TestClaimPushesNothingOut(t *testing.T) {
 	for i := range 300 {
 		n.Handoff.Card.DoNotRepeat = append(n.Handoff.Card.DoNotRepeat, fmt.Sprint("Never ", i))
 	}
-	bans := func() int { return strings.Count(inspect(t, compose(view.Of(n), n, true)).Words, "Never") }
+	bans := func() int { return strings.Count(inspect(t, compose(view.Message(n), n, true)).Words, "Never") }
 	before := bans()
 	n.Handoff.State, n.Handoff.Owner = card.StateClaimed, "slack:U0ANNA (anna.karenina.oblonskaya)"
 	if after := bans(); after != before || before == 0 || before == 300 {
@@ -188,7 +199,7 @@ func TestOnlyMentionsAndRemindersPing(t *testing.T) {
 	n := viewtest.Refund()
 	n.Handoff.State, n.Handoff.Owner = card.StateClaimed, "slack:U0ANNA (anna)"
 	pings := func() []string {
-		return slices.Compact(slices.Sorted(slices.Values(inspect(t, compose(view.Of(n), n, true)).Pings)))
+		return slices.Compact(slices.Sorted(slices.Values(inspect(t, compose(view.Message(n), n, true)).Pings)))
 	}
 	n.Mention = []string{"U0A1", "@W0B2", "<@U0C3>", "S0D4", "<!subteam^S0E5|@ops>", "@here", "<!channel>", "the <!everyone> team"}
 	if got, want := pings(), []string{"!channel", "!here", "!subteam^S0D4", "!subteam^S0E5", "@U0A1", "@U0C3", "@W0B2"}; !slices.Equal(got, want) {

@@ -50,7 +50,7 @@ func (r receiver) openModal(ctx context.Context, trigger string, t target, chann
 	// The modal does without the card if need be: the desk checks again on submission.
 	if h, err := r.desk.Handoff(lookup, t.id); err == nil && h != nil {
 		switch {
-		case uint64(h.Revision) != t.edition:
+		case uint64(h.Revision) != t.version:
 			return say("The agent has revised this card. Read the latest revision, and answer that.",
 				"Агент обновил карточку. Прочитайте последнюю редакцию и ответьте на неё.")
 		case h.State.Closed():
@@ -76,7 +76,7 @@ func modal(t target, channel string, c *card.Card) slackgo.ModalViewRequest {
 			}
 		}
 		if len(about.Lines) > 0 {
-			blocks = append(blocks, richText(about))
+			blocks = append(blocks, richText(view.View{}, []view.Section{about}))
 		}
 	}
 
@@ -89,7 +89,7 @@ func modal(t target, channel string, c *card.Card) slackgo.ModalViewRequest {
 		option(ActReject, say("Reject: the agent must stop", "Отклонить: агент остановится")))
 	label := say("Note for the agent", "Комментарий для агента")
 	// Otherwise nothing is chosen beforehand, so that nobody approves by default.
-	if t.needsInput {
+	if t.needsNote {
 		decision.InitialOption, label = decision.Options[0], say("What the agent asked for", "Данные, которые запросил агент")
 	}
 	text := slackgo.NewPlainTextInputBlockElement(nil, fieldNote).WithMultiline(true).WithMaxLength(3000)
@@ -122,7 +122,7 @@ func (r receiver) submit(ctx context.Context, in *interaction) (refusal string) 
 	switch {
 	case act.Kind != ActContinue && act.Kind != ActDone && act.Kind != ActReject:
 		return t.language.Say("Choose a decision.", "Выберите решение.")
-	case act.Kind == ActContinue && t.needsInput && act.Note == "":
+	case act.Kind == ActContinue && t.needsNote && act.Note == "":
 		return t.language.Say("The agent cannot continue without what it asked for.", "Без этих данных агент не сможет продолжить.")
 	}
 	return r.store(ctx, act, t.language)

@@ -22,7 +22,7 @@ func Webhook(address string) notify.Channel {
 type webhook struct{ endpoint outbound.Endpoint }
 
 func (w webhook) Send(ctx context.Context, n notify.Notice) (notify.Ref, error) {
-	v := view.Of(n)
+	v := view.Message(n)
 	failure := w.post(ctx, compose(v, n, false))
 	if failure != nil && failure.Class == notify.BadContent {
 		failure = w.post(ctx, minimal(v, n))

@@ -50,10 +50,13 @@ func (c channel) Send(ctx context.Context, n notify.Notice) (notify.Ref, error) 
 
 // Render returns a notice as Markdown, shortened to fit one message.
 func Render(n notify.Notice) string {
-	v := view.Of(n)
+	v := view.Message(n)
 	var b strings.Builder
 	if v.Title != "" {
 		b.WriteString("#### " + escape.Replace(v.Title) + "\n")
+	}
+	if v.Topic != "" {
+		b.WriteString(line("", view.Line{Spans: []view.Span{{Kind: view.Quote, Text: v.Topic}}}))
 	}
 	b.WriteString(mentions(n.Mention))
 

@@ -184,12 +184,9 @@ func (c *Config) event(action string, n notify.Notice) event {
 		n.Purpose = notify.Routed
 	}
 	v := view.Of(n)
-	summary := v.Title
-	if v.Topic != "" {
-		summary += ": " + v.Topic
-	}
+	summary := v.Headline()
 	if v.Glance != "" {
-		summary += " — " + v.Glance
+		summary += " — " + v.Summary()
 	}
 	text := v.Fit(view.Room{Size: maxDetails, Line: func(l view.Line) int { return len(l.String()) }}).Text()
 	e.Payload = payload{

@@ -3,6 +3,8 @@
 package viewtest
 
 import (
+	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -53,7 +55,7 @@ func Refund() notify.Notice {
 		Verification: "List the order's refunds and count one",
 		DoNotRepeat:  []string{"Do not request the refund again before searching for it"},
 		Objects:      []card.Object{{Ref: "orders/48213", Version: "7"}},
-		Labels:       map[string]string{"env": "prod"},
+		Labels:       map[string]string{"env": "prod", "urgency": "high"},
 	})
 	n.Handoff.Snapshot.Runbook = "https://wiki.example.com/refunds?tab=a&b"
 	n.Handoff.Masked = []card.Masked{{Path: "actions[0].target", Kind: "email", Count: 1}}
@@ -111,6 +113,76 @@ func Resolved() notify.Notice {
 	return n
 }
 
+// read returns the notice of a card as the reader takes it from JSON.
+func read(text string) notify.Notice {
+	r := card.Read([]byte(text))
+	if r.Card == nil {
+		panic(fmt.Sprint("the example is refused: ", r.Errors))
+	}
+	n := Of(r.Card)
+	n.Handoff.Snapshot.ReceivedAt = now()
+	return n
+}
+
+// Approval asks to approve a refund whose amount may be edited.
+func Approval() notify.Notice {
+	n := read(`{
+		"goal": "Refund order 1042, which arrived broken",
+		"current_state": "The return is in the warehouse, and nothing is refunded yet",
+		"actions": [
+			{"action": "Read the order", "result": "success", "changed_state": false},
+			{"action": "Read the return", "result": "success", "changed_state": false}
+		],
+		"labels": {"environment": "prod"},
+		"ask": {
+			"title": "Refund 1500 EUR on order 1042",
+			"tool": "refund_order",
+			"arguments": {"order": "1042", "amount": 1500, "iban": "[masked:iban …3000]", "memo": "Broken  lid\nSorry"},
+			"fields": {"amount": {"type": "number", "minimum": 0, "maximum": 20000}},
+			"requested_by": "alice",
+			"expires_after": "1h"
+		}
+	}`)
+	n.Handoff.Team = "payments"
+	return n
+}
+
+// SecondApproval is a revision of Approval that one of two people has approved with an edit.
+func SecondApproval() notify.Notice {
+	n := Approval()
+	h := n.Handoff
+	h.Revision, h.Previous = 2, Approval().Handoff.Card
+	h.Card.Ask.Arguments = bytes.Replace(h.Card.Ask.Arguments, []byte("1500"), []byte("15000"), 1)
+	h.ApprovalsNeeded, h.Awaited = 2, []card.Awaited{{Team: "payments", Count: 1}}
+	h.Approvals = []card.Approval{{By: "carol", At: now(), Values: `{"amount":1400}`}}
+	h.Group = []card.GroupMember{{ID: "p3v8c1zz0d", Title: "Mail the customer"}}
+	return n
+}
+
+// Failed is Approval after an edited answer, which the agent could not carry out.
+func Failed() notify.Notice {
+	n := Approval()
+	h := n.Handoff
+	h.State, h.ConsumedAt = card.StateResolved, now()
+	h.Answer = &card.Answer{
+		Decision: card.DecisionContinue, By: "dave", At: now(), Revision: 1,
+		Values: `{"amount":1400}`, Approvers: card.NewApprovers([]string{"slack:U0CAROL (carol)", "dave"}),
+	}
+	h.Report = &card.Report{Result: card.ResultFailed, Summary: "The bank refused: the account is closed", At: now(), Revision: 1}
+	return n
+}
+
+// Choice asks in Russian for one of two short options, and says nothing else.
+func Choice() notify.Notice {
+	n := read(`{"goal": "Вернуть деньги за заказ 771", "ask": {
+		"title": "Куда вернуть 900 ₽ за заказ 771?",
+		"fields": {"method": {"type": "string", "title": "Способ", "oneOf": [{"const": "card", "title": "На карту"}, {"const": "credit", "title": "Баллами"}]}},
+		"required": ["method"]
+	}}`)
+	n.Language = "ru"
+	return n
+}
+
 // Examples returns a notice of each kind by name.
 func Examples() map[string]notify.Notice {
 	revised := Refund()
@@ -120,13 +192,17 @@ func Examples() map[string]notify.Notice {
 	h.State, h.Owner, h.Revision = card.StateClaimed, "slack:U0BORIS (boris)", 2
 	h.Earlier = []card.Answer{*Resolved().Handoff.Answer}
 	h.Overlaps = []card.Overlap{{Ref: "orders/48213", ID: "p3v8c1zz0d", LaterVersion: "9"}}
+	h.Previous = Refund().Handoff.Card
 	h.Card.NextSteps = []string{"Request the refund again"}
 	h.Warnings = h.Card.Cautions()
 
 	followUp, erased := Resolved(), Resolved()
 	followUp.Purpose = notify.FollowUp
 	erased.Handoff.Erased, erased.Handoff.Card, erased.Handoff.Snapshot = true, nil, nil
+	alert := Failed()
+	alert.Purpose = notify.Outcome
 	return map[string]notify.Notice{
+		"approval": Approval(), "second-approval": SecondApproval(), "failed": Failed(), "alert": alert, "choice": Choice(),
 		"refund": Refund(), "russian": Russian(), "storm": Storm(), "refusal": Refusal(),
 		"revised": revised, "follow-up": followUp, "erased": erased,
 	}

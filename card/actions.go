@@ -1,6 +1,7 @@
 package card
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -41,6 +42,31 @@ func (r *reader) actions(v *lenient.Value) []Action {
 	// A blank item was dropped, and nothing shows that it stood for no step.
 	r.stepsMissing = len(actions) < len(items)
 	return actions
+}
+
+// noteUnlistedSteps looks among a card's unknown members for signs of steps that its
+// actions lack, such as a list of tool calls beside an empty actions.
+func (r *reader) noteUnlistedSteps(unknown []lenient.Value, actions []Action) {
+	names := []string{"actions_taken", "changed_state", "state_changed", "changes", "changes_made", "side_effects"}
+	if len(actions) == 0 {
+		names = append(names, "action", "steps", "steps_taken", "completed_steps", "tool_calls", "history")
+	}
+	allUnchanged := !slices.ContainsFunc(actions, func(a Action) bool { return a.ChangedState == nil || *a.ChangedState })
+	if allUnchanged && !r.stepsMissing && claimsAny(unknown, names...) {
+		r.stepsMissing = true
+		r.repair("unlisted_steps", path{name: "actions"}, "Another field tells of steps or changes that are not listed here, so a step of unknown effect was added.")
+	}
+}
+
+// claimsAny reports whether a member with one of the names is neither empty nor a "no".
+func claimsAny(members []lenient.Value, names ...string) bool {
+	return slices.ContainsFunc(members, func(m lenient.Value) bool {
+		key := foldKey(m.Key)
+		if !slices.ContainsFunc(names, func(name string) bool { return sameKey(key, name) }) {
+			return false
+		}
+		return len(m.Items) > 0 || m.Scalar() && !saysNothing(&m) && !slices.Contains([]string{"false", "no", "0"}, foldKey(m.Text))
+	})
 }
 
 // addUnknownStep adds a step without a description, which stands for whatever the
@@ -109,6 +135,10 @@ func (r *reader) action(object *lenient.Value, at path, previous int) Action {
 		if in.summarized.Kind != lenient.Bool {
 			rest = append(rest, *in.summarized)
 		}
+	}
+	if a.ChangedState != nil && !*a.ChangedState && claimsAny(rest, "state_changed", "changed", "changes", "side_effects") {
+		r.repair("unlisted_steps", at.dot("changed_state"), "Another field of the step tells of a change, so this was read as unknown.")
+		a.ChangedState = nil
 	}
 	a.Action = r.text(in.action, at.dot("action"))
 	a.Operation = r.text(in.operation, at.dot("operation"))

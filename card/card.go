@@ -19,11 +19,12 @@ type Card struct {
 	CreatedAt time.Time `json:"created_at,omitzero"`
 	Status    string    `json:"status,omitzero"`
 
-	Goal         string     `json:"goal"`
-	DoneWhen     string     `json:"done_when,omitzero"`
-	Constraints  []string   `json:"constraints,omitempty"`
-	CurrentState string     `json:"current_state"`
-	Reason       Reason     `json:"reason"`
+	Goal         string   `json:"goal"`
+	DoneWhen     string   `json:"done_when,omitzero"`
+	Constraints  []string `json:"constraints,omitempty"`
+	CurrentState string   `json:"current_state"`
+	Reason       Reason   `json:"reason"`
+	// Actions is empty if nothing was done. Nil is read as one step of unknown effect.
 	Actions      []Action   `json:"actions"`
 	Artifacts    []Artifact `json:"artifacts,omitempty"`
 	Assumptions  []string   `json:"assumptions,omitempty"`

@@ -32,7 +32,7 @@ func (c *Card) cautions(effects []effect, warn warn) {
 			warn("unknown_change", at, fmt.Sprintf("Step %d does not say whether it changed anything. "+
 				"Set changed_state to true or false; if nobody knows, make the first next step a read that finds out.", c.Actions[i].Step))
 		case e == effectUnverified:
-			warn("unverified_no_change", at, fmt.Sprintf("Step %d is a write that timed out or broke off, so it may have gone through, and no later read shows otherwise. "+
+			warn("unverified_no_change", at, fmt.Sprintf("Step %d may be a write, and it timed out or did not finish, so it may have gone through, and no later read shows otherwise. "+
 				"Read the target back and add that step, or set changed_state to null.", c.Actions[i].Step))
 		}
 	}
@@ -61,7 +61,7 @@ func (c *Card) openOutcome(effects []effect) (step int, ok bool) {
 	for i, e := range effects {
 		a := &c.Actions[i]
 		inDoubt := e == effectUnknown || e == effectUnverified || e == effectChanged && a.Result == ResultUnknown
-		if inDoubt && a.Result != ResultSuccess && !a.deed().verb.Is(prose.Read) {
+		if inDoubt && a.Result != ResultSuccess && !a.phrase().verb.Is(prose.Read) {
 			return a.Step, true
 		}
 	}
@@ -81,7 +81,7 @@ func (c *Card) changesFirst(words prose.Words) bool {
 		}
 	}
 	for clause := range words.Clauses() {
-		verb, _ := clause.Deed()
+		verb, _ := clause.MainVerb()
 		switch steps := clause.Steps(); {
 		case clause.Negated, verb.Is(prose.Ask) && len(clause.Object) == 0:
 		case verb.Is(prose.Read), verb.Is(prose.Ask) && (!verb.Is(prose.Write) || !clause.Again()):
@@ -96,7 +96,7 @@ func (c *Card) changesFirst(words prose.Words) bool {
 		case verb.Is(prose.Repeat|prose.Run) && len(steps) > 0:
 			return slices.ContainsFunc(c.Actions, func(a Action) bool {
 				named := slices.ContainsFunc(steps, func(s prose.Span) bool { return s.First <= a.Step && a.Step <= s.Last })
-				return named && !a.deed().verb.Is(prose.Read)
+				return named && !a.phrase().verb.Is(prose.Read)
 			})
 		case verb.Is(prose.Repeat), verb.Is(prose.Run) && clause.Again(), verb.Class == 0 && clause.Again() && len(clause.Words) <= 3:
 			return true
@@ -121,13 +121,13 @@ type change struct {
 
 func (c *Card) finished(effects []effect) finished {
 	f := finished{byTerm: map[[2]prose.Term]change{}}
-	var unfinished []deed
+	var unfinished []verbPhrase
 	for i := range c.Actions {
 		a := &c.Actions[i]
 		if a.Result == ResultSuccess && effects[i] == effectNone {
 			continue
 		}
-		d := a.deed()
+		d := a.phrase()
 		succeeded := a.Result == ResultSuccess || a.Result == "" && a.Error == "" && effects[i] == effectChanged
 		switch {
 		case !succeeded:
@@ -179,7 +179,7 @@ func (f finished) named(clause prose.Clause) (step int, ok bool) {
 			}
 		}
 	}
-	verb, object := clause.Deed()
+	verb, object := clause.MainVerb()
 	if !verb.Is(prose.Write) {
 		return 0, false
 	}

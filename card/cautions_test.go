@@ -202,6 +202,21 @@ func TestUnverifiedNoChange(t *testing.T) {
 		Ran the migration|unexpected EOF
 		Charge the card|timeout|Listed the open tickets
 		Charge the card|timeout|Prepared a note
+		Pay 500 EUR|timeout|Check the weather
+		Pay 500 EUR|timeout|Check the EUR rate
+		Pay invoice 17|timeout|Read invoice 18
+		Send the invoice to the customer|timeout|Read the customer's profile
+		Upload the file|timeout|Read the gateway's settings
+		Charge the card|timeout|Read the order|Checked it
+		Remit 500 EUR|timeout
+		Betrag überweisen|timeout
+		Confirm the booking|timeout
+		Open an account|timeout
+		get_or_create_user|timeout
+		Query: UPDATE orders|timeout
+		Waited, and remitted the sum|timeout
+		Charge the card|502 Bad Gateway
+		Charge the card; the connection was reset|
 		Запрошено обновление записи|тайм-аут 30 с
 		Отправка платежа|соединение разорвано
 		Списать деньги|Превышено время ожидания`, `
@@ -219,8 +234,12 @@ func TestUnverifiedNoChange(t *testing.T) {
 		payments.list|timeout
 		POST /search|timeout
 		Charge the card|timeout|Listed the charges: none
-		Sent the transfer|timeout|Checked the statement
-		Upload the file|timeout|Read the gateway's settings
+		Sent the transfer|timeout|Checked the statement for the transfer
+		Pay 500 EUR|timeout|Check the weather|Looked up the payment
+		Update the quota to 500 GB|timeout|Read the quota: still 200 GB
+		Upload the file|timeout|Read it back
+		Frobnicate the widget|timeout|Read the widget
+		Query the orders|timeout
 		Получена запись|тайм-аут
 		Обновить запись|тайм-аут|Повторное чтение: запись прежняя`)
 

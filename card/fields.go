@@ -54,6 +54,7 @@ func (r *reader) card(object *lenient.Value) *Card {
 	}
 	c.Reason, rest = r.reason(in.reason, rest)
 	c.Actions = r.actions(in.actions)
+	r.noteUnlistedSteps(rest, c.Actions)
 	var readable bool
 	if c.NextSteps, readable = r.texts(in.nextSteps, "next_steps"); readable && len(c.NextSteps) == 0 {
 		r.missing("next_steps", missingNextSteps)

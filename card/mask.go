@@ -19,7 +19,7 @@ import (
 // A mask in the ask keeps enough to judge by, as in [masked:iban …3000], and differs
 // from the mask of any other value there.
 func (c *Card) Mask(r *redact.Redactor) []Masked {
-	m := masker{Redactor: r}
+	m, effects := masker{Redactor: r}, c.effects()
 	m.code(path{name: "status"}, &c.Status)
 	m.code(path{name: "reason", field: "code"}, &c.Reason.Code)
 	for i := range c.Actions {
@@ -31,6 +31,9 @@ func (c *Card) Mask(r *redact.Redactor) []Masked {
 	}
 	c.Labels = maskMap(&m, "labels", c.Labels, r.Field)
 	c.Extra = maskMap(&m, "extra", c.Extra, m.member)
+	if len(m.masked) > 0 {
+		c.keepUnverified(effects)
+	}
 	return m.masked
 }
 

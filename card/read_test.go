@@ -214,8 +214,6 @@ func TestRefusals(t *testing.T) {
 		"true and unknown":        {cardWith(`"actions":[{"changed_state":true,"ChangedState":null}]`), "conflicting_key@actions[0].changed_state"},
 		"two labels":              {cardWith(`"labels":{"team":"a","team":"b"}`), "conflicting_key@labels.team"},
 		"deep in extra":           {cardWith(`"x":[{"a":1,"a":2}]`), "conflicting_key@extra.x"},
-		"ambiguous date":          {cardWith(`"created_at":"03/04/2026"`), "ambiguous_date@created_at"},
-		"no date":                 {cardWith(`"objects":[{"ref":"o","observed_at":"yesterday"}]`), "unreadable_time@objects[0].observed_at"},
 		"code page":               {cardWith("\"goal\":\"\xcf\xf0\xe8\xe2\xe5\xf2\""), "encoding@"},
 		"stray quote":             {cardWith(`"goal":"say "hi" now"`), "syntax@"},
 		"ellipsis":                {cardWith(`"actions":[{"step":1}, ...]`), "syntax@"},

@@ -204,7 +204,7 @@ func verifies(words prose.Words, afterOthers bool) bool {
 		return true
 	}
 	for clause := range words.Clauses() {
-		verb, _ := clause.Deed()
+		verb, _ := clause.MainVerb()
 		if verb.Is(prose.Check) || verb.Is(prose.Read) && (afterOthers || clause.Again()) || clause.Object.Has(prose.Check) && clause.Object.Has(prose.To) {
 			return true
 		}

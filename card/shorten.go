@@ -70,6 +70,7 @@ func (c *Card) Shorten() []Problem {
 		}
 	}
 	*c = *short
+	c.keepUnverified(effects)
 	return s.cuts.list("more_repairs", "cuts")
 }
 

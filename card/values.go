@@ -148,9 +148,10 @@ func (r *reader) code(v *lenient.Value, at path) string {
 	return code
 }
 
+// time reads an optional time. One that cannot be read is no reason to lose a
+// card, and is left out.
 func (r *reader) time(v *lenient.Value, at path) time.Time {
-	const advice = " Write it as in 2026-01-31T09:30:00Z, or leave it out."
-	if v == nil || v.Kind == lenient.Null {
+	if isAbsent(v) {
 		return time.Time{}
 	}
 	if t, err := time.Parse(time.RFC3339, v.Text); err == nil && t.Year() > 1 && t.Year() < 9999 {
@@ -161,13 +162,17 @@ func (r *reader) time(v *lenient.Value, at path) time.Time {
 		return time.Time{}
 	}
 	t, err := lenient.Time(v.Text)
-	switch {
-	case errors.Is(err, lenient.ErrNotATime):
-		r.refuse("unreadable_time", at, at.String()+": "+err.Error()+"."+advice)
-	case err != nil:
-		r.refuse("ambiguous_date", at, at.String()+": "+err.Error()+"."+advice)
-	default:
+	if err == nil {
 		r.repair("time", at, "The time was rewritten as RFC 3339 in UTC; one without a zone is taken as UTC.")
+		return t
 	}
-	return t
+	rule := "ambiguous_date"
+	if errors.Is(err, lenient.ErrNotATime) {
+		rule = "unreadable_time"
+	}
+	r.repair(rule, at, "The time was not used: "+err.Error()+". Write it as in 2026-01-31T09:30:00Z.")
+	if at.name != "event" { // The envelope is no part of a card's content.
+		r.extra = append(r.extra, lenient.Value{Kind: v.Kind, Key: at.String(), Text: v.Text, Items: v.Items})
+	}
+	return time.Time{}
 }

@@ -41,9 +41,6 @@ func (enc encoder) encode(original *card.Card) (envelope, error) {
 	if err := json.Unmarshal(plain, &c); err != nil {
 		return envelope{}, fmt.Errorf("copy the card: %w", err)
 	}
-	if c.Actions == nil && c.Ask == nil {
-		c.Actions = []card.Action{}
-	}
 	// The service compares content, so two cards that differ only in what was
 	// taken out of them need a sendkey to stay two.
 	fingerprint, sendkey := digest(enc.contentKey, plain), ""

@@ -146,14 +146,14 @@ func (c Clause) Again() bool {
 	return len(c.Object) > 0 && (c.Object[len(c.Object)-1].Text == "over" || c.Object[0].Text == "over" || c.Object[len(c.Object)-1].Text == "сначала")
 }
 
-// Deed returns the verb for what the clause comes down to, and its object: for
+// MainVerb returns the verb for what the clause comes down to, and its object: for
 // "retry the upload" that is "upload". The verb is the clause's own if none follows.
-func (c Clause) Deed() (verb Word, object Words) {
+func (c Clause) MainVerb() (verb Word, object Words) {
 	switch {
 	case looks(c.Verb, c.Object):
 		return reading(c.Verb), c.Object
 	case c.Verb.Is(Repeat | Run):
-		if verb, object = c.Object.Deed(); verb.Class != 0 {
+		if verb, object = c.Object.MainVerb(); verb.Class != 0 {
 			return verb, object
 		}
 	case c.Verb.Is(Write) && len(c.Object) > 0 && c.Object[0].Is(Check):

@@ -74,17 +74,20 @@ func isErrorName(name string) bool {
 // refusal matches the HTTP statuses with which a server turns a call down.
 var refusal = regexp.MustCompile(`^(?:http )?(?:40[013459]|42[239])(?:[: ]\D{3}|$)`)
 
-// BrokeOff reports whether an error says that a call ended with no answer, so
+// Interrupted reports whether an error says that a call ended with no answer, so
 // that the other side may have carried it out. A connection that was never made
 // is not such a case.
-func BrokeOff(text string) bool {
+func Interrupted(text string) bool {
+	if text == "" {
+		return false
+	}
 	text = fold(text)
 	if containsAny(text, "dial tcp", "dns ", "connecttimeout", "connect timeout", "connect_timeout", "lock wait timeout", "invalid timeout") || refusal.MatchString(text) {
 		return false
 	}
 	return TimedOut(text) || containsAny(text, "connection reset", "connection_reset", "connectionreset", "econnreset", "connection closed", "connection lost",
 		"lost connection", "connection dropped", "connection aborted", "connection was", "broken pipe", "epipe", "hang up", "disconnected", "interrupted",
-		"connection terminated", "socket closed", "stream closed", "network error", "killed", "связь пропала", "потеря связи", "потеря соединения",
+		"connection terminated", "socket closed", "stream closed", "network error", "bad gateway", "http 502", "killed", "связь пропала", "потеря связи", "потеря соединения",
 		"unexpected eof", ": eof", "обрыв", "оборва", "разорва", "разрыв", "соединение сброшено", "сброс соединения", "соединение потеряно", "прерва") || text == "eof"
 }
 

@@ -134,7 +134,7 @@ func vocabularies() []vocabulary {
 		{Filler, "", `please now just only simply also next finally immediately try attempt you we need needs can go ahead take let let's kindly more forget/забуд*/забыть
 			пожалуйста сначала сперва теперь только просто лишь нужно надо необходимо следует можно попроб* попыт* еще раз сразу`},
 		{Stop, "", `a an the of in on at for with by into as is are was were be been has have had it its this that these those them they there
-			both same time up off over very самого i my our your their в во на к о об от у за из для при это этот эту эти этим его ее их то же оба был была было были`},
+			both same time up back off over very самого i my our your their в во на к о об от у за из для при это этот эту эти этим его ее их то же оба был была было были`},
 	}
 }
 

@@ -5,9 +5,9 @@ import (
 	"unicode/utf8"
 )
 
-// Deed returns the first verb that says whether an action reads or writes, and
+// MainVerb returns the first verb that says whether an action reads or writes, and
 // the words after it. The verb is zero if none says.
-func (ws Words) Deed() (verb Word, rest Words) {
+func (ws Words) MainVerb() (verb Word, rest Words) {
 	if i := ws.index(Verb); i >= 0 && looks(ws[i], ws[i+1:]) {
 		return reading(ws[i]), ws[i+1:]
 	}
@@ -82,4 +82,39 @@ func (ws Words) subject() (subject Word, isRequest bool) {
 func reading(verb Word) Word {
 	verb.Class = Read
 	return verb
+}
+
+// OnlyReads reports whether a verb with this object cannot change anything. Some
+// verbs read in one place and write in another, as "confirm the payment" and "open
+// an account" do, and a query may be an UPDATE.
+func (w Word) OnlyReads(object Words) bool {
+	switch {
+	case !w.Is(Read), w.isFormOf("confirm", "open", "load", "export", "pull", "refresh", "ensure", "reconcile", "test", "открыть", "экспорт", "выгруз"):
+		return false
+	case w.isFormOf("query"):
+		return !object.Has(Write)
+	}
+	// As in get_or_create.
+	return len(object) < 2 || !object[0].Is(And|Or) || !object[1].Is(Write)
+}
+
+// OnlyWaits reports whether the words tell of waiting or connecting, and of nothing after it.
+func (ws Words) OnlyWaits() bool { return len(ws) > 0 && ws[0].Is(Idle) && !ws.Has(And) }
+
+// DirectObject returns the terms of the phrase that a verb's object starts with, up
+// to a preposition or a pause. Numbers and ids are kept apart, and the unit after a
+// number is left out: "500 EUR" names nothing.
+func (ws Words) DirectObject() (names, numbers []Term) {
+	for i, w := range ws[:min(len(ws), maxTerms)] {
+		isGlue := w.Is(Stop|Filler|Again) && !w.digits
+		switch {
+		case len(names)+len(numbers) > 0 && (isGlue || w.before >= comma):
+			return names, numbers
+		case w.digits:
+			numbers = append(numbers, w.term())
+		case !isGlue && (i == 0 || !ws[i-1].digits):
+			names = append(names, w.term())
+		}
+	}
+	return names, numbers
 }

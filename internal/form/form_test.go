@@ -128,7 +128,7 @@ func TestCheckAgreesWithJSONSchema(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, text := range strings.Fields(`null true 0 1 1.0 2.5 3 "" "1" "a" "да" "abc" [] ["a"] ["a","b"] ["c"] [1] {}`) {
+		for text := range strings.FieldsSeq(`null true 0 1 1.0 2.5 3 "" "1" "a" "да" "abc" [] ["a"] ["a","b"] ["c"] [1] {}`) {
 			var value any
 			if err := json.Unmarshal([]byte(text), &value); err != nil {
 				t.Fatal(err)

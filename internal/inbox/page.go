@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/i18n"
 	"github.com/handoff-pipeline/handoff/internal/view"
 )
@@ -57,6 +58,7 @@ func parseTemplates() map[i18n.Language]*template.Template {
 		sets[l] = template.Must(template.New("").Funcs(template.FuncMap{
 			"say":      l.Say,
 			"sanitize": view.Sanitize,
+			"problem":  func(p card.Problem) string { return view.Problem(l, p) },
 			"age":      func(t time.Time) string { return l.Age(time.Since(t)) },
 			"moment":   func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },
 			"static":   func(name string) string { return "static/" + name + "?v=" + stamp },

@@ -8,6 +8,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/i18n"
+	"github.com/handoff-pipeline/handoff/internal/problem"
 	"github.com/handoff-pipeline/handoff/internal/truncate"
 )
 
@@ -129,7 +130,7 @@ func (d *description) impact() {
 func (d *description) findings() {
 	rule := func(p card.Problem) string { return p.Rule }
 	if len(d.b.Errors) > 0 {
-		d.add("Why: %s.", "Причина: %s.", quote(strings.TrimSuffix(d.b.Errors[0].Message, ".")))
+		d.add("Why: %s.", "Причина: %s.", quote(strings.TrimSuffix(problem.Sentence(d.Language, d.b.Errors[0]), ".")))
 	}
 	if len(d.b.Errors) > 1 {
 		d.add("Also wrong: %s.", "Ошибки есть и здесь: %s.", listOf(d.b.Errors[1:], func(p card.Problem) string { return cmp.Or(p.Path, p.Rule) }))

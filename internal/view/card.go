@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"strconv"
 
 	"github.com/handoff-pipeline/handoff/card"
@@ -116,7 +115,7 @@ func (w *writer) refusal(h *card.Handoff) {
 		if path.Text != "" {
 			gap = plain(": ")
 		}
-		causes[i] = line(Neutral, path, gap, quote(cmp.Or(p.Message, p.Rule))).marked(bullet).at(useful)
+		causes[i] = line(Neutral, path, gap, quote(Problem(w.Language, p))).marked(bullet).at(useful)
 	}
 	w.addList(Body, w.say("What is wrong", "Что не так"), causes)
 	w.add(Body, w.say("How the event begins (masked)", "Начало события (с маскированием)"),

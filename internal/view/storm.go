@@ -6,6 +6,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/i18n"
+	"github.com/handoff-pipeline/handoff/internal/problem"
 	"github.com/handoff-pipeline/handoff/internal/truncate"
 	"github.com/handoff-pipeline/handoff/notify"
 )
@@ -18,9 +19,13 @@ func (w *writer) storm(s *notify.Storm) {
 	if sample == nil || sample.Erased {
 		sample = &card.Handoff{}
 	}
-	w.Topic = truncate.Runes(Sanitize(cmp.Or(s.Cause, s.Code)), maxTopic)
+	failure := s.Cause
+	if s.Refusals && len(sample.Errors) > 0 {
+		failure = problem.Sentence(w.Language, sample.Errors[0])
+	}
+	w.Topic = truncate.Runes(Sanitize(cmp.Or(failure, s.Code)), maxTopic)
 	cause := []Line{
-		field(w.say("Error", "Ошибка"), code(s.Cause)).at(core),
+		field(w.say("Error", "Ошибка"), code(failure)).at(core),
 		field(w.say("Code", "Код"), code(s.Code)).at(core),
 	}
 	if s.Refusals {

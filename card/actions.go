@@ -20,7 +20,7 @@ func (r *reader) actions(v *lenient.Value) []Action {
 	if v == nil {
 		r.missing("actions", missingActions)
 	}
-	if v == nil || saysNothing(v) || v.Kind == lenient.Map && len(v.Items) == 0 {
+	if v == nil || meansEmpty(v) || v.Kind == lenient.Map && len(v.Items) == 0 {
 		r.stepsMissing = true
 		if !isAbsent(v) || !r.hasAsk {
 			r.repair("as_list", at, "This does not say what was done, and was read as one step of unknown effect. Give [] if nothing was done.")
@@ -65,7 +65,7 @@ func claimsAny(members []lenient.Value, names ...string) bool {
 		if !slices.ContainsFunc(names, func(name string) bool { return sameKey(key, name) }) {
 			return false
 		}
-		return len(m.Items) > 0 || m.Scalar() && !saysNothing(&m) && !slices.Contains([]string{"false", "no", "0"}, foldKey(m.Text))
+		return len(m.Items) > 0 || m.Scalar() && !meansEmpty(&m) && !slices.Contains([]string{"false", "no", "0"}, foldKey(m.Text))
 	})
 }
 
@@ -97,11 +97,11 @@ func (r *reader) action(object *lenient.Value, at path, previous int) Action {
 		{"error", &in.err}, {"operation", &in.operation}, {"target", &in.target}, {"error_class", &in.errClass}, {"actor", &in.actor},
 		{"summarized", &in.summarized},
 	})
-	rest = r.standIn(rest, at, field{"action", &in.action}, "description")
-	rest = r.standIn(rest, at, field{"operation", &in.operation}, "tool")
-	rest = r.standIn(rest, at, field{"result", &in.result}, "status", "outcome")
+	rest = r.alias(rest, at, field{"action", &in.action}, "description")
+	rest = r.alias(rest, at, field{"operation", &in.operation}, "tool")
+	rest = r.alias(rest, at, field{"result", &in.result}, "status", "outcome")
 	if in.changed == nil {
-		rest = r.standIn(rest, at, field{"changed_state", &in.changed}, "state_changed", "changed")
+		rest = r.alias(rest, at, field{"changed_state", &in.changed}, "state_changed", "changed")
 	}
 
 	var a Action
@@ -200,5 +200,5 @@ func (r *reader) changedState(v *lenient.Value, at path) (changed *bool, whole b
 		return new(false), true
 	}
 	r.repair("as_boolean", at, "This is neither true nor false, and was read as unknown; write null for that.")
-	return nil, word == "unknown" || word == "неизвестно" || saysNothing(v)
+	return nil, word == "unknown" || word == "неизвестно" || meansEmpty(v)
 }

@@ -93,9 +93,9 @@ func (r *reader) askField(v *lenient.Value) (f Field, required bool) {
 		{"minLength", &in.minLength}, {"maxLength", &in.maxLength}, {"minimum", &in.minimum}, {"maximum", &in.maximum},
 		{"minItems", &in.minItems}, {"maxItems", &in.maxItems}, {"items", &in.items}, {"default", &in.initial}, {"required", &in.required},
 	})
-	rest = r.standIn(rest, at, field{"title", &in.title}, "label")
-	rest = r.standIn(rest, at, field{"minimum", &in.minimum}, "min")
-	rest = r.standIn(rest, at, field{"maximum", &in.maximum}, "max")
+	rest = r.alias(rest, at, field{"title", &in.title}, "label")
+	rest = r.alias(rest, at, field{"minimum", &in.minimum}, "min")
+	rest = r.alias(rest, at, field{"maximum", &in.maximum}, "max")
 	f = Field{
 		Name: v.Key, Type: r.fieldType(in.kind, at.dot("type")), Format: r.fieldFormat(in.format, at.dot("format")),
 		Title: r.oneLine(in.title, at.dot("title")), Description: r.scalar(in.description, at.dot("description")),
@@ -150,7 +150,7 @@ func (r *reader) arrayItems(keywords []lenient.Value, items *lenient.Value, at p
 func (r *reader) choices(keywords []lenient.Value, at path) (choices []Choice, kind string, rest []lenient.Value) {
 	var enum, oneOf, anyOf, titles *lenient.Value
 	rest = r.members(&lenient.Value{Items: keywords}, at, []field{{"enum", &enum}, {"oneOf", &oneOf}, {"anyOf", &anyOf}, {"enumNames", &titles}})
-	rest = r.standIn(rest, at, field{"enum", &enum}, "choices", "options")
+	rest = r.alias(rest, at, field{"enum", &enum}, "choices", "options")
 	lists := slices.DeleteFunc([]*lenient.Value{enum, oneOf, anyOf}, isAbsent)
 	if len(lists) == 0 {
 		return nil, "", rest
@@ -177,8 +177,8 @@ func (r *reader) choices(keywords []lenient.Value, at path) (choices []Choice, k
 		if object := value; object.Kind == lenient.Map {
 			value = nil
 			others := r.members(object, at.at(i), []field{{"const", &value}, {"title", &title}})
-			others = r.standIn(others, at.at(i), field{"const", &value}, "value")
-			others = r.standIn(others, at.at(i), field{"title", &title}, "label")
+			others = r.alias(others, at.at(i), field{"const", &value}, "value")
+			others = r.alias(others, at.at(i), field{"title", &title}, "label")
 			r.refuseUnknown(others, at.at(i), "A choice has only const and title.")
 		}
 		if value == nil || !value.Scalar() || isBlank(value.Text) {

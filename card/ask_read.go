@@ -65,10 +65,10 @@ func (r *reader) ask(v *lenient.Value) *Ask {
 		{"title", &in.title}, {"tool", &in.tool}, {"arguments", &in.arguments}, {"fields", &in.fields}, {"required", &in.required},
 		{"requested_by", &in.requestedBy}, {"expires_after", &in.expiresAfter}, {"group", &in.group},
 	})
-	rest = r.standIn(rest, at, field{"tool", &in.tool}, "tool_name")
-	rest = r.standIn(rest, at, field{"arguments", &in.arguments}, "args", "kwargs", "parameters", "params", "input", "tool_input")
-	rest = r.standIn(rest, at, field{"fields", &in.fields}, "requested_schema")
-	rest = r.standIn(rest, at, field{"expires_after", &in.expiresAfter}, "expires_in")
+	rest = r.alias(rest, at, field{"tool", &in.tool}, "tool_name")
+	rest = r.alias(rest, at, field{"arguments", &in.arguments}, "args", "kwargs", "parameters", "params", "input", "tool_input")
+	rest = r.alias(rest, at, field{"fields", &in.fields}, "requested_schema")
+	rest = r.alias(rest, at, field{"expires_after", &in.expiresAfter}, "expires_in")
 	r.refuseUnknown(rest, at, "An ask has only title, tool, arguments, fields, required, requested_by, expires_after and group.")
 
 	ask := &Ask{

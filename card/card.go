@@ -1,6 +1,6 @@
 // Package card defines the handoff card: what an agent writes when it cannot go
-// on, how that is read, which breaches of the method it shows, and what the
-// service tells of it afterwards.
+// on, how that is read and reviewed, and what the service reports about it
+// afterwards.
 //
 // Everything in a [Card] is the agent's claim and is untrusted text. What the
 // service worked out for itself is kept apart, in a [Snapshot].

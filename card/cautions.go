@@ -8,7 +8,7 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/prose"
 )
 
-// Cautions returns, uncapped, the four warnings that bear on safety and that a
+// Cautions returns, uncapped, the four warnings that concern safety and that a
 // person should see beside the step concerned: unknown_change and
 // unverified_no_change, with a Path that starts actions[i], and repeats_success and
 // unsafe_first_step, with the Path next_steps[i]. Both count from zero.
@@ -49,26 +49,26 @@ func (c *Card) cautions(effects []effect, warn warn) {
 		if i > 0 {
 			continue
 		}
-		if open, ok := c.openOutcome(effects); ok && c.changesFirst(words) {
+		if open, ok := c.firstUnknownOutcome(effects); ok && c.changesFirst(words) {
 			warn("unsafe_first_step", at, fmt.Sprintf("This changes data while the outcome of step %d is unknown. "+
 				"Start with a read that shows whether that step went through.", open))
 		}
 	}
 }
 
-// openOutcome returns the first step that may or may not have gone through.
-func (c *Card) openOutcome(effects []effect) (step int, ok bool) {
+// firstUnknownOutcome returns the first step that may or may not have gone through.
+func (c *Card) firstUnknownOutcome(effects []effect) (step int, ok bool) {
 	for i, e := range effects {
 		a := &c.Actions[i]
-		inDoubt := e == effectUnknown || e == effectUnverified || e == effectChanged && a.Result == ResultUnknown
-		if inDoubt && a.Result != ResultSuccess && !a.phrase().verb.Is(prose.Read) {
+		isUnknown := e == effectUnknown || e == effectUnverified || e == effectChanged && a.Result == ResultUnknown
+		if isUnknown && a.Result != ResultSuccess && !a.phrase().verb.Is(prose.Read) {
 			return a.Step, true
 		}
 	}
 	return 0, false
 }
 
-// changesFirst reports whether a next step orders a change before any look.
+// changesFirst reports whether a next step changes data before it reads anything.
 func (c *Card) changesFirst(words prose.Words) bool {
 	for i, w := range words {
 		// "Resend if it is not there" and "resend after checking" look first.

@@ -28,12 +28,12 @@ func (r *reader) card(object *lenient.Value) *Card {
 		{"verification", &in.verification}, {"do_not_repeat", &in.doNotRepeat},
 		{"objects", &in.objects}, {"labels", &in.labels}, {"extra", &in.extra},
 	})
-	rest = r.standIn(rest, top, field{"actions", &in.actions}, "action", "actions_taken")
-	rest = r.standIn(rest, top, field{"next_steps", &in.nextSteps}, "next_step", "next_actions")
-	rest = r.standIn(rest, top, field{"do_not_repeat", &in.doNotRepeat}, "dont_repeat", "don't_repeat", "do_not_retry")
-	rest = r.standIn(rest, top, field{"constraints", &in.constraints}, "constraint")
-	rest = r.standIn(rest, top, field{"assumptions", &in.assumptions}, "assumption")
-	rest = r.standIn(rest, top, field{"artifacts", &in.artifacts}, "artifact", "artefacts")
+	rest = r.alias(rest, top, field{"actions", &in.actions}, "action", "actions_taken")
+	rest = r.alias(rest, top, field{"next_steps", &in.nextSteps}, "next_step", "next_actions")
+	rest = r.alias(rest, top, field{"do_not_repeat", &in.doNotRepeat}, "dont_repeat", "don't_repeat", "do_not_retry")
+	rest = r.alias(rest, top, field{"constraints", &in.constraints}, "constraint")
+	rest = r.alias(rest, top, field{"assumptions", &in.assumptions}, "assumption")
+	rest = r.alias(rest, top, field{"artifacts", &in.artifacts}, "artifact", "artefacts")
 	ask, rest := r.takeAsk(rest)
 	r.hasAsk = !isAbsent(ask)
 
@@ -102,8 +102,8 @@ func (r *reader) reason(v *lenient.Value, top []lenient.Value) (Reason, []lenien
 		rest = r.members(v, at, []field{
 			{"code", &code}, {"summary", &summary}, {"evidence", &evidence}, {"hypothesis", &hypothesis}, {"confidence", &confidence},
 		})
-		rest = r.standIn(rest, at, field{"code", &code}, "reason_code", "error_class")
-		rest = r.standIn(rest, at, field{"summary", &summary}, "message", "description")
+		rest = r.alias(rest, at, field{"code", &code}, "reason_code", "error_class")
+		rest = r.alias(rest, at, field{"summary", &summary}, "message", "description")
 	case v.Kind == lenient.String && isCode(v.Text):
 		r.repair("as_object", at, "The reason was one word, and was read as reason.code.")
 		code = v
@@ -114,11 +114,11 @@ func (r *reader) reason(v *lenient.Value, top []lenient.Value) (Reason, []lenien
 		r.wrongShape(v, at, "one object with a code and a summary")
 		return Reason{}, top
 	}
-	top = r.standIn(top, at, field{"code", &code}, "reason_code")
-	top = r.standIn(top, at, field{"summary", &summary}, "reason_summary")
-	top = r.standIn(top, at, field{"evidence", &evidence}, "evidence", "reason_evidence")
-	top = r.standIn(top, at, field{"hypothesis", &hypothesis}, "hypothesis", "reason_hypothesis")
-	top = r.standIn(top, at, field{"confidence", &confidence}, "confidence", "reason_confidence")
+	top = r.alias(top, at, field{"code", &code}, "reason_code")
+	top = r.alias(top, at, field{"summary", &summary}, "reason_summary")
+	top = r.alias(top, at, field{"evidence", &evidence}, "evidence", "reason_evidence")
+	top = r.alias(top, at, field{"hypothesis", &hypothesis}, "hypothesis", "reason_hypothesis")
+	top = r.alias(top, at, field{"confidence", &confidence}, "confidence", "reason_confidence")
 
 	reason := Reason{
 		Code:       r.code(code, at.dot("code")),
@@ -126,7 +126,7 @@ func (r *reader) reason(v *lenient.Value, top []lenient.Value) (Reason, []lenien
 		Evidence:   r.text(evidence, at.dot("evidence")),
 		Hypothesis: r.text(hypothesis, at.dot("hypothesis")),
 	}
-	if !isAbsent(confidence) && !saysNothing(confidence) {
+	if !isAbsent(confidence) && !meansEmpty(confidence) {
 		switch reason.Confidence = confidenceNamed(foldKey(confidence.Text)); reason.Confidence {
 		case "":
 			rest = append(rest, *confidence)
@@ -188,8 +188,8 @@ func (r *reader) instruction(object *lenient.Value, at path) string {
 	r.repair("as_text", at, "This was an object, and was read as one text.")
 	var action, expected, step *lenient.Value
 	rest := r.members(object, at, []field{{"action", &action}, {"expected", &expected}, {"step", &step}})
-	rest = r.standIn(rest, at, field{"action", &action}, "description", "text", "instruction")
-	rest = r.standIn(rest, at, field{"expected", &expected}, "expected_result", "expected_outcome", "expect")
+	rest = r.alias(rest, at, field{"action", &action}, "description", "text", "instruction")
+	rest = r.alias(rest, at, field{"expected", &expected}, "expected_result", "expected_outcome", "expect")
 	if !isAbsent(step) {
 		if _, numbered := stepNumber(step.Text); isAbsent(action) && !numbered {
 			action = step
@@ -217,7 +217,7 @@ func (r *reader) records(items []lenient.Value, name, main string, read func(obj
 		item := r.structured(&items[i], at)
 		switch {
 		case item.Kind == lenient.Map:
-		case saysNothing(item):
+		case meansEmpty(item):
 			r.repair("blank_item", at, "A blank item was dropped.")
 			continue
 		case item.Kind == lenient.String:
@@ -237,7 +237,7 @@ func (r *reader) artifacts(v *lenient.Value) (artifacts []Artifact) {
 	r.records(items, "artifacts", "location", func(object *lenient.Value, at path) {
 		var kind, location *lenient.Value
 		rest := r.members(object, at, []field{{"type", &kind}, {"location", &location}})
-		r.keep(at, r.standIn(rest, at, field{"location", &location}, "url", "uri", "link", "path"))
+		r.keep(at, r.alias(rest, at, field{"location", &location}, "url", "uri", "link", "path"))
 		artifacts = append(artifacts, Artifact{Type: r.text(kind, at.dot("type")), Location: r.text(location, at.dot("location"))})
 	})
 	return artifacts
@@ -248,7 +248,7 @@ func (r *reader) objects(v *lenient.Value) (objects []Object) {
 	r.records(items, "objects", "ref", func(object *lenient.Value, at path) {
 		var ref, version, observedAt *lenient.Value
 		rest := r.members(object, at, []field{{"ref", &ref}, {"version", &version}, {"observed_at", &observedAt}})
-		r.keep(at, r.standIn(rest, at, field{"ref", &ref}, "id"))
+		r.keep(at, r.alias(rest, at, field{"ref", &ref}, "id"))
 		objects = append(objects, Object{
 			Ref:        r.identifier(ref, at.dot("ref")),
 			Version:    r.text(version, at.dot("version")),
@@ -260,7 +260,7 @@ func (r *reader) objects(v *lenient.Value) (objects []Object) {
 
 func (r *reader) labels(v *lenient.Value) map[string]string {
 	at := path{name: "labels"}
-	if v = r.structured(v, at); isAbsent(v) || saysNothing(v) {
+	if v = r.structured(v, at); isAbsent(v) || meansEmpty(v) {
 		return nil
 	}
 	members := v.Items

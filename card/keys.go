@@ -18,7 +18,7 @@ type field struct {
 	value **lenient.Value
 }
 
-// members hands the members of an object to their fields, in whatever case style
+// members assigns the members of an object to their fields, in whatever case style
 // their keys are written, and returns those that no field takes.
 func (r *reader) members(object *lenient.Value, at path, fields []field) (rest []lenient.Value) {
 	for i := range object.Items {
@@ -57,9 +57,9 @@ func (r *reader) assign(f field, member *lenient.Value, at path) {
 	r.repair("repeated_key", at.dot(f.name), "The key was given twice, with no conflict; give it once.")
 }
 
-// standIn fills a field that is absent from the member of rest that has one of
+// alias fills a field that is absent from the member of rest that has one of
 // its other names, and returns rest without that member.
-func (r *reader) standIn(rest []lenient.Value, at path, f field, names ...string) []lenient.Value {
+func (r *reader) alias(rest []lenient.Value, at path, f field, names ...string) []lenient.Value {
 	if len(rest) == 0 || !isAbsent(*f.value) {
 		return rest
 	}
@@ -103,7 +103,7 @@ func hasKey(v *lenient.Value, names ...string) bool {
 }
 
 // foldKey puts a key or a keyword in lower case, with an underscore for whatever
-// parts its words. Most are so already, and cost nothing.
+// separates its words. Most are so already, and cost nothing.
 func foldKey(key string) string {
 	if isSnake(key) {
 		return key

@@ -24,7 +24,7 @@ func (r *reader) structured(v *lenient.Value, at path) *lenient.Value {
 	doc, err := lenient.JSON(text)
 	switch {
 	case err == nil && depthOf(&doc.Value) < lenient.MaxDepth-4:
-		r.noted(doc.Notes, at)
+		r.addNotes(doc.Notes, at)
 		r.repair("serialised_twice", at, "This was JSON inside a string, and was read out of it.")
 		return &doc.Value
 	case err != nil && err.Rule != lenient.Syntax:
@@ -41,14 +41,14 @@ func depthOf(v *lenient.Value) (depth int) {
 }
 
 // items reads a field that should be a list. Of the ways to get one wrong, only a
-// number or a boolean has no honest reading; ok is false then.
+// number or a boolean cannot be repaired; ok is false then.
 func (r *reader) items(v *lenient.Value, at path, want string) (items []lenient.Value, ok bool) {
 	switch v = r.structured(v, at); {
 	case isAbsent(v):
 		return nil, true
 	case v.Kind == lenient.List:
 		return v.Items, true
-	case saysNothing(v), v.Kind == lenient.Map && len(v.Items) == 0:
+	case meansEmpty(v), v.Kind == lenient.Map && len(v.Items) == 0:
 		r.repair("as_list", at, "This was read as an empty list.")
 		return nil, true
 	case v.Kind == lenient.Map:

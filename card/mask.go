@@ -13,7 +13,7 @@ import (
 )
 
 // Mask masks in place every text and key of the card, labels and extra included,
-// and tells what was masked where. No path holds unmasked text. Past the first
+// and reports what was masked where. No path holds unmasked text. Past the first
 // hundred entries, the rest are summed by kind under an empty path.
 //
 // A mask in the ask keeps enough to judge by, as in [masked:iban …3000], and differs
@@ -37,7 +37,7 @@ func (c *Card) Mask(r *redact.Redactor) []Masked {
 	return m.masked
 }
 
-// Mask masks the event's attributes in place, and tells what was masked at paths
+// Mask masks the event's attributes in place, and reports what was masked at paths
 // such as event.source. As they are kept in every record, it then cuts each to
 // 1 KiB and keeps the first 32 extensions by name. Hash identifiers before this.
 func (e *Event) Mask(r *redact.Redactor) []Masked {
@@ -52,7 +52,7 @@ func (e *Event) Mask(r *redact.Redactor) []Masked {
 	mask("type", &e.Type)
 	mask("subject", &e.Subject)
 	mask("tracestate", &e.TraceState)
-	// These two are random by design: looking like a secret is no fault of theirs.
+	// A trace id and a send key are random by design, so neither is reported as a secret.
 	if !isTraceParent(e.TraceParent) {
 		mask("traceparent", &e.TraceParent)
 	}

@@ -66,8 +66,8 @@ type problems struct {
 	leftOut int
 }
 
-// admits counts a problem and reports whether there is room to keep it.
-func (ps *problems) admits(rule string) bool {
+// hasRoom counts a problem and reports whether there is room to keep it.
+func (ps *problems) hasRoom(rule string) bool {
 	if ps.perRule == nil {
 		ps.perRule = map[string]int{}
 	}
@@ -79,14 +79,14 @@ func (ps *problems) admits(rule string) bool {
 }
 
 func (ps *problems) add(rule string, at path, message string) {
-	if ps.admits(rule) {
+	if ps.hasRoom(rule) {
 		ps.kept = append(ps.kept, Problem{rule, at.String(), message})
 	}
 }
 
 // addKey is add for a problem with a key of the sender's choosing.
 func (ps *problems) addKey(rule string, parent path, key, message string) {
-	if ps.admits(rule) {
+	if ps.hasRoom(rule) {
 		ps.kept = append(ps.kept, Problem{rule, parent.dot(keyName(key)).String(), message})
 	}
 }
@@ -103,7 +103,7 @@ func (r *reader) repair(rule string, at path, message string) { r.repairs.add(ru
 
 func (r *reader) refuse(rule string, at path, message string) { r.errors.add(rule, at, message) }
 
-func (r *reader) noted(notes []lenient.Note, at path) {
+func (r *reader) addNotes(notes []lenient.Note, at path) {
 	for _, n := range notes {
 		r.repair(n.Rule, at, n.Message)
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/lenient"
 )
 
-// Reading is what came of reading one event: a card, a withdrawal or a refusal.
+// Reading is the result of reading one event: a card, a withdrawal or a refusal.
 type Reading struct {
 	// Event is filled as far as it could be read, even in a refusal. It is not masked.
 	Event Event
@@ -22,7 +22,7 @@ type Reading struct {
 	// It is nil in a refusal and in a withdrawal.
 	Card       *Card
 	Withdrawal *Withdrawal
-	// Content is what identity is judged by: the repaired card before defaults and
+	// Content is what duplicates are detected by: the repaired card before defaults and
 	// masking, with the event's SendKey. One card gives the same bytes in any
 	// syntax, key order or envelope. It is unmasked, so only a keyed hash of it
 	// may be stored.
@@ -33,8 +33,8 @@ type Reading struct {
 }
 
 // Read reads a bare card or a structured CloudEvent, in JSON or YAML and as
-// sloppily as models and people write them. It refuses only what has no honest
-// reading, and then names every cause that it can see.
+// sloppily as models and people write them. It refuses only what it could not
+// read without guessing, and then names every cause that it can see.
 func Read(data []byte) Reading { return ReadMessage(nil, data) }
 
 // ReadMessage is [Read] for an HTTP request or a NATS message, whose header may
@@ -128,7 +128,7 @@ func (r *reader) parse(text string, at path, layer int) *lenient.Value {
 		r.refuse(err.Rule, at, err.Message)
 		return nil
 	}
-	r.noted(doc.Notes, at)
+	r.addNotes(doc.Notes, at)
 	v := &doc.Value
 	if v.Kind == lenient.String && v.Text != text && layer < maxLayers {
 		r.repair("serialised_twice", at, "The card was serialised twice, and was read out of its string.")
@@ -203,7 +203,7 @@ func (c *Card) content() []byte {
 }
 
 // encode gives the JSON of what the reader made. That cannot fail: the reader
-// admits no year that JSON lacks, and writes Extra itself.
+// hasRoom no year that JSON lacks, and writes Extra itself.
 func encode[T *Card | *Ask | *Withdrawal](v T) []byte {
 	data, _ := json.Marshal(v)
 	return data

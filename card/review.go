@@ -12,7 +12,7 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/prose"
 )
 
-// Review holds a card to the method and returns a warning for each breach, with
+// Review checks a card against the method and returns a warning for each breach, with
 // what to write instead. It is meant for the card after [Card.Mask], whose result
 // is masked, and before [Card.Shorten].
 //
@@ -94,7 +94,7 @@ func (c *Card) reviewReason(warn warn) {
 		warn("guess_as_fact", evidence, "The evidence holds a guess. Keep only what was observed there, and move the guess to reason.hypothesis, with a confidence.")
 		return
 	}
-	if !c.restsOnOneTimeout() {
+	if !c.sawOnlyOneTimeout() {
 		return
 	}
 	for _, claim := range []struct {
@@ -108,8 +108,8 @@ func (c *Card) reviewReason(warn warn) {
 	}
 }
 
-// restsOnOneTimeout reports whether a single timeout is all that the agent saw.
-func (c *Card) restsOnOneTimeout() bool {
+// sawOnlyOneTimeout reports whether a single timeout is all that the agent saw.
+func (c *Card) sawOnlyOneTimeout() bool {
 	timeouts := 0
 	for i := range c.Actions {
 		if a := &c.Actions[i]; a.Result != ResultSuccess && (prose.TimedOut(a.Error) || a.ErrorClass != "" && prose.TimedOut(a.ErrorClass)) {

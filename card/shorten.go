@@ -18,32 +18,32 @@ const (
 	unlimited  = math.MaxInt
 )
 
-// allowance is what one rank of a card's content may take.
-type allowance struct{ bytes, items int }
+// quota is how much one class of a card's content may take.
+type quota struct{ bytes, items int }
 
-// plan gives an allowance to each rank. Vital are bans, constraints and the steps
+// plan gives a quota to each class. Critical are bans, constraints and the steps
 // that changed something or may have. Minor are the other steps, artifacts,
 // assumptions, objects and extra. Everything else is main.
 type plan struct {
-	minor, main, vital allowance
-	// terse leaves a vital step only the first text that describes it.
+	minor, main, critical quota
+	// terse leaves a critical step only the first text that describes it.
 	terse bool
 }
 
-// plans go from the mildest. Nothing vital is touched until all else has given way.
+// plans lists the plans from the mildest. Nothing critical is cut until all else has been.
 func plans() []plan {
-	whole := allowance{unlimited, unlimited}
+	whole := quota{unlimited, unlimited}
 	return []plan{
-		{minor: allowance{longText, unlimited}, main: allowance{longText, unlimited}, vital: whole},
-		{minor: allowance{1 << 10, 1000}, main: allowance{longText, 1000}, vital: whole},
-		{minor: allowance{200, 200}, main: allowance{2 << 10, 200}, vital: whole},
-		{minor: allowance{64, 50}, main: allowance{1 << 10, 50}, vital: whole},
-		{minor: allowance{0, 10}, main: allowance{512, 20}, vital: whole},
-		{minor: allowance{0, 10}, main: allowance{512, 20}, vital: allowance{longText, unlimited}},
-		{minor: allowance{0, 10}, main: allowance{512, 20}, vital: allowance{1 << 10, unlimited}},
-		{minor: allowance{0, 10}, main: allowance{512, 20}, vital: allowance{200, 5000}},
-		{minor: allowance{0, 10}, main: allowance{512, 20}, vital: allowance{100, 1000}, terse: true},
-		{minor: allowance{0, 10}, main: allowance{256, 20}, vital: allowance{56, 200}, terse: true},
+		{minor: quota{longText, unlimited}, main: quota{longText, unlimited}, critical: whole},
+		{minor: quota{1 << 10, 1000}, main: quota{longText, 1000}, critical: whole},
+		{minor: quota{200, 200}, main: quota{2 << 10, 200}, critical: whole},
+		{minor: quota{64, 50}, main: quota{1 << 10, 50}, critical: whole},
+		{minor: quota{0, 10}, main: quota{512, 20}, critical: whole},
+		{minor: quota{0, 10}, main: quota{512, 20}, critical: quota{longText, unlimited}},
+		{minor: quota{0, 10}, main: quota{512, 20}, critical: quota{1 << 10, unlimited}},
+		{minor: quota{0, 10}, main: quota{512, 20}, critical: quota{200, 5000}},
+		{minor: quota{0, 10}, main: quota{512, 20}, critical: quota{100, 1000}, terse: true},
+		{minor: quota{0, 10}, main: quota{256, 20}, critical: quota{56, 200}, terse: true},
 	}
 }
 
@@ -57,7 +57,7 @@ func plans() []plan {
 // last, and no step is ever dropped. The ask is never touched, and an ordinary card
 // is left as it is.
 func (c *Card) Shorten() []Problem {
-	if c.isOrdinary() {
+	if c.surelyFits() {
 		return nil
 	}
 	effects := c.effects()
@@ -74,9 +74,9 @@ func (c *Card) Shorten() []Problem {
 	return s.cuts.list("more_repairs", "cuts")
 }
 
-// isOrdinary reports, without encoding the card, that no text is long and that
+// surelyFits reports, without encoding the card, that no text is long and that
 // the whole would fit even if every byte needed an escape.
-func (c *Card) isOrdinary() bool {
+func (c *Card) surelyFits() bool {
 	const perEntry, perByte = 160, 6
 	size, longest := perEntry*(len(c.Actions)+len(c.Artifacts)+len(c.Objects)), 0
 	count := func(bytes int) { size, longest = size+perEntry+perByte*bytes, max(longest, bytes) }
@@ -102,8 +102,8 @@ type shortener struct {
 
 func (s *shortener) card(c *Card) *Card {
 	short := *c
-	short.Constraints = s.texts("constraints", c.Constraints, s.vital)
-	short.DoNotRepeat = s.texts("do_not_repeat", c.DoNotRepeat, s.vital)
+	short.Constraints = s.texts("constraints", c.Constraints, s.critical)
+	short.DoNotRepeat = s.texts("do_not_repeat", c.DoNotRepeat, s.critical)
 	short.NextSteps = s.texts("next_steps", c.NextSteps, s.main)
 	short.Assumptions = s.texts("assumptions", c.Assumptions, s.minor)
 	short.Artifacts = firstItems(s, "artifacts", c.Artifacts, s.minor)
@@ -131,7 +131,7 @@ func (s *shortener) card(c *Card) *Card {
 func (s *shortener) limit(at path, c *Card) int {
 	switch at.name {
 	case "constraints", "do_not_repeat":
-		return s.vital.bytes
+		return s.critical.bytes
 	case "assumptions", "artifacts", "objects":
 		return max(s.minor.bytes, 64)
 	case "actions":
@@ -146,13 +146,13 @@ func (s *shortener) limit(at path, c *Card) int {
 		return 0
 	case at.field == "error":
 		// An error is evidence, as long as a log can be, and not what the step did.
-		return min(s.vital.bytes, s.main.bytes)
+		return min(s.critical.bytes, s.main.bytes)
 	}
-	return s.vital.bytes
+	return s.critical.bytes
 }
 
 // texts copies a list, with a last item in place of those that do not fit.
-func (s *shortener) texts(name string, texts []string, a allowance) []string {
+func (s *shortener) texts(name string, texts []string, a quota) []string {
 	kept := firstItems(s, name, texts, a)
 	if len(kept) < len(texts) {
 		kept = append(kept, fmt.Sprintf("[… %d more]", len(texts)-len(kept)))
@@ -160,7 +160,7 @@ func (s *shortener) texts(name string, texts []string, a allowance) []string {
 	return kept
 }
 
-func firstItems[T any](s *shortener, name string, items []T, a allowance) []T {
+func firstItems[T any](s *shortener, name string, items []T, a quota) []T {
 	if len(items) > a.items {
 		s.cuts.add("shortened", path{name: name}, fmt.Sprintf("The list was too long to keep whole; the first %d of its %d items are kept.", a.items, len(items)))
 	}

@@ -19,8 +19,8 @@ func isBlank(s string) bool {
 	})
 }
 
-// saysNothing reports whether v is a writer's way to leave a field empty.
-func saysNothing(v *lenient.Value) bool {
+// meansEmpty reports whether v is a writer's way to leave a field empty.
+func meansEmpty(v *lenient.Value) bool {
 	if v.Kind != lenient.String {
 		return v.Kind == lenient.Null
 	}
@@ -92,7 +92,7 @@ func (r *reader) flatten(v *lenient.Value, at path, separator string) string {
 	return strings.Join(parts, separator)
 }
 
-// secretByKey reports whether a member may hold a secret that only a key gives away.
+// secretByKey reports whether a member may hold a secret that only its key identifies.
 func secretByKey(member lenient.Value) bool {
 	if member.Scalar() {
 		byKey, _ := redact.Default().Field(member.Key, member.Text)
@@ -157,7 +157,7 @@ func (r *reader) time(v *lenient.Value, at path) time.Time {
 	if t, err := time.Parse(time.RFC3339, v.Text); err == nil && t.Year() > 1 && t.Year() < 9999 {
 		return t.UTC()
 	}
-	if saysNothing(v) || v.Text == "0" || foldKey(v.Text) == "unknown" {
+	if meansEmpty(v) || v.Text == "0" || foldKey(v.Text) == "unknown" {
 		r.repair("time", at, "No time was given here, so the field was dropped.")
 		return time.Time{}
 	}

@@ -1,6 +1,7 @@
 package stages
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"net/url"
@@ -17,13 +18,13 @@ const (
 	blank = "…"
 	// maxCause is how much of each text counts. Errors differ early if at all.
 	maxCause = 400
-	// bareWords is how few words an error has when it names no system.
-	bareWords = 3
+	// genericWords is the most words in an error that is taken to name no system.
+	genericWords = 3
 )
 
-// cause returns why a card stopped, less whatever differs between two victims of
-// one fault, and a hash of that. It errs towards telling causes apart: a storm
-// that splits costs a message, but one that merges hides a card.
+// cause returns why a card stopped, without the ids, numbers and times that differ
+// between cards with the same error, and a hash of that. When unsure it keeps causes
+// apart: splitting a storm costs one more message, but merging two hides a card.
 func cause(c *card.Card) (text, fingerprint string) {
 	evidence, failure, system := generalise(c.Reason.Evidence), "", ""
 	for _, a := range slices.Backward(c.Actions) {
@@ -32,11 +33,11 @@ func cause(c *card.Card) (text, fingerprint string) {
 			break
 		}
 	}
-	if text = evidence; text == "" {
-		text = failure
-	}
+	text = cmp.Or(evidence, failure)
 	summary := ""
-	if system == "" && strings.Count(evidence, " ") < bareWords && strings.Count(failure, " ") < bareWords {
+	// A short error such as "timeout" names no system, so the summary must tell causes apart.
+	isGeneric := system == "" && strings.Count(evidence, " ") < genericWords && strings.Count(failure, " ") < genericWords
+	if isGeneric {
 		summary = generalise(c.Reason.Summary)
 		text = strings.Trim(summary+": "+text, ": ")
 	}
@@ -73,7 +74,7 @@ func generalise(text string) string {
 			out.WriteString(gap)
 			out.WriteString(blank)
 		}
-		// A protocol's version leaves its status in sight: HTTP/1.1 503.
+		// In "HTTP/1.1 503", the status must still be seen to follow HTTP.
 		if !strings.EqualFold(previous, "http") || gap != "/" && gap != "." {
 			previous = word
 		}
@@ -110,14 +111,14 @@ func varies(word, previous, gap, next string, afterBlank bool) bool {
 		return isCalendarWord(word) && (afterBlank || next != "" && unicode.IsDigit(rune(next[0])))
 	case digits == len(word):
 		return !isStatus(word, previous, gap, next)
-	case strings.HasPrefix(word, "ORA-"), announcesCode(previous) && len(word) <= 6:
+	case strings.HasPrefix(word, "ORA-"), precedesCode(previous) && len(word) <= 6:
 		return false
 	}
 	return !isSystem(strings.ToLower(word))
 }
 
 func isStatus(number, previous, gap, next string) bool {
-	if announcesCode(previous) {
+	if precedesCode(previous) {
 		return len(number) <= 5
 	}
 	if len(number) != 3 || number[0] != '4' && number[0] != '5' {
@@ -135,7 +136,7 @@ func isStatus(number, previous, gap, next string) bool {
 	return strings.Contains(gap, "->") || strings.Contains(gap, "→")
 }
 
-func announcesCode(word string) bool {
+func precedesCode(word string) bool {
 	switch strings.ToLower(word) {
 	case "status", "status_code", "statuscode", "code", "error_code", "errno", "sqlstate", "exit", "код", "кодом", "статус", "статусом":
 		return true

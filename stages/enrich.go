@@ -64,8 +64,8 @@ func (e enrich) Process(_ context.Context, it *pipeline.Item) error {
 	return nil
 }
 
-// takenAt picks the best witness of when the agent's picture was true. A time
-// in the future is passed over, as it would keep the card from ever going stale.
+// takenAt returns when the agent last saw the world, and the field that says so. A
+// time in the future is skipped, as it would keep the card from ever going stale.
 func takenAt(it *pipeline.Item) (time.Time, string) {
 	var observed time.Time
 	for _, o := range it.Card.Objects {
@@ -73,12 +73,12 @@ func takenAt(it *pipeline.Item) (time.Time, string) {
 			observed = o.ObservedAt
 		}
 	}
-	for _, witness := range []struct {
+	for _, source := range []struct {
 		at   time.Time
 		name string
 	}{{observed, "observed_at"}, {it.Card.CreatedAt, "created_at"}, {it.Event.Time, "event_time"}} {
-		if !witness.at.IsZero() && witness.at.Sub(it.Message.ReceivedAt) < clockSkew {
-			return witness.at.UTC(), witness.name
+		if !source.at.IsZero() && source.at.Sub(it.Message.ReceivedAt) < clockSkew {
+			return source.at.UTC(), source.name
 		}
 	}
 	return it.Message.ReceivedAt.UTC(), "received_at"

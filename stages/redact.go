@@ -19,8 +19,8 @@ const (
 	maxAgent   = 100
 )
 
-// mask hides secrets in all that will be stored, and then holds the card to the
-// method, so that no warning can quote one.
+// mask hides secrets in all that will be stored, and only then reviews the
+// card, so that no warning can quote one.
 type mask struct{ redactor *redact.Redactor }
 
 func (mask) Name() string { return "redact" }

@@ -149,7 +149,7 @@ func (r report) text(it *pipeline.Item, routes, show bool) string {
 	return strings.Join(lines, "\n")
 }
 
-// noticeOf is the first that a person would hear of an item.
+// noticeOf returns the first notice that a person would get for an item.
 func noticeOf(it *pipeline.Item, language string) notify.Notice {
 	at := it.Message.ReceivedAt
 	h := &card.Handoff{

@@ -20,11 +20,11 @@ func Find(text string, wanted func(*Value) bool) (Document, *Error) {
 	}
 	f := finder{text: text, wanted: wanted, budget: MaxSize}
 	switch {
-	case whole.failure == TooDeep, whole.failure == CutOff && first == '[' && f.seemsWanted(text):
+	case whole.failure == TooDeep, whole.failure == CutOff && first == '[' && f.hasWantedKey(text):
 		return Document{}, whole.err()
 	case first == '{' && whole.failure != "" && opensWithQuote(text[start:]) && !hasFence(text):
 		return Document{}, whole.err()
-	case first == '{' && (!hasFence(text) || whole.failure != "" && f.seemsWanted(text[start:whole.pos])):
+	case first == '{' && (!hasFence(text) || whole.failure != "" && f.hasWantedKey(text[start:whole.pos])):
 		f.bareJSON(start, len(text))
 	case hasFence(text):
 		// A fence at the margin cannot be part of a YAML value, so this is Markdown.
@@ -42,11 +42,11 @@ func Find(text string, wanted func(*Value) bool) (Document, *Error) {
 	case !f.searching():
 	case f.yamlErr != nil:
 		f.err = f.yamlErr
-	case f.broken != nil && f.seemsWanted(text[f.broken.pos:]):
+	case f.broken != nil && f.hasWantedKey(text[f.broken.pos:]):
 		f.err = f.broken.err()
 	case f.yamlReads == 0 && whole.failure == "" && !hasFence(text):
 		// YAML with quoted keys, or with none of the wanted ones.
-		f.amidChat = false
+		f.inChat = false
 		f.yaml(text, 1)
 	}
 	return f.result(&whole)
@@ -60,9 +60,9 @@ type finder struct {
 	budget, yamlReads int
 
 	// found are the wanted documents, and other is the first one that is not.
-	found    []Document
-	other    *Document
-	amidChat bool
+	found  []Document
+	other  *Document
+	inChat bool
 	// err is about what seems to be the wanted document. So is yamlErr, but chat
 	// around JSON is broken YAML too, so it counts only if nothing else is found.
 	err, yamlErr *Error
@@ -77,11 +77,11 @@ func (f *finder) result(whole *jsonParser) (Document, *Error) {
 	case f.err != nil:
 		return Document{}, f.err
 	case f.found != nil:
-		doc, ok := fullest(f.found)
+		doc, ok := mostComplete(f.found)
 		if !ok {
 			return Document{}, errSeveral()
 		}
-		if f.amidChat {
+		if f.inChat {
 			doc.note("surrounding_text", "A code fence or other text around the card was dropped.")
 		}
 		return doc, nil
@@ -109,11 +109,11 @@ func (f *finder) offer(doc Document) {
 // maxCandidates bounds the comparing of documents.
 const maxCandidates = 16
 
-// fullest returns the document with the most members, if each of the others is
+// mostComplete returns the document with the most members, if each of the others is
 // the same or a fragment of it. A fragment has under half the members and none of
 // its own. One that comes first may differ, as a draft does; one that comes after
 // and differs may be a correction, which must not be lost.
-func fullest(docs []Document) (doc Document, ok bool) {
+func mostComplete(docs []Document) (doc Document, ok bool) {
 	best := 0
 	for i := range docs {
 		if len(docs[i].Value.Items) > len(docs[best].Value.Items) {
@@ -148,8 +148,8 @@ func isFragment(part, whole *Value, mustAgree bool) bool {
 	return true
 }
 
-// seemsWanted judges a text that does not parse by the words before its colons.
-func (f *finder) seemsWanted(text string) bool {
+// hasWantedKey judges a text that does not parse by the words before its colons.
+func (f *finder) hasWantedKey(text string) bool {
 	keys := Value{Kind: Map, Items: make([]Value, 1)}
 	for {
 		before, after, found := strings.Cut(text, ":")
@@ -169,7 +169,7 @@ func (f *finder) seemsWanted(text string) bool {
 func (f *finder) bareJSON(start, end int) {
 	// With its first key bare, what is not JSON may be YAML in flow style.
 	p := jsonParser{text: f.text[:end], pos: start}
-	if !opensWithQuote(f.text[start:end]) && !p.document() && p.failure == Syntax && f.seemsWanted(f.text[start:end]) {
+	if !opensWithQuote(f.text[start:end]) && !p.document() && p.failure == Syntax && f.hasWantedKey(f.text[start:end]) {
 		if docs, _ := f.yamlDocuments(f.text[start:end], 1); len(docs) == 1 {
 			f.offer(docs[0])
 			return
@@ -201,9 +201,9 @@ func (f *finder) embeddedJSON(start, end int) {
 			p.fail("nothing more, as the card's last brace has closed; remove the extra brace before this")
 			f.err = p.err()
 		case ok:
-			f.amidChat = true
+			f.inChat = true
 			f.offer(p.Document)
-		case p.failure == TooDeep || f.seemsWanted(f.text[open:pos]):
+		case p.failure == TooDeep || f.hasWantedKey(f.text[open:pos]):
 			f.err = p.err()
 		case f.broken == nil && opensWithQuote(f.text[open:end]):
 			f.broken = new(p)
@@ -235,19 +235,19 @@ func (f *finder) yaml(text string, firstLine int) {
 	docs, err := f.yamlDocuments(text, firstLine)
 	if start, end := withoutChat(text); err != nil && end-start < len(text) && f.hasWantedEntry(text[start:end], true) {
 		docs, err = f.yamlDocuments(text[start:end], firstLine+strings.Count(text[:start], "\n"))
-		f.amidChat = true
+		f.inChat = true
 	}
 	switch {
 	case err != nil && (err.Rule == TooDeep || err.Rule == TooLarge):
 		f.err = err
-	case err != nil && f.seemsWanted(text):
+	case err != nil && f.hasWantedKey(text):
 		f.yamlErr = err
 	}
-	f.amidChat = f.amidChat || len(docs) > 1
+	f.inChat = f.inChat || len(docs) > 1
 	for _, doc := range docs {
 		// "Here is the card:" happens to be YAML, a key with no value.
 		if items := doc.Value.Items; len(items) > 1 && items[0].Kind == Null && strings.Count(items[0].Key, " ") > 2 {
-			doc.Value.Items, f.amidChat = items[1:], true
+			doc.Value.Items, f.inChat = items[1:], true
 		}
 		f.offer(doc)
 	}
@@ -260,7 +260,7 @@ func (f *finder) yaml(text string, firstLine int) {
 // hasWantedEntry reports whether some line starts with a wanted key, bare as in YAML.
 func (f *finder) hasWantedEntry(text string, atMargin bool) bool {
 	for line := range strings.Lines(text) {
-		if e := splitEntry(strings.TrimRight(line, "\r\n")); e.key != "" && (e.lead == "" || !atMargin) && f.seemsWanted(e.key) {
+		if e := splitEntry(strings.TrimRight(line, "\r\n")); e.key != "" && (e.lead == "" || !atMargin) && f.hasWantedKey(e.key) {
 			return true
 		}
 	}
@@ -302,7 +302,7 @@ func (f *finder) fences() {
 }
 
 func (f *finder) fenced(start, end, line int, closed bool) {
-	f.amidChat = true
+	f.inChat = true
 	body := f.text[start:end]
 	p := jsonParser{text: f.text[:end], pos: start}
 	switch first := p.peek(); {
@@ -311,12 +311,12 @@ func (f *finder) fenced(start, end, line int, closed bool) {
 	case first == '[':
 		if p.document() {
 			f.offer(p.Document)
-		} else if f.seemsWanted(body) {
+		} else if f.hasWantedKey(body) {
 			f.err = p.err()
 		}
 	case first == '"' && p.document() && p.atEnd():
 		f.offer(p.Document)
-	case !f.seemsWanted(body):
+	case !f.hasWantedKey(body):
 	case !closed:
 		f.err = errCutOff("YAML")
 	default:

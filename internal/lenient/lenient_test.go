@@ -61,7 +61,7 @@ func FuzzJSON(f *testing.F) {
 		doc, err := JSON(text)
 		if !json.Valid([]byte(text)) {
 			if err == nil && len(doc.Notes) == 0 {
-				t.Fatalf("%q was mended in silence", text)
+				t.Fatalf("%q was repaired in silence", text)
 			}
 			return
 		}

@@ -7,10 +7,10 @@ import (
 	"unicode/utf8"
 )
 
-// Note tells of one thing that was mended. Rule is a stable name.
+// Note describes one thing that was repaired. Rule is a stable name.
 type Note struct{ Rule, Message string }
 
-// Error tells why a text has no honest reading. Rule is one of the constants below.
+// Error says why a text cannot be read without guessing. Rule is one of the constants below.
 type Error struct{ Rule, Message string }
 
 func (e *Error) Error() string { return e.Message }
@@ -24,7 +24,7 @@ const (
 	Several  = "several_documents"
 )
 
-// Document is a value with what was mended to read it, each kind of thing once.
+// Document is a value with what was repaired to read it, each kind of thing once.
 type Document struct {
 	Value Value
 	Notes []Note

@@ -2,7 +2,7 @@
 // Markdown fence amid chat, with comments, trailing commas or Python's quotes.
 //
 // It yields a tree that keeps every scalar as written and every key in order,
-// repeats included, and it says what it had to mend. It never completes input
+// repeats included, and it lists what it had to repair. It never completes input
 // that was cut off, and none of its messages quotes the input.
 package lenient
 

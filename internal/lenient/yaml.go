@@ -18,16 +18,16 @@ func yamlDocuments(text string, firstLine int, budget *int) ([]Document, *Error)
 		return nil, errCutOff("YAML")
 	}
 	var base Document
-	if mended := mendLines(text, plainSpaces); mended != text {
-		text = mended
+	if repaired := repairLines(text, plainSpaces); repaired != text {
+		text = repaired
 		base.note("spacing", "No-break spaces in the YAML's layout were read as plain spaces.")
 	}
 	nodes, err := yamlNodes(text)
 	if err != nil {
-		mended := mendLines(text, quoteValue)
+		repaired := repairLines(text, quoteValue)
 		var again error
-		if nodes, again = yamlNodes(mended); again != nil {
-			return nil, yamlError(again, mended, firstLine)
+		if nodes, again = yamlNodes(repaired); again != nil {
+			return nil, yamlError(again, repaired, firstLine)
 		}
 		base.note("quotes", "YAML values that needed quotes, such as those with a colon inside, were read as text.")
 	}
@@ -56,7 +56,7 @@ func yamlNodes(text string) (nodes []*yaml.Node, err error) {
 	}
 }
 
-// yamlError words the library's error anew, since that may quote the input.
+// yamlError rewrites the library's error, since that may quote the input.
 func yamlError(err error, text string, firstLine int) *Error {
 	said := err.Error()
 	where, line := "", 0

@@ -19,7 +19,7 @@ type Clause struct {
 	Negated bool
 }
 
-// Clauses parts words at punctuation and conjunctions.
+// Clauses splits words at punctuation and conjunctions.
 func (ws Words) Clauses() iter.Seq[Clause] {
 	return func(yield func(Clause) bool) {
 		var previous Clause
@@ -49,7 +49,7 @@ func (ws Words) startsClause(start, i int) bool {
 	case w.before != comma && !w.Is(And|Or), i == start+1 && ws[start].Is(And|Or):
 		return false
 	}
-	// A list of steps, as in "steps 1, 2 and 3", is not parted.
+	// A list of steps, as in "steps 1, 2 and 3", is not split.
 	rest := ws[i:]
 	for len(rest) > 1 && len(ws[i:])-len(rest) < 3 && rest[0].Is(And|Or|Step) {
 		rest = rest[1:]
@@ -150,8 +150,8 @@ func (c Clause) Again() bool {
 // "retry the upload" that is "upload". The verb is the clause's own if none follows.
 func (c Clause) MainVerb() (verb Word, object Words) {
 	switch {
-	case looks(c.Verb, c.Object):
-		return reading(c.Verb), c.Object
+	case isLookup(c.Verb, c.Object):
+		return asRead(c.Verb), c.Object
 	case c.Verb.Is(Repeat | Run):
 		if verb, object = c.Object.MainVerb(); verb.Class != 0 {
 			return verb, object

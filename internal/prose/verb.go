@@ -8,8 +8,8 @@ import (
 // MainVerb returns the first verb that says whether an action reads or writes, and
 // the words after it. The verb is zero if none says.
 func (ws Words) MainVerb() (verb Word, rest Words) {
-	if i := ws.index(Verb); i >= 0 && looks(ws[i], ws[i+1:]) {
-		return reading(ws[i]), ws[i+1:]
+	if i := ws.index(Verb); i >= 0 && isLookup(ws[i], ws[i+1:]) {
+		return asRead(ws[i]), ws[i+1:]
 	}
 	i := ws.index(Read | Write)
 	if i < 0 {
@@ -40,9 +40,9 @@ func (ws Words) MainVerb() (verb Word, rest Words) {
 	return ws[i], ws[i+1:]
 }
 
-// looks reports whether a verb that may do anything, or that mostly writes, only
+// isLookup reports whether a verb that may do anything, or that mostly writes, only
 // fetches its object, as in "request the refund history" and "send a GET".
-func looks(verb Word, object Words) bool {
+func isLookup(verb Word, object Words) bool {
 	if !verb.Is(Run | Write) {
 		return false
 	}
@@ -78,8 +78,8 @@ func (ws Words) subject() (subject Word, isRequest bool) {
 	return subject, isRequest
 }
 
-// reading returns a verb as a read, for one whose object has shown it to be so.
-func reading(verb Word) Word {
+// asRead returns a verb as a read, for one whose object has shown it to be so.
+func asRead(verb Word) Word {
 	verb.Class = Read
 	return verb
 }

@@ -1,4 +1,4 @@
-// Package prose makes out what a card's English or Russian sentences tell
+// Package prose works out what a card's English or Russian sentences tell
 // someone to do: which verb heads a clause, whether it is negated, and which steps
 // it names. It works from word lists, so its answers are good guesses, and where
 // it cannot tell, it says no. Its time is linear in the text.
@@ -16,14 +16,14 @@ type Word struct {
 	Text  string
 	Class Class
 	lemma lemma
-	// before is the weightiest mark between this word and the one before it.
+	// before is the strongest separator between this word and the one before it.
 	before mark
 	// quoted is set inside quotes or backticks.
 	quoted bool
 	digits bool
 }
 
-// mark is what parts two words, from the lightest.
+// mark is what separates two words, from the weakest.
 type mark uint8
 
 const (

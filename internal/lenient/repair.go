@@ -25,8 +25,8 @@ func splitEntry(line string) entry {
 
 func isKeyRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' }
 
-// mendLines rewrites every line of a YAML text but those of its block scalars.
-func mendLines(text string, mend func(entry) entry) string {
+// repairLines rewrites every line of a YAML text but those of its block scalars.
+func repairLines(text string, repair func(entry) entry) string {
 	var out strings.Builder
 	out.Grow(len(text))
 	blockIndent := -1
@@ -37,7 +37,7 @@ func mendLines(text string, mend func(entry) entry) string {
 			out.WriteString(line)
 			continue
 		}
-		e := mend(splitEntry(body))
+		e := repair(splitEntry(body))
 		blockIndent = -1
 		if opensBlock(e.value) {
 			if blockIndent = len(e.lead); e.key == "" {

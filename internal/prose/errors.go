@@ -15,11 +15,11 @@ func IsOnlyError(text string) bool {
 	var buffer [16]Word
 	head := text[:min(len(text), 120)]
 	if errorOpening.MatchString(head) {
-		return !tellsState(text)
+		return !describesState(text)
 	}
 	if name, message, found := strings.Cut(head, ":"); found && len(name) < 80 && isErrorName(name) {
 		// A second sentence is the writer's own.
-		return !tellsState(text) && !slices.ContainsFunc(Split(buffer[:], text[len(head)-len(message):]), func(w Word) bool {
+		return !describesState(text) && !slices.ContainsFunc(Split(buffer[:], text[len(head)-len(message):]), func(w Word) bool {
 			return w.before == fullStop && !strings.HasPrefix(strings.TrimLeft(message, " \"'[`"), w.Text) && !strings.Contains(text, "\n")
 		})
 	}
@@ -50,8 +50,8 @@ func IsOnlyError(text string) bool {
 var errorOpening = regexp.MustCompile(`^(?:\[(?:Errno|WinError) \d|ORA-\d|ERROR \d|SQLSTATE|An error occurred \(|` +
 	`[a-z]\w*\.(?:errors|exceptions)\.\w+:|(?:connect|getaddrinfo|read|write) E[A-Z]{4}|dial tcp|(?:open|stat|mkdir) [./]\S*: )`)
 
-// tellsState reports whether a text that starts as an error goes on to say how things stand.
-func tellsState(text string) bool {
+// describesState reports whether a text that starts as an error goes on to say how things stand.
+func describesState(text string) bool {
 	return containsAny(fold(text), "unchanged", "not changed", "is still", "are still", "so far", "nothing was", "untouched", "in step", "on step",
 		"не измен", "по-прежнему", "остал", "на шаге")
 }

@@ -107,7 +107,8 @@ func (r *reader) action(object *lenient.Value, at path, previous int) Action {
 	var a Action
 	var understood bool
 	if !isAbsent(in.step) {
-		switch a.Step, understood = stepNumber(in.step.Text); {
+		a.Step, understood = stepNumber(in.step.Text)
+		switch {
 		case understood:
 			if in.step.Kind != lenient.Number || strings.ContainsAny(in.step.Text, ".eE-") {
 				r.repair("as_number", at.dot("step"), "This was read as a whole number.")

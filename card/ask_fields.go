@@ -24,7 +24,8 @@ func fieldPath(name string) path { return path{name: "ask.fields." + keyName(nam
 // names that were marked as required inside v.
 func (r *reader) askFields(v *lenient.Value) (fields Fields, required []string) {
 	at := path{name: "ask.fields"}
-	if v = r.structured(v, at); isAbsent(v) {
+	v = r.structured(v, at)
+	if isAbsent(v) {
 		return nil, nil
 	}
 	if isObjectSchema(v) {

@@ -11,7 +11,8 @@ import (
 // card reads the fields of a card from an object.
 func (r *reader) card(object *lenient.Value) *Card {
 	if !isCard(object) && !slices.ContainsFunc(object.Items, isAsk) {
-		if object = r.unwrap(object); object == nil {
+		object = r.unwrap(object)
+		if object == nil {
 			return nil
 		}
 	}
@@ -56,7 +57,8 @@ func (r *reader) card(object *lenient.Value) *Card {
 	c.Actions = r.actions(in.actions)
 	r.noteUnlistedSteps(rest, c.Actions)
 	var readable bool
-	if c.NextSteps, readable = r.texts(in.nextSteps, "next_steps"); readable && len(c.NextSteps) == 0 {
+	c.NextSteps, readable = r.texts(in.nextSteps, "next_steps")
+	if readable && len(c.NextSteps) == 0 {
 		r.missing("next_steps", missingNextSteps)
 		c.NextSteps = []string{}
 	}
@@ -92,7 +94,8 @@ func (r *reader) reason(v *lenient.Value, top []lenient.Value) (Reason, []lenien
 	at := path{name: "reason"}
 	var code, summary, evidence, hypothesis, confidence *lenient.Value
 	var rest []lenient.Value
-	if v = r.structured(v, at); v != nil && v.Kind == lenient.List && len(v.Items) == 1 {
+	v = r.structured(v, at)
+	if v != nil && v.Kind == lenient.List && len(v.Items) == 1 {
 		r.repair("wrapper", at, "The reason was taken out of a list of one.")
 		v = &v.Items[0]
 	}
@@ -127,7 +130,8 @@ func (r *reader) reason(v *lenient.Value, top []lenient.Value) (Reason, []lenien
 		Hypothesis: r.text(hypothesis, at.dot("hypothesis")),
 	}
 	if !isAbsent(confidence) && !meansEmpty(confidence) {
-		switch reason.Confidence = confidenceNamed(foldKey(confidence.Text)); reason.Confidence {
+		reason.Confidence = confidenceNamed(foldKey(confidence.Text))
+		switch reason.Confidence {
 		case "":
 			rest = append(rest, *confidence)
 		case confidence.Text:
@@ -260,7 +264,8 @@ func (r *reader) objects(v *lenient.Value) (objects []Object) {
 
 func (r *reader) labels(v *lenient.Value) map[string]string {
 	at := path{name: "labels"}
-	if v = r.structured(v, at); isAbsent(v) || meansEmpty(v) {
+	v = r.structured(v, at)
+	if isAbsent(v) || meansEmpty(v) {
 		return nil
 	}
 	members := v.Items

@@ -26,7 +26,8 @@ func (r *reader) members(object *lenient.Value, at path, fields []field) (rest [
 		n := slices.IndexFunc(fields, func(f field) bool { return f.name == member.Key })
 		if n < 0 {
 			key := foldKey(member.Key)
-			if n = slices.IndexFunc(fields, func(f field) bool { return sameKey(key, strings.ToLower(f.name)) }); n < 0 {
+			n = slices.IndexFunc(fields, func(f field) bool { return sameKey(key, strings.ToLower(f.name)) })
+			if n < 0 {
 				rest = append(rest, *member)
 				continue
 			}

@@ -43,7 +43,8 @@ func depthOf(v *lenient.Value) (depth int) {
 // items reads a field that should be a list. Of the ways to get one wrong, only a
 // number or a boolean cannot be repaired; ok is false then.
 func (r *reader) items(v *lenient.Value, at path, want string) (items []lenient.Value, ok bool) {
-	switch v = r.structured(v, at); {
+	v = r.structured(v, at)
+	switch {
 	case isAbsent(v):
 		return nil, true
 	case v.Kind == lenient.List:

@@ -65,7 +65,8 @@ func (c *Card) Shorten() []Problem {
 	var short *Card
 	for _, p := range plans() {
 		s = shortener{plan: p, effects: effects}
-		if short = s.card(c); len(encode(short)) <= cardBudget {
+		short = s.card(c)
+		if len(encode(short)) <= cardBudget {
 			break
 		}
 	}

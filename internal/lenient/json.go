@@ -145,7 +145,8 @@ func (p *jsonParser) items(closer byte, depth int) ([]Value, bool) {
 			return nil, false
 		}
 		item, ok := p.value(depth + 1)
-		if item.Key = key; !ok || !p.separator(closer) {
+		item.Key = key
+		if !ok || !p.separator(closer) {
 			return nil, false
 		}
 		if len(p.stack) == cap(p.stack) {
@@ -212,7 +213,8 @@ func (p *jsonParser) word() string {
 
 func (p *jsonParser) literal(v *Value) bool {
 	start := p.pos
-	switch v.Text = p.word(); v.Text {
+	v.Text = p.word()
+	switch v.Text {
 	case "true", "false":
 		v.Kind = Bool
 		return true

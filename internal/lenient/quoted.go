@@ -17,7 +17,8 @@ func (p *jsonParser) quoted() (string, bool) {
 	closer := `"`
 	if p.text[p.pos] != '"' {
 		p.note("quotes", "Single or typographic quotes were read as double quotes.")
-		if closer = "”"; p.text[p.pos] == '\'' {
+		closer = "”"
+		if p.text[p.pos] == '\'' {
 			closer = "'"
 		}
 	}
@@ -81,7 +82,8 @@ func (p *jsonParser) escape(s string) (r rune, size int) {
 	}
 	if next, found := strings.CutPrefix(s[5:], `\`); found {
 		low, _ := codeUnit(next)
-		if r = utf16.DecodeRune(r, low); r != utf8.RuneError {
+		r = utf16.DecodeRune(r, low)
+		if r != utf8.RuneError {
 			return r, 11
 		}
 	}

@@ -40,7 +40,8 @@ func repairLines(text string, repair func(entry) entry) string {
 		e := repair(splitEntry(body))
 		blockIndent = -1
 		if opensBlock(e.value) {
-			if blockIndent = len(e.lead); e.key == "" {
+			blockIndent = len(e.lead)
+			if e.key == "" {
 				blockIndent = len(body) - len(content)
 			}
 		}
@@ -114,7 +115,8 @@ func withoutChat(text string) (start, end int) {
 		switch e := splitEntry(body); {
 		case body == "":
 		case e.lead == "" && e.key != "":
-			if end = len(text); start < 0 {
+			end = len(text)
+			if start < 0 {
 				start = pos
 			}
 		case e.lead != "":

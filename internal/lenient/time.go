@@ -26,7 +26,8 @@ func Time(s string) (time.Time, error) {
 			return time.Time{}, err
 		}
 	}
-	if t = t.UTC(); t.Year() < 1 || t.Year() > 9999 {
+	t = t.UTC()
+	if t.Year() < 1 || t.Year() > 9999 {
 		return time.Time{}, ErrNotATime
 	}
 	return t, nil

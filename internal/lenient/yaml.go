@@ -34,7 +34,8 @@ func yamlDocuments(text string, firstLine int, budget *int) ([]Document, *Error)
 	var docs []Document
 	for _, node := range nodes {
 		c := yamlConverter{Document: Document{Notes: append([]Note(nil), base.Notes...)}, budget: budget}
-		if c.Value = c.convert(node, 1); c.err != nil {
+		c.Value = c.convert(node, 1)
+		if c.err != nil {
 			return nil, c.err
 		}
 		if c.Value.Kind != Null {

@@ -153,7 +153,8 @@ func (c Clause) MainVerb() (verb Word, object Words) {
 	case isLookup(c.Verb, c.Object):
 		return asRead(c.Verb), c.Object
 	case c.Verb.Is(Repeat | Run):
-		if verb, object = c.Object.MainVerb(); verb.Class != 0 {
+		verb, object = c.Object.MainVerb()
+		if verb.Class != 0 {
 			return verb, object
 		}
 	case c.Verb.Is(Write) && len(c.Object) > 0 && c.Object[0].Is(Check):

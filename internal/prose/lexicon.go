@@ -194,7 +194,8 @@ func (t *trie) add(e entry, forms ...string) {
 		if isStem {
 			slot = &(*t)[at].stem
 		}
-		if slot.class |= e.class; slot.lemma == 0 {
+		slot.class |= e.class
+		if slot.lemma == 0 {
 			slot.lemma = e.lemma
 		}
 	}
@@ -212,7 +213,8 @@ func (t trie) lookup(word string) (found entry) {
 		if n < 0 || at.next[n] == 0 {
 			return found
 		}
-		if at = &t[at.next[n]]; at.stem.class != 0 {
+		at = &t[at.next[n]]
+		if at.stem.class != 0 {
 			found = at.stem
 		}
 	}

@@ -196,7 +196,8 @@ func (ws Words) Topic() []Term {
 			continue
 		}
 		if t := w.term(); !slices.Contains(topic, t) {
-			if topic = append(topic, t); len(topic) == maxTerms {
+			topic = append(topic, t)
+			if len(topic) == maxTerms {
 				break
 			}
 		}

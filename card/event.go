@@ -37,3 +37,13 @@ type Withdrawal struct {
 	HandoffID string `json:"handoff_id,omitzero"`
 	EventID   string `json:"event_id,omitzero"`
 }
+
+// ReportEvent is the data of a [TypeReported] event. It names the answered revision
+// by the id of the event that carried it, or by HandoffID and Revision.
+type ReportEvent struct {
+	HandoffID string `json:"handoff_id,omitzero"`
+	Revision  int    `json:"revision,omitzero"`
+	EventID   string `json:"event_id,omitzero"`
+	Result    Result `json:"result"`
+	Summary   string `json:"summary,omitzero"`
+}

@@ -12,6 +12,7 @@ const (
 	OutcomeDuplicate Outcome = "duplicate"
 	OutcomeWithdrawn Outcome = "withdrawn"
 	OutcomeRefused   Outcome = "refused"
+	OutcomeReported  Outcome = "reported"
 )
 
 // Verdict is the service's reply to an event.

@@ -14,14 +14,15 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/lenient"
 )
 
-// Reading is the result of reading one event: a card, a withdrawal or a refusal.
+// Reading is the result of reading one event: a card, a withdrawal, a report or a refusal.
 type Reading struct {
 	// Event is filled as far as it could be read, even in a refusal. It is not masked.
 	Event Event
 	// Card is repaired and has its defaults, but is neither masked nor shortened.
-	// It is nil in a refusal and in a withdrawal.
+	// It is nil for any other event.
 	Card       *Card
 	Withdrawal *Withdrawal
+	Report     *ReportEvent
 	// Content is what duplicates are detected by: the repaired card before defaults and
 	// masking, with the event's SendKey. One card gives the same bytes in any
 	// syntax, key order or envelope. It is unmasked, so only a keyed hash of it
@@ -46,7 +47,9 @@ func ReadMessage(header map[string][]string, body []byte) Reading {
 	r.Repairs, r.Errors = r.repairs.list("more_repairs", "repairs"), r.errors.list("more_errors", "errors")
 	switch {
 	case len(r.Errors) > 0:
-		r.Card, r.Withdrawal = nil, nil
+		r.Card, r.Withdrawal, r.Report = nil, nil, nil
+	case r.Report != nil:
+		r.Content = encode(r.Report)
 	case r.Withdrawal != nil:
 		r.Content = encode(r.Withdrawal)
 	default:
@@ -93,6 +96,8 @@ func (r *reader) message(h http.Header, body []byte) {
 	case doc == nil:
 	case strings.EqualFold(r.Event.Type, TypeWithdrawn):
 		r.Withdrawal = r.withdrawal(doc)
+	case strings.EqualFold(r.Event.Type, TypeReported):
+		r.Report = r.report(doc)
 	default:
 		r.Card = r.card(doc)
 	}
@@ -203,8 +208,8 @@ func (c *Card) content() []byte {
 }
 
 // encode gives the JSON of what the reader made. That cannot fail: the reader
-// hasRoom no year that JSON lacks, and writes Extra itself.
-func encode[T *Card | *Ask | *Withdrawal](v T) []byte {
+// admits no year that JSON lacks, and writes Extra itself.
+func encode[T *Card | *Ask | *Withdrawal | *ReportEvent](v T) []byte {
 	data, _ := json.Marshal(v)
 	return data
 }

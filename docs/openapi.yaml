@@ -30,7 +30,7 @@ paths:
       responses:
         "201": {$ref: "#/components/responses/Verdict"}
         "200":
-          description: Revised, duplicate or withdrawn; or a verdict for each event of a batch.
+          description: Revised, duplicate, withdrawn or reported; or a verdict for each event of a batch.
           content:
             application/json:
               schema:
@@ -53,6 +53,7 @@ paths:
         - {name: agent, in: query, schema: {type: string}}
         - {name: reason, in: query, description: A reason code., schema: {type: string}}
         - {name: q, in: query, description: Words that must all be on the card., schema: {type: string}}
+        - {name: team, in: query, schema: {type: string}}
         - {name: storm, in: query, description: A storm's id., schema: {type: string}}
         - {$ref: "#/components/parameters/limit"}
         - {$ref: "#/components/parameters/cursor"}
@@ -107,7 +108,91 @@ paths:
                 decision: {$ref: "#/components/schemas/Decision"}
                 note: {type: string, maxLength: 4000}
                 revision: {type: integer, minimum: 1}
+                values: {$ref: "#/components/schemas/Values"}
       responses: *handoff
+  /v1/handoffs/{id}/consume:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      operationId: consume
+      summary: Take a continue for one worker of the card's agent
+      description: >-
+        The reply has that revision's answer. 409 for any key but the first (consumed), and unless the revision was
+        answered continue (not_approved), in time (approval_expired), and is still whole (erased).
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [revision, key]
+              properties:
+                revision: {type: integer, minimum: 1}
+                key: {type: string, minLength: 1, maxLength: 200, description: "Unique to this attempt, and reused only on its retries."}
+      responses: *handoff
+  /v1/handoffs/{id}/report:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      operationId: report
+      summary: Say what came of a continue
+      description: 409 unless the revision was answered continue (not_approved), or if it has a different report (reported).
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [revision, result]
+              properties:
+                revision: {type: integer, minimum: 1}
+                result: {$ref: "#/components/schemas/Result"}
+                summary: {type: string, maxLength: 4000}
+      responses: *handoff
+  /v1/answers:
+    get:
+      operationId: answers
+      summary: Follow the calling agent's cards as they close
+      parameters:
+        - {name: cursor, in: query, description: The next of the reply before. By default the feed begins at its start., schema: {type: string}}
+        - {name: wait, in: query, description: "How long to hold on until there is a card, such as 30s; 5m at most.", schema: {type: string}}
+        - {name: agent, in: query, description: "Whose feed, where the service has no tokens.", schema: {type: string, default: anonymous}}
+      responses:
+        "200":
+          description: Up to 50 cards that were answered, withdrawn or expired, in that order.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [answers, next]
+                properties:
+                  answers: {type: array, items: {$ref: "#/components/schemas/Handoff"}}
+                  next: {type: string}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/drafts:
+    post:
+      operationId: draft
+      summary: Turn an agent's transcript into a masked card, and store nothing
+      description: The parameters are the flags of `handoff draft`. A transcript may have 64 MiB.
+      parameters:
+        - {name: id, in: query, description: The card's handoff_id., schema: {type: string}}
+        - {name: goal, in: query, schema: {type: string}}
+        - {name: done-when, in: query, schema: {type: string}}
+        - {name: reason, in: query, schema: {type: string}}
+        - {name: summary, in: query, schema: {type: string}}
+        - {name: verification, in: query, schema: {type: string}}
+        - {name: reads, in: query, description: Patterns of tools that change nothing., schema: {$ref: "#/components/schemas/Texts"}}
+        - {name: writes, in: query, description: Patterns of tools that change something., schema: {$ref: "#/components/schemas/Texts"}}
+        - {name: constraint, in: query, schema: {$ref: "#/components/schemas/Texts"}}
+        - {name: next-step, in: query, schema: {$ref: "#/components/schemas/Texts"}}
+        - {name: do-not-repeat, in: query, schema: {$ref: "#/components/schemas/Texts"}}
+        - {name: label, in: query, description: key=value., schema: {$ref: "#/components/schemas/Texts"}}
+      requestBody:
+        required: true
+        content: {application/json: {}, application/x-ndjson: {}}
+      responses:
+        "200":
+          description: The card.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Card"}}}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/redrive:
     post:
       operationId: redrive
@@ -303,6 +388,11 @@ components:
     Labels: {type: object, additionalProperties: {type: string}}
     By: {type: string, maxLength: 200, description: Who acts. It counts only where the service has no tokens.}
     Decision: {type: string, enum: [continue, done, reject], description: Only continue lets the agent go on.}
+    Result: {type: string, enum: [success, failed, partial, unknown]}
+    Values:
+      type: object
+      additionalProperties: true
+      description: What the person changed or filled in, by field name. The agent lays it over its own arguments.
     Problems:
       type: array
       items:
@@ -318,14 +408,16 @@ components:
       required: [id, outcome, revision, errors, warnings, repairs]
       properties:
         id: {type: string}
-        outcome: {type: string, enum: [opened, revised, duplicate, withdrawn, refused]}
+        outcome: {type: string, enum: [opened, revised, duplicate, withdrawn, reported, refused]}
         revision: {type: integer}
         errors: {$ref: "#/components/schemas/Problems"}
         warnings: {$ref: "#/components/schemas/Problems"}
         repairs: {$ref: "#/components/schemas/Problems"}
     Event:
       type: object
-      description: A CloudEvent whose data is a card, or for handoff.withdrawn.v1 a handoff_id or an event_id.
+      description: >-
+        A CloudEvent whose data is a card. For handoff.withdrawn.v1 it is a handoff_id or an event_id, and for
+        handoff.reported.v1 a result and a summary, with an event_id or with a handoff_id and a revision.
       required: [specversion, id, source, type, data]
       additionalProperties: true
       properties:
@@ -336,7 +428,8 @@ components:
         data: {type: object, additionalProperties: true}
     Card:
       type: object
-      required: [goal, current_state, reason, actions, next_steps]
+      description: A card without an ask also needs current_state, reason, actions and next_steps.
+      required: [goal]
       properties:
         handoff_id: {type: string, description: Another card with the same one is a revision.}
         created_at: {$ref: "#/components/schemas/Time"}
@@ -355,6 +448,7 @@ components:
             confidence: {type: string, enum: [low, medium, high]}
         actions:
           type: array
+          nullable: true
           maxItems: 5000
           items:
             type: object
@@ -364,19 +458,36 @@ components:
               operation: {type: string}
               target: {type: string}
               actor: {type: string}
-              result: {type: string, enum: [success, failed, partial, unknown]}
+              result: {$ref: "#/components/schemas/Result"}
               changed_state: {type: boolean, nullable: true, description: Null is unknown.}
               error: {type: string}
               error_class: {type: string}
               summarized: {type: boolean, description: Messages count the step and do not list it.}
         artifacts: {type: array, items: {type: object, properties: {type: {type: string}, location: {type: string}}}}
         assumptions: {$ref: "#/components/schemas/Texts"}
-        next_steps: {type: array, minItems: 1, items: {type: string}}
+        next_steps: {type: array, nullable: true, items: {type: string}}
         verification: {type: string}
         do_not_repeat: {$ref: "#/components/schemas/Texts"}
+        ask: {$ref: "#/components/schemas/Ask"}
         objects: {$ref: "#/components/schemas/Objects"}
         labels: {$ref: "#/components/schemas/Labels"}
         extra: {type: object, additionalProperties: true, description: The fields that a card had besides these.}
+    Ask:
+      type: object
+      description: Approval of a call, input, or both. It needs a tool or a title, and may have 64 KiB.
+      properties:
+        title: {type: string}
+        tool: {type: string}
+        arguments: {type: object, additionalProperties: true}
+        fields:
+          type: object
+          maxProperties: 20
+          description: A flat JSON Schema for each value that the person may give, as in MCP's form elicitation.
+          additionalProperties: {type: object, additionalProperties: true}
+        required: {$ref: "#/components/schemas/Texts"}
+        requested_by: {type: string}
+        expires_after: {type: string, example: 1h}
+        group: {type: string}
     Objects:
       type: array
       items:
@@ -405,11 +516,23 @@ components:
         config_version: {type: string}
     Answer:
       type: object
+      description: The card's agent gets note and values as they were typed, and anyone else gets them masked.
       required: [decision, note, by, at, revision]
       properties:
         decision: {$ref: "#/components/schemas/Decision"}
         note: {type: string}
         by: {type: string}
+        at: {$ref: "#/components/schemas/Time"}
+        revision: {type: integer}
+        values: {$ref: "#/components/schemas/Values"}
+        approvers: {$ref: "#/components/schemas/Texts"}
+        secret_masked: {type: boolean, description: "A secret was masked, for the agent too."}
+    Report:
+      type: object
+      required: [result, summary, at, revision]
+      properties:
+        result: {$ref: "#/components/schemas/Result"}
+        summary: {type: string}
         at: {$ref: "#/components/schemas/Time"}
         revision: {type: integer}
     Handoff:
@@ -420,6 +543,7 @@ components:
         state: {type: string, enum: [open, claimed, resolved, withdrawn, expired, refused]}
         revision: {type: integer}
         agent: {type: string}
+        team: {type: string}
         opened_at: {$ref: "#/components/schemas/Time"}
         updated_at: {$ref: "#/components/schemas/Time"}
         card: {nullable: true, allOf: [{$ref: "#/components/schemas/Card"}], description: Null if refused or erased.}
@@ -430,11 +554,29 @@ components:
           type: array
           items: {type: object, properties: {path: {type: string}, kind: {type: string}, count: {type: integer}}}
         erased: {type: boolean}
+        previous: {allOf: [{$ref: "#/components/schemas/Card"}], description: "The revision before, while a revised card waits."}
         errors: {$ref: "#/components/schemas/Problems"}
         excerpt: {type: string}
         owner: {type: string}
         answer: {nullable: true, allOf: [{$ref: "#/components/schemas/Answer"}]}
         earlier_answers: {type: array, items: {$ref: "#/components/schemas/Answer"}}
+        approvals_needed: {type: integer, description: How many people must approve in all.}
+        approvals:
+          type: array
+          description: Those given so far, while the card waits.
+          items: {type: object, properties: {by: {type: string}, at: {$ref: "#/components/schemas/Time"}, values: {$ref: "#/components/schemas/Values"}}}
+        awaited:
+          type: array
+          description: How many more must approve, by team.
+          items: {type: object, properties: {team: {type: string}, count: {type: integer}}}
+        consumed_at: {$ref: "#/components/schemas/Time"}
+        report: {$ref: "#/components/schemas/Report"}
+        report_overdue: {type: boolean}
+        earlier_reports: {type: array, items: {$ref: "#/components/schemas/Report"}}
+        group:
+          type: array
+          description: The agent's other cards whose ask has the same group, while this one waits.
+          items: {type: object, properties: {id: {type: string}, title: {type: string}}}
         destinations: {$ref: "#/components/schemas/Texts"}
         undelivered: {$ref: "#/components/schemas/Texts"}
         storms: {$ref: "#/components/schemas/Texts"}
@@ -476,6 +618,7 @@ components:
         duplicate: {type: integer}
         withdrawn: {type: integer}
         refused: {type: integer}
+        reported: {type: integer}
     Waits:
       type: object
       properties: {count: {type: integer}, median_seconds: {type: number}, p90_seconds: {type: number}}
@@ -509,3 +652,22 @@ components:
               repairs: {type: integer}
               warnings: {type: integer}
               faults_per_card: {type: number}
+        people:
+          type: array
+          description: Those who answered most come first.
+          items: {type: object, properties: {name: {type: string}, claims: {type: integer}, answers: {type: integer}}}
+        outcomes:
+          type: object
+          description: What came of the approvals that were consumed in the period.
+          properties:
+            success: {type: integer}
+            failed: {type: integer}
+            partial: {type: integer}
+            unknown: {type: integer}
+            unreported: {type: integer}
+            oldest_unreported:
+              type: array
+              maxItems: 100
+              items:
+                type: object
+                properties: {id: {type: string}, revision: {type: integer}, agent: {type: string}, consumed_at: {$ref: "#/components/schemas/Time"}}

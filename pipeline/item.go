@@ -47,7 +47,7 @@ type Item struct {
 	// Overtaken marks a card whose withdrawal came first.
 	Overtaken bool
 
-	// Route. It stays nil when nobody is to be told.
+	// Route. It stays nil when nobody is to be notified and there is no team.
 	Routing *Routing
 
 	// History is what the log knows of the card. It is zero until an append
@@ -59,8 +59,10 @@ type Item struct {
 // serve only to be hashed.
 type Names struct {
 	Source, EventID, HandoffID string
-	// TargetID is the event that a withdrawal names.
+	// TargetID is the event that a withdrawal or a report names.
 	TargetID string
+	// RequestedBy is the person that an ask names.
+	RequestedBy string
 }
 
 // Keys are the keyed hashes by which events are compared.
@@ -106,10 +108,14 @@ type Routing struct {
 	Version string
 	To      []string
 	Mention []string
+	// Team is empty for an item that is everyone's.
+	Team string
 	// Escalate is ordered by time.
 	Escalate []Escalation
 	// Zero durations are never.
 	RemindAfter, ExpireAfter time.Duration
+	// ReportWithin is zero for the default.
+	ReportWithin time.Duration
 }
 
 // Escalation tells more people if a card is still unclaimed After its revision.

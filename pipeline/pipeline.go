@@ -15,6 +15,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // Stage is one step. It neither acknowledges nor sleeps. An event that it
@@ -83,7 +85,10 @@ func (p *Pipeline) commit(ctx context.Context, it *Item) error {
 		err = p.Log.Append(ctx, it)
 	}
 	for bare := false; ; {
-		switch {
+		switch rejected, isRejected := errors.AsType[*state.Error](err); {
+		case isRejected && !bare: // The card's state does not allow the event, as with a second report.
+			bare = true
+			it.refuse(rejected.Rule, rejected.Error())
 		case errors.Is(err, ErrConflict):
 			if it.History, err = p.Log.Recall(ctx, it); err != nil || it.History.Recorded {
 				return err

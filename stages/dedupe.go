@@ -58,6 +58,8 @@ func (d dedupe) Process(_ context.Context, it *pipeline.Item) error {
 	switch {
 	case it.Refused():
 		it.Outcome = card.OutcomeRefused
+	case it.Report != nil: // The log judges it, by the card's answer.
+		it.Outcome = card.OutcomeReported
 	case h.Seen || h.Erased:
 		it.Outcome, it.Revision = card.OutcomeDuplicate, h.SeenRevision
 	case it.Withdrawal != nil:
@@ -89,13 +91,15 @@ func (d dedupe) identify(it *pipeline.Item) {
 		return
 	case it.Withdrawal != nil:
 		it.Keys.Content = digest(d.key, keyLength, "withdrawal", names.HandoffID, names.TargetID)
+	case it.Report != nil:
+		it.Keys.Content = digest(d.key, keyLength, "report", string(it.Content))
 	default:
 		it.Keys.Content = digest(d.key, keyLength, "content", string(it.Content))
 	}
 	switch {
 	case names.HandoffID != "":
 		it.ID = digest(d.key, idLength, "card", agent, names.Source, names.HandoffID)
-	case it.Withdrawal != nil: // Under this id it waits, if its event has not come.
+	case names.TargetID != "": // A withdrawal waits under this id, if its event has not come.
 		it.Keys.Target = EventKey(d.key, agent, names.Source, names.TargetID)
 		it.ID = digest(d.key, idLength, "withdrawal", it.Keys.Target)
 	default:

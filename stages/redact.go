@@ -36,6 +36,8 @@ func (m mask) Process(_ context.Context, it *pipeline.Item) error {
 	switch {
 	case it.Refused():
 		it.Excerpt = m.excerpt(it.Message.Body)
+	case it.Report != nil:
+		it.Report.HandoffID, it.Report.EventID, it.Report.Summary = m.text(it.Report.HandoffID), m.text(it.Report.EventID), m.text(it.Report.Summary)
 	case it.Withdrawal != nil:
 		it.Withdrawal = &card.Withdrawal{HandoffID: m.text(it.Withdrawal.HandoffID), EventID: m.text(it.Withdrawal.EventID)}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/match"
 	"github.com/handoff-pipeline/handoff/pipeline"
 )
 
@@ -27,15 +28,19 @@ type Route struct {
 	To       []string `yaml:"to"`
 	Mention  []string `yaml:"mention,omitempty"`
 	Continue bool     `yaml:"continue,omitempty"`
+	// Team keeps the cards to that team. Of several routes, the first that names one counts.
+	Team string `yaml:"team,omitempty"`
 
 	Escalate []pipeline.Escalation `yaml:"escalate,omitempty"`
 	// RemindAfter is 30 minutes if nil, and never if zero.
 	RemindAfter *time.Duration `yaml:"remind_after,omitempty"`
 	ExpireAfter time.Duration  `yaml:"expire_after,omitempty"`
+	// ReportWithin is how long a consumed answer may go without a report. It is 15 minutes if zero.
+	ReportWithin time.Duration `yaml:"report_within,omitempty"`
 }
 
 // Default reports whether the route takes all that reaches it.
-func (r Route) Default() bool { return r.unconditional() && !r.Refused && !r.Continue }
+func (r Route) Default() bool { return match.Conditions(r.Match).IsZero() && !r.Refused && !r.Continue }
 
 // Label is the route's name in the log, given its place among the routes.
 func (r Route) Label(place int) string { return cmp.Or(r.Name, "routes["+strconv.Itoa(place)+"]") }
@@ -50,6 +55,7 @@ func choose(routes []Route, it *pipeline.Item) *pipeline.Routing {
 		}
 		routing.Routes = append(routing.Routes, r.Label(i))
 		routing.To, routing.Mention = union(routing.To, r.To), union(routing.Mention, r.Mention)
+		routing.Team = cmp.Or(routing.Team, r.Team)
 		if !it.Refused() {
 			r.addTimers(&routing)
 		}
@@ -57,8 +63,22 @@ func choose(routes []Route, it *pipeline.Item) *pipeline.Routing {
 			break
 		}
 	}
+	if it.Refused() {
+		routing.Team = cmp.Or(routing.Team, agentTeam(routes, it.Agent))
+	}
 	slices.SortStableFunc(routing.Escalate, func(a, b pipeline.Escalation) int { return cmp.Compare(a.After, b.After) })
 	return &routing
+}
+
+// agentTeam returns the first team that an agent's cards could go to. The agent's
+// refused events are that team's, since they quote what may be its cards.
+func agentTeam(routes []Route, agent string) string {
+	for _, r := range routes {
+		if r.Team != "" && match.AnyGlob(r.Agent, agent) {
+			return r.Team
+		}
+	}
+	return ""
 }
 
 // addTimers merges so that people hear most: every step, the earliest reminder
@@ -66,6 +86,9 @@ func choose(routes []Route, it *pipeline.Item) *pipeline.Routing {
 func (r Route) addTimers(routing *pipeline.Routing) {
 	routing.Escalate = append(routing.Escalate, r.Escalate...)
 	routing.ExpireAfter = max(routing.ExpireAfter, r.ExpireAfter)
+	if r.ReportWithin > 0 {
+		routing.ReportWithin = min(r.ReportWithin, cmp.Or(routing.ReportWithin, r.ReportWithin))
+	}
 	remind := defaultRemindAfter
 	if r.RemindAfter != nil {
 		remind = *r.RemindAfter
@@ -99,6 +122,10 @@ func (r route) Process(_ context.Context, it *pipeline.Item) error {
 	if revision || it.Refused() && it.Message.Position != "" {
 		it.Routing = choose(r.routes, it)
 		it.Routing.Version = r.version
+	} else if it.Refused() {
+		if team := choose(r.routes, it).Team; team != "" {
+			it.Routing = &pipeline.Routing{Team: team, Version: r.version}
+		}
 	}
 	return nil
 }

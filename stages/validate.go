@@ -18,6 +18,11 @@ func (validate) Process(_ context.Context, it *pipeline.Item) error {
 	switch {
 	case it.Card != nil:
 		it.Names.HandoffID = it.Card.HandoffID
+		if it.Card.Ask != nil {
+			it.Names.RequestedBy = it.Card.Ask.RequestedBy
+		}
+	case it.Report != nil:
+		it.Names.HandoffID, it.Names.TargetID = it.Report.HandoffID, it.Report.EventID
 	case it.Withdrawal != nil:
 		it.Names.HandoffID, it.Names.TargetID = it.Withdrawal.HandoffID, it.Withdrawal.EventID
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/config"
+	"github.com/handoff-pipeline/handoff/internal/intake"
 	"github.com/handoff-pipeline/handoff/internal/view"
 	"github.com/handoff-pipeline/handoff/notify"
 	"github.com/handoff-pipeline/handoff/pipeline"
@@ -19,18 +20,28 @@ import (
 
 // report is what check finds in one file.
 type report struct {
-	File       string           `json:"file"`
-	OK         bool             `json:"ok"`
-	Card       *card.Card       `json:"card"`
-	Snapshot   *card.Snapshot   `json:"snapshot"`
-	Withdrawal *card.Withdrawal `json:"withdrawal,omitzero"`
-	Errors     []card.Problem   `json:"errors"`
-	Warnings   []card.Problem   `json:"warnings"`
-	Repairs    []card.Problem   `json:"repairs"`
-	Masked     []card.Masked    `json:"masked"`
+	File       string            `json:"file"`
+	OK         bool              `json:"ok"`
+	Card       *card.Card        `json:"card"`
+	Snapshot   *card.Snapshot    `json:"snapshot"`
+	Withdrawal *card.Withdrawal  `json:"withdrawal,omitzero"`
+	Report     *card.ReportEvent `json:"report,omitzero"`
+	Errors     []card.Problem    `json:"errors"`
+	Warnings   []card.Problem    `json:"warnings"`
+	Repairs    []card.Problem    `json:"repairs"`
+	Masked     []card.Masked     `json:"masked"`
 
 	Destinations []string       `json:"destinations"`
 	Routes       []matchedRoute `json:"routes"`
+	Team         string         `json:"team,omitzero"`
+	Approvals    []matchedRule  `json:"approvals,omitempty"`
+}
+
+type matchedRule struct {
+	Name  string `json:"name"`
+	Why   string `json:"why"`
+	Count int    `json:"count"`
+	Team  string `json:"team,omitzero"`
 }
 
 // configReport is what check says of a configuration alone.
@@ -112,13 +123,16 @@ func newReport(file string, it *pipeline.Item, c *config.Config, strict bool) re
 	v := it.Verdict()
 	r := report{
 		File: file, OK: !it.Refused() && (!strict || len(v.Warnings)+len(v.Repairs) == 0),
-		Card: it.Card, Snapshot: it.Snapshot, Withdrawal: it.Withdrawal, Errors: v.Errors, Warnings: v.Warnings, Repairs: v.Repairs,
+		Card: it.Card, Snapshot: it.Snapshot, Withdrawal: it.Withdrawal, Report: it.Report, Errors: v.Errors, Warnings: v.Warnings, Repairs: v.Repairs,
 		Masked: append([]card.Masked{}, it.Masked...), Destinations: []string{}, Routes: []matchedRoute{},
 	}
 	if it.Routing == nil {
 		return r
 	}
-	r.Destinations = it.Routing.To
+	r.Destinations, r.Team = append(r.Destinations, intake.Routing(it, c.Approvals).To...), it.Routing.Team
+	for _, rule := range c.Approvals.Matching(it.Agent, it.Card, it.Snapshot, "") {
+		r.Approvals = append(r.Approvals, matchedRule{rule.Name, rule.Explain(it.Card), rule.Count, rule.Team})
+	}
 	for i, route := range c.Routes {
 		if slices.Contains(it.Routing.Routes, route.Label(i)) {
 			r.Routes = append(r.Routes, matchedRoute{route.Label(i), cmp.Or(route.String(), "it has no conditions"), route.To})
@@ -136,11 +150,19 @@ func (r report) text(it *pipeline.Item, routes, show bool) string {
 		verdict = "accepted, but not strictly"
 	case r.Withdrawal != nil:
 		verdict = "ok, a withdrawal"
+	case r.Report != nil:
+		verdict = "ok, a report"
 	}
 	lines := []string{oneLine(r.File) + ": " + verdict + findings(r.Errors, r.Warnings, r.Repairs)}
 	if routes {
 		for _, route := range r.Routes {
 			lines = append(lines, fmt.Sprintf("  %-8s to %s by %s, as %s", "routed", strings.Join(route.To, ", "), route.Name, route.Why))
+		}
+		if r.Team != "" {
+			lines = append(lines, fmt.Sprintf("  %-8s %s", "team", r.Team))
+		}
+		for _, rule := range r.Approvals {
+			lines = append(lines, fmt.Sprintf("  %-8s by %d of %s under %s, as %s", "approval", rule.Count, cmp.Or(rule.Team, "any team"), rule.Name, rule.Why))
 		}
 	}
 	if show && r.Card != nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/handoff-pipeline/handoff/internal/transcript"
+	"github.com/handoff-pipeline/handoff/internal/web"
 )
 
 func draftCommand() *cobra.Command {
@@ -52,21 +53,10 @@ kept only as its claim. The transcript's format is detected.`,
 			return out.Encode(drafted)
 		},
 	}
-	flags, given := cmd.Flags(), &opts.Given
-	flags.StringSliceVar(&opts.Reads, "reads", nil, "`patterns` of tools that change nothing, such as 'peek_*,status'")
-	flags.StringSliceVar(&opts.Writes, "writes", nil, "`patterns` of tools that change something")
+	flags := cmd.Flags()
+	web.DraftFlags(flags, &opts)
 	flags.StringVar(&toolsPath, "tools", "", "`file` with the result of MCP's tools/list, for its annotations")
 	flags.StringVar(&configPath, "config", "", "configuration `file`, for its masking rules")
-	flags.StringVar(&given.HandoffID, "id", "", "the card's handoff_id; a later card with the same one revises it")
-	flags.StringVar(&given.Goal, "goal", "", "what the agent set out to do")
-	flags.StringVar(&given.DoneWhen, "done-when", "", "how to tell that the goal is met")
-	flags.StringVar(&given.Reason.Code, "reason", "", "reason `code`, such as approval_required")
-	flags.StringVar(&given.Reason.Summary, "summary", "", "why the agent stopped")
-	flags.StringVar(&given.Verification, "verification", "", "how to check the outcome")
-	flags.StringArrayVar(&given.Constraints, "constraint", nil, "a limit on the task (repeatable)")
-	flags.StringArrayVar(&given.NextSteps, "next-step", nil, "a step to take after the first read (repeatable)")
-	flags.StringArrayVar(&given.DoNotRepeat, "do-not-repeat", nil, "a further ban (repeatable)")
-	flags.StringToStringVar(&given.Labels, "label", nil, "`key=value` for routing (repeatable)")
 	flags.Bool("json", true, "print JSON, as this command always does")
 	return cmd
 }

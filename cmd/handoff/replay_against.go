@@ -20,7 +20,7 @@ func (p *replayer) whatIf(cmd *cobra.Command, args []string, q audit.Query) erro
 	if err != nil {
 		return err
 	}
-	trial := audit.WhatIf{Config: other.Stages(nil)}
+	trial := audit.WhatIf{Config: other.Stages(nil), Approvals: other.Approvals}
 	moves := map[string]int{}
 	err = p.replay(cmd, args, q, func(out io.Writer) (audit.Visit, error) {
 		encoder := json.NewEncoder(out)

@@ -34,7 +34,7 @@ type Right int
 // The rights. An agent's Read and Withdraw reach its own cards alone.
 const (
 	Read Right = iota
-	Send
+	Send       // send cards, and consume and report on their answers
 	Withdraw
 	Oversee // read what spans agents: storms, statistics, the inbox
 	Answer  // claim, release, resolve and redrive
@@ -55,7 +55,7 @@ var rights = map[Role][]Right{
 
 // Principal is whoever made a request. The zero Principal has no rights.
 type Principal struct {
-	// Actor is whom their acts are recorded under. Where no tokens are configured,
+	// Actor is whom their acts are recorded under. If they are unauthenticated,
 	// it is empty until they name themselves.
 	Actor state.Actor
 	Role  Role
@@ -63,16 +63,27 @@ type Principal struct {
 	Via string
 	// Link is the mail's link that they came by, which opens one case.
 	Link *Link
-	// Channel is the Slack channel that they clicked in.
-	Channel string
+	// Click is set for a Slack user.
+	Click Click
+	// Person is nil for a token that is nobody's, and for anyone who is not known.
+	Person *Person
+	// Unauthenticated is set where the configuration knows nobody, and anyone may do all.
+	Unauthenticated bool
+}
+
+// Click says who pressed a button in Slack, and where.
+type Click struct {
+	User, Channel string
+	// Workspace is the user's, if that is another than the app's.
+	Workspace string
 }
 
 // System is the service itself.
 var System = Principal{Role: system}
 
 // SlackUser is someone who clicked on a message in a channel.
-func SlackUser(id, name, channel string) Principal {
-	return Principal{Actor: state.Actor{Name: name, SlackID: id}, Role: recipient, Via: state.ViaSlack, Channel: channel}
+func SlackUser(name string, click Click) Principal {
+	return Principal{Actor: state.Actor{Name: name, SlackID: click.User}, Role: recipient, Via: state.ViaSlack, Click: click}
 }
 
 // LinkHolder is whoever opened a mail's link.
@@ -83,6 +94,37 @@ func LinkHolder(link Link) Principal {
 // NATSAgent is the agent whose subject a request came on.
 func NATSAgent(name string) Principal {
 	return Principal{Actor: state.Actor{Name: name}, Role: Agent, Via: state.ViaNATS}
+}
+
+// Teams returns those that the principal is in.
+func (p Principal) Teams() []string {
+	if p.Person == nil {
+		return nil
+	}
+	return p.Person.Teams
+}
+
+// InTeam reports whether the principal is in any of some teams.
+func (p Principal) InTeam(teams ...string) bool {
+	return slices.ContainsFunc(p.Teams(), func(team string) bool { return slices.Contains(teams, team) })
+}
+
+// ReadsAllTeams reports whether teams do not limit what the principal may read. An
+// agent is limited to its own cards instead.
+func (p Principal) ReadsAllTeams() bool {
+	role := p.Role
+	if p.Person != nil {
+		role = p.Person.Role
+	}
+	return role == Admin || role == Auditor || role == Agent || role == system
+}
+
+// Aliases returns all the identities of a person.
+func (p Principal) Aliases() []state.Actor {
+	if p.Person == nil {
+		return nil
+	}
+	return p.Person.Identities()
 }
 
 // May reports whether the principal's role has a right.

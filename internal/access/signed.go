@@ -54,10 +54,10 @@ func (s Signer) SignSession(token string, expires time.Time) string {
 }
 
 // OpenSession returns whom a session's token stands for now.
-func (s Signer) OpenSession(text string, tokens Tokens, now time.Time) (Principal, error) {
-	for hash, principal := range tokens.byHash {
-		if _, err := s.sessions.open(text, now, hash[:]); err == nil {
-			return principal, nil
+func (s Signer) OpenSession(text string, d Directory, now time.Time) (Principal, error) {
+	for hash, holder := range d.tokens {
+		if _, err := s.sessions.open(text, now, hash[:]); err == nil && holder.valid(now) {
+			return holder.Principal, nil
 		} else if errors.Is(err, ErrExpired) {
 			return Principal{}, err
 		}

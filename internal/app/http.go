@@ -30,7 +30,7 @@ func (a *App) checkExposure(c *config.Config) error {
 		if err != nil {
 			return fmt.Errorf("%q is not an address to listen on, such as 127.0.0.1:8080", address)
 		}
-		if len(c.Tokens) == 0 && !web.Loopback(host) {
+		if !c.Directory().Required() && !web.Loopback(host) {
 			return fmt.Errorf("with no tokens configured, handoff listens on loopback only, and %s is not; add tokens to the configuration (`handoff token` makes one)", address)
 		}
 	}

@@ -29,6 +29,8 @@ type settings struct {
 	slack        *slack.Client
 	interactions http.Handler
 	dispatch     dispatch.Config
+	// releaseLeavers is set if claims may be held by people who are no longer known.
+	releaseLeavers bool
 }
 
 func (a *App) configure(ctx context.Context) error {
@@ -76,7 +78,8 @@ func (a *App) Reload(ctx context.Context, c *config.Config) error {
 			return err
 		}
 	}
-	a.settings.Store(s)
+	old := a.settings.Swap(s)
+	s.releaseLeavers = s.Directory.PeopleOnly() || old != nil && old.Directory.PeopleOnly() && s.Directory.Required()
 	a.stopDelivery()
 	a.stopDelivery = a.startDelivery(s)
 	return nil
@@ -92,11 +95,14 @@ func (a *App) checkFixed(c *config.Config) error {
 }
 
 func (a *App) build(c *config.Config) (s *settings, err error) {
-	log := &intake.Log{Journal: a.log, Index: a.index, Logger: a.logger, Count: a.metrics.outcome}
+	log := &intake.Log{Journal: a.log, Index: a.index, Logger: a.logger, Count: a.metrics.outcome, Secret: a.dir.Secret, Approvals: c.Approvals, Report: a.service.RecordReport}
 	clients := destination.NewClients(c.Servers, a.opts.Console)
 	s = &settings{slack: clients.Slack}
-	s.Config, s.Tokens = c, access.NewTokens(c.Tokens)
-	s.service = service.Settings{Pipeline: stages.New(c.Stages(a.dir.Secret.Key(keys.Identity)), log), Redactor: c.Redactor, Audiences: audiences(c)}
+	s.Config, s.Directory = c, c.Directory()
+	s.service = service.Settings{
+		Pipeline: stages.New(c.Stages(a.dir.Secret.Key(keys.Identity)), log), Redactor: c.Redactor, SecretRedactor: c.SecretRedactor,
+		Directory: s.Directory, Approvals: c.Approvals, Audiences: audiences(c),
+	}
 	s.service.Pipeline.Observe = a.metrics.stage
 	s.interactions = s.slack.Interactions(slackClicks{a}, a.logger)
 	s.dispatch = dispatch.Config{
@@ -137,11 +143,29 @@ func (a *App) startDelivery(s *settings) (stop func()) {
 	var running sync.WaitGroup
 	running.Go(func() { a.dispatcher.Run(ctx, s.dispatch) })
 	running.Go(func() { (&timers.Runner{Index: a.index, Service: a.service, Now: time.Now, Logger: a.logger}).Run(ctx) })
+	if s.releaseLeavers {
+		running.Go(func() { a.releaseLeavers(ctx) })
+	}
 	if !s.Config.Slack.AppToken.IsZero() {
 		running.Go(func() { a.runSocket(ctx, s.slack) })
 	}
 	return func() {
 		cancel()
 		running.Wait()
+	}
+}
+
+// releaseLeavers tries until the claims of those who have left are released.
+func (a *App) releaseLeavers(ctx context.Context) {
+	for {
+		err := a.service.ReleaseLeavers(ctx, access.System)
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		a.logger.Warn().Err(err).Msg("could not release the claims of people who have left; trying again")
+		select {
+		case <-ctx.Done():
+		case <-time.After(10 * time.Second):
+		}
 	}
 }

@@ -20,7 +20,7 @@ var errUnconfirmed = i18n.Message{
 }
 
 func (s slackClicks) Act(ctx context.Context, click slack.Act) error {
-	user := access.SlackUser(click.UserID, click.UserName, click.Channel)
+	user := access.SlackUser(click.UserName, access.Click{User: click.UserID, Channel: click.Channel})
 	act := state.ParseButton(string(click.Kind))
 	act.Revision, act.Version, act.Note = click.Revision, click.Version, click.Note
 	c, err := s.service.Find(ctx, user, click.ID)

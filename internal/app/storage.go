@@ -112,7 +112,7 @@ func (a *App) connect() (*nats.Conn, error) {
 }
 
 func agents(c *config.Config) broker.Agents {
-	agents := broker.Agents{Anyone: len(c.Tokens) == 0, Names: map[string]string{}}
+	agents := broker.Agents{Anyone: !c.Directory().Required(), Names: map[string]string{}}
 	for _, t := range c.Tokens {
 		if t.Role == access.Agent {
 			agents.Names[t.Token.Reveal()] = t.Name

@@ -1,18 +1,25 @@
 package audit
 
 import (
+	"cmp"
+	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/approval"
 	"github.com/handoff-pipeline/handoff/internal/intake"
 	"github.com/handoff-pipeline/handoff/internal/state"
+	"github.com/handoff-pipeline/handoff/pipeline"
 	"github.com/handoff-pipeline/handoff/stages"
 )
 
 // WhatIf tries a configuration on recorded cards, and counts what it finds.
 type WhatIf struct {
-	Config stages.Config
+	Config    stages.Config
+	Approvals approval.Rules
 	// Tried counts the revisions and refusals that were routed again, and Changed
 	// those that would go differently. Erased ones cannot be tried.
 	Tried, Changed, Erased int
@@ -42,13 +49,11 @@ func (w *WhatIf) Try(r *state.Record) *Change {
 		w.Erased++
 	}
 	b := r.Data()
-	if b.Routing == nil {
+	if b.Routing == nil || len(b.Routing.To) == 0 {
 		return nil
 	}
 	w.Tried++
-	chosen := stages.WhatIf(w.Config, r.Agent, b.Card)
-	chosen.Version = w.Config.Version
-	would := intake.StoredRouting(chosen)
+	would := w.route(r.Agent, b.Card)
 	if Effect(b.Routing) == Effect(would) {
 		return nil
 	}
@@ -58,6 +63,23 @@ func (w *WhatIf) Try(r *state.Record) *Change {
 		change.Reason, change.Goal = b.Card.Reason.Code, b.Card.Goal
 	}
 	return change
+}
+
+// route takes a stored card, or with nil a refusal, through the stages that depend
+// on the configuration. The labels that count are then those that it adds.
+func (w *WhatIf) route(agent string, c *card.Card) *state.Routing {
+	it := &pipeline.Item{Agent: agent, Outcome: card.OutcomeOpened}
+	it.Card = c
+	if c == nil {
+		it.Errors = []card.Problem{{}}
+	}
+	p := stages.New(w.Config, nil)
+	for _, stage := range slices.Concat(p.Prepare, p.Decide) {
+		if name := stage.Name(); name == "enrich" || name == "route" {
+			_ = stage.Process(context.Background(), it) // Neither can fail.
+		}
+	}
+	return intake.Routing(it, w.Approvals)
 }
 
 // Effect says who is notified under a routing, and when. Routings with the same effect
@@ -71,6 +93,12 @@ func Effect(r *state.Routing) string {
 		return text
 	}
 	parts := []string{whom(r.To, r.Mention)}
+	if r.Team != "" {
+		parts = append(parts, "team "+r.Team)
+	}
+	for _, req := range r.Requirements {
+		parts = append(parts, fmt.Sprintf("approval by %d of %s", req.Count, cmp.Or(req.Team, "any team")))
+	}
 	for _, step := range r.Timers.Escalate {
 		parts = append(parts, "after "+step.After.String()+" "+whom(step.To, step.Mention))
 	}
@@ -79,6 +107,9 @@ func Effect(r *state.Routing) string {
 	}
 	if r.Timers.ExpireAfter > 0 {
 		parts = append(parts, "expire after "+r.Timers.ExpireAfter.String())
+	}
+	if r.Timers.ReportWithin > 0 {
+		parts = append(parts, "report within "+r.Timers.ReportWithin.String())
 	}
 	return strings.Join(parts, "; ")
 }

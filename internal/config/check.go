@@ -25,6 +25,7 @@ func (c *Config) check(d *decoder) {
 		checkMatch(d, index("enrich", i)+".when", e.When)
 	}
 	c.checkTokens(d)
+	c.checkAccess(d)
 	for path, value := range map[string]float64{
 		"storms.window": c.Storms.Window.Seconds(), "storms.digest_every": c.Storms.DigestEvery.Seconds(), "links_last": c.LinksLast.Seconds(),
 		"audit.checkpoint_every": c.Audit.CheckpointEvery.Seconds(), "limits.burst": float64(c.Limits.Burst),

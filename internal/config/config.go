@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/handoff-pipeline/handoff/internal/access"
+	"github.com/handoff-pipeline/handoff/internal/approval"
 	"github.com/handoff-pipeline/handoff/internal/broker"
 	"github.com/handoff-pipeline/handoff/internal/destination"
 	"github.com/handoff-pipeline/handoff/redact"
@@ -27,9 +28,12 @@ type Config struct {
 	LinksLast time.Duration `yaml:"links_last"`
 	Redact    redact.Config `yaml:"redact,omitempty"`
 
-	Tokens []access.Token `yaml:"tokens,omitempty"`
-	TLS    TLS            `yaml:"tls,omitempty"`
-	Limits Limits         `yaml:"limits"`
+	Tokens    []access.Token  `yaml:"tokens,omitempty"`
+	People    []access.Person `yaml:"people,omitempty"`
+	OIDC      *OIDC           `yaml:"oidc,omitempty"`
+	Approvals approval.Rules  `yaml:"approvals,omitempty"`
+	TLS       TLS             `yaml:"tls,omitempty"`
+	Limits    Limits          `yaml:"limits"`
 
 	Storage Storage       `yaml:"storage"`
 	NATS    broker.Config `yaml:"nats,omitempty"`
@@ -37,6 +41,8 @@ type Config struct {
 
 	// Redactor masks what the redact key says, and every credential above.
 	Redactor *redact.Redactor `yaml:"-"`
+	// SecretRedactor is like Redactor, but leaves personal data as it is.
+	SecretRedactor *redact.Redactor `yaml:"-"`
 	// Public is the configuration as YAML without its secrets, and Version its hash.
 	Public  string `yaml:"-"`
 	Version string `yaml:"-"`

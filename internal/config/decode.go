@@ -57,6 +57,10 @@ func (d *decoder) decode(n *yaml.Node, v reflect.Value, path string) {
 		v.Set(reflect.New(v.Type().Elem()))
 		d.decode(n, v.Elem(), path)
 	case reflect.Struct:
+		if v.Type() == reflect.TypeFor[time.Time]() {
+			d.time(n, v, path)
+			return
+		}
 		fields := fieldsOf(v)
 		d.each(n, path, func(key, path string, value *yaml.Node) {
 			if field, ok := fields[key]; ok {
@@ -90,6 +94,19 @@ func (d *decoder) secret(n *yaml.Node, path string) secret.Value {
 	var text string
 	d.scalar(n, reflect.ValueOf(&text).Elem(), path)
 	return secret.New(text)
+}
+
+// time reads a time in RFC 3339, or a date, which begins at midnight UTC.
+func (d *decoder) time(n *yaml.Node, v reflect.Value, path string) {
+	var text string
+	d.scalar(n, reflect.ValueOf(&text).Elem(), path)
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		if t, err := time.Parse(layout, text); err == nil {
+			v.Set(reflect.ValueOf(t))
+			return
+		}
+	}
+	d.report(path, "expected a date such as 2027-03-31, or a time such as 2027-03-31T18:00:00Z")
 }
 
 func (d *decoder) resolve(n *yaml.Node) *yaml.Node {

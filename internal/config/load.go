@@ -71,6 +71,11 @@ func Parse(name string, data []byte, opts Options) (*Config, error) {
 	if len(d.problems) > 0 {
 		return nil, d.err()
 	}
+	secretsOnly := c.Redact
+	secretsOnly.Keep = redact.PersonalKinds()
+	if c.SecretRedactor, err = redact.New(secretsOnly); err != nil {
+		return nil, err
+	}
 	return c, c.publish()
 }
 
@@ -145,6 +150,7 @@ func (c *Config) fillDefaults() {
 	for i := range c.Enrich {
 		c.Enrich[i].When.Changed = normalizeChanged(c.Enrich[i].When.Changed)
 	}
+	c.fillAccessDefaults()
 	if c.SMTP != nil {
 		c.SMTP.TLS = strings.ToLower(c.SMTP.TLS)
 	}

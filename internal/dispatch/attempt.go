@@ -203,9 +203,13 @@ func classify(err error) *notify.Error {
 }
 
 func (a *attempt) notice(ctx context.Context) (n notify.Notice, err error) {
-	n = notify.Notice{
-		Purpose: cmp.Or(a.notification.Purpose, notify.Routed), Recipient: a.address, Failed: a.notification.For,
-		Link: a.config.Link(a.c, a.dest.Name, a.address), Language: a.dest.Language, Now: a.Now(), StaleAfter: a.config.StaleAfter,
+	if n, err = a.Service.Notice(ctx, access.System, a.c, a.dest.Name, a.address); err != nil {
+		return n, err
+	}
+	n.Purpose, n.Recipient, n.Failed = cmp.Or(a.notification.Purpose, notify.Routed), a.address, a.notification.For
+	n.Language, n.Now, n.StaleAfter = a.dest.Language, a.Now(), a.config.StaleAfter
+	if !n.Moved {
+		n.Link = a.config.Link(a.c, a.dest.Name, a.address)
 	}
 	if a.message != nil && a.kind != edit {
 		n.Thread = a.message.Ref
@@ -226,12 +230,7 @@ func (a *attempt) notice(ctx context.Context) (n notify.Notice, err error) {
 		n.Purpose, n.Failed = cmp.Or(storm.Purpose, notify.Routed), storm.For
 	}
 	n.Key = a.c.ID + a.keyTag + mark + strconv.FormatUint(seq, 10)
-	if storm != nil {
-		n.Storm, err = a.Service.Storm(ctx, access.System, a.c)
-	} else {
-		n.Handoff, err = a.Service.Handoff(ctx, access.System, a.c)
-	}
-	return n, err
+	return n, nil
 }
 
 func (a *attempt) delivery() *state.Delivery {

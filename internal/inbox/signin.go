@@ -31,7 +31,7 @@ func (in *inbox) askWho(w http.ResponseWriter, r *request, status int, next, ale
 
 func (in *inbox) signIn(w http.ResponseWriter, r *request) error {
 	next, token := r.Form.Get("next"), strings.TrimSpace(r.PostForm.Get("token"))
-	switch principal, known := r.settings.Tokens.Check(token); {
+	switch principal, known := r.settings.Directory.Authenticate(token, r.now); {
 	case r.SelfNamed:
 		if !r.takeName(w) {
 			return in.askWho(w, r, http.StatusUnprocessableEntity, next, r.nameWanted())

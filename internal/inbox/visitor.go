@@ -58,13 +58,13 @@ var errSignIn = errors.New("not signed in")
 
 func (in *inbox) anyone(r *request) error {
 	r.visitor = visitor{}
-	if !r.settings.Tokens.Required() {
-		r.Principal, _ = r.settings.Tokens.Check("")
+	if !r.settings.Directory.Required() {
+		r.Principal, _ = r.settings.Directory.Authenticate("", r.now)
 		r.SelfNamed = true
 		if name := r.cookie(nameCookie); fitName(name) {
 			r.Actor = state.ParseActor(name)
 		}
-	} else if p, err := in.Signer.OpenSession(r.cookie(sessionCookie), r.settings.Tokens, r.now); err == nil && p.May(access.Oversee) {
+	} else if p, err := in.Signer.OpenSession(r.cookie(sessionCookie), r.settings.Directory, r.now); err == nil && p.May(access.Oversee) {
 		r.Principal = p
 	}
 	r.Via = state.ViaInbox

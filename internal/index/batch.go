@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/form"
 	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
@@ -21,6 +22,8 @@ type batch struct {
 	// events has the last event of each event key, and objects the cases that name a ref.
 	events  map[string]EventRef
 	objects map[string][]uint64
+	// groups has the ids of the cards that joined each group of asks.
+	groups map[string][]string
 	// members tells whether a case is now in a storm.
 	members map[membership]bool
 	tally   tally
@@ -43,7 +46,7 @@ type membership struct {
 func newBatch() *batch {
 	return &batch{
 		cases: map[uint64]*state.Case{}, revisions: map[uint64]revision{}, caseEvents: map[uint64][]EventRef{},
-		events: map[string]EventRef{}, objects: map[string][]uint64{}, members: map[membership]bool{},
+		events: map[string]EventRef{}, objects: map[string][]uint64{}, members: map[membership]bool{}, groups: map[string][]string{},
 	}
 }
 
@@ -58,7 +61,10 @@ func (b *batch) add(r *state.Record, before *state.Case, changed []*state.Case) 
 	if r.IsForeign(before) {
 		return
 	}
-	b.tally.add(r, before)
+	b.tally.add(r, before, c)
+	if r.GroupKey != "" {
+		b.groups[r.GroupKey] = append(b.groups[r.GroupKey], c.ID)
+	}
 	if outcome := r.Outcome(); outcome != "" {
 		s := EventRef{c.ID, r.Seq, r.EventKey, r.ContentKey, r.Position, outcome, r.Revision}
 		b.caseEvents[c.First] = append(b.caseEvents[c.First], s)
@@ -83,13 +89,16 @@ func (b *batch) absorb(later *batch) {
 	if later.seq != 0 {
 		b.seq, b.record, b.erased = later.seq, later.record, b.erased || later.erased
 	}
-	b.tally.absorb(&later.tally)
+	b.tally = append(b.tally, later.tally...)
 	maps.Copy(b.cases, later.cases)
 	maps.Copy(b.revisions, later.revisions)
 	maps.Copy(b.events, later.events)
 	maps.Copy(b.members, later.members)
 	for first, events := range later.caseEvents {
 		b.caseEvents[first] = append(b.caseEvents[first], events...)
+	}
+	for key, ids := range later.groups {
+		b.groups[key] = append(b.groups[key], ids...)
 	}
 	for ref, cases := range later.objects {
 		b.objects[ref] = append(b.objects[ref], cases...)
@@ -135,6 +144,12 @@ func words(b *state.Body) string {
 	add(b.Excerpt)
 	if c := b.Card; c != nil {
 		add(c.HandoffID, c.Goal, c.CurrentState, c.Reason.Code, c.Reason.Summary, c.Reason.Evidence)
+		if ask := c.Ask; ask != nil {
+			add(ask.Title, ask.Tool, ask.RequestedBy, ask.Group)
+			for _, line := range form.Lines(ask) {
+				add(line.Path, line.Value)
+			}
+		}
 		for _, o := range c.Objects {
 			add(o.Ref)
 		}

@@ -89,7 +89,9 @@ func (x *Index) write(ctx context.Context, b *batch) error {
 			w.exec("DELETE FROM members WHERE storm = ? AND first = ?", m.storm, m.first)
 		}
 	}
-	w.putTally(&b.tally)
+	for _, s := range b.tally {
+		w.exec(s.query, s.args...)
+	}
 	w.exec("UPDATE progress SET seq = ?, record = ?", b.seq, b.record)
 	if w.err != nil {
 		return errors.Join(w.err, tx.Rollback())
@@ -126,9 +128,9 @@ func (w *writer) putCase(c *state.Case) {
 	if c.Early != nil {
 		target = c.Early.Target
 	}
-	w.exec("INSERT OR REPLACE INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?)",
+	w.exec("INSERT OR REPLACE INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?, nullif(?, ''), nullif(?, 0), ?)",
 		c.First, c.ID, string(c.Kind), string(c.State), c.Agent, c.Summary.Code, c.Revision, c.RevisedAt.UnixMilli(),
-		due, len(c.PendingDestinations()) > 0, len(c.Undelivered()) > 0, target, fold)
+		due, len(c.PendingDestinations()) > 0, len(c.Undelivered()) > 0, target, c.Team, readers(c.Readers), c.GroupKey, c.Closed, fold)
 }
 
 func (w *writer) putRevision(first uint64, r revision) {

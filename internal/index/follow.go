@@ -47,7 +47,7 @@ func (x *Index) Run(ctx context.Context) error {
 	return group.Wait()
 }
 
-// apply folds a record into its case, and into the storms that the case is in.
+// apply folds a record into its case, and into the storms and the group that the case is in.
 func (x *Index) apply(ctx context.Context, r *state.Record) error {
 	if x.backlog() >= maxBatch {
 		if err := x.Flush(ctx); err != nil {
@@ -62,7 +62,11 @@ func (x *Index) apply(ctx context.Context, r *state.Record) error {
 		}
 	}
 	after := before.Fold(r)
-	changed := []*state.Case{after}
+	touched, err := x.touchGroup(ctx, r, after)
+	if err != nil {
+		return err
+	}
+	changed := append([]*state.Case{after}, touched...)
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(append(before.Storms(), after.Storms()...)))) {
 		storm, err := x.Case(ctx, id)
 		if err != nil {
@@ -105,6 +109,9 @@ func (x *Index) publish(r *state.Record, before *state.Case, changed []*state.Ca
 	}
 	if r.EventKey != "" {
 		x.wake(r.EventKey)
+	}
+	if c := changed[0]; c.Closed == r.Seq {
+		x.wake(FeedKey(c.Agent))
 	}
 	x.wake("")
 	for x.applied < r.Seq {

@@ -14,13 +14,15 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
-// Query selects cases. Its zero value, with a Limit, is all cards, newest first.
+// Query selects cases. With only a Scope and a Limit, it is all cards, newest first.
 type Query struct {
+	Scope Scope
 	// Kinds defaults to cards alone.
 	Kinds  []state.Kind
 	States []card.State
 	Agent  string
 	Code   string
+	Team   string
 	// Text finds the cases that have all its words, or else their beginnings.
 	Text string
 	// Storm keeps the members of that storm.
@@ -94,7 +96,7 @@ const selectUndelivered = `SELECT first FROM cases INDEXED BY cases_owed WHERE o
 
 func (q Query) sql(kind state.Kind, status card.State, match string, scarce bool) (string, []any) {
 	var (
-		where []string
+		where = []string{q.Scope.sql()}
 		args  []any
 	)
 	and := func(condition, value string) {
@@ -124,6 +126,7 @@ func (q Query) sql(kind state.Kind, status card.State, match string, scarce bool
 	and("state = ?", string(status))
 	and("agent = ?", q.Agent)
 	and("code = ?", q.Code)
+	and("team = ?", q.Team)
 	if strings.HasPrefix(from, "members") {
 		and("storm = ?", q.Storm)
 	} else {
@@ -161,13 +164,14 @@ func scanOne[T any](rows *sql.Rows) (value T, err error) {
 	return value, err
 }
 
-// WithPrefix returns up to limit cases whose id begins with prefix, only those
-// of an agent if one is given.
-func (x *Index) WithPrefix(ctx context.Context, prefix, agent string, limit int) ([]*state.Case, error) {
+// WithPrefix returns the cases of any kind whose id begins with prefix. Of the
+// query, it obeys the scope, the agent and the limit.
+func (x *Index) WithPrefix(ctx context.Context, prefix string, q Query) ([]*state.Case, error) {
 	if err := x.Flush(ctx); err != nil {
 		return nil, err
 	}
-	return x.cases(ctx, "SELECT fold FROM cases WHERE id >= ?1 AND id < ?1 || '~' AND +kind != '' AND ?2 IN ('', agent) ORDER BY id LIMIT ?3", prefix, agent, limit)
+	return x.cases(ctx, "SELECT fold FROM cases WHERE id >= ?1 AND id < ?1 || '~' AND +kind != '' AND ?2 IN ('', agent) AND "+q.Scope.sql()+" ORDER BY id LIMIT ?3",
+		prefix, q.Agent, q.Limit)
 }
 
 // Due returns the ids of up to limit cases whose alarm had come by a time, as
@@ -177,11 +181,11 @@ func (x *Index) Due(ctx context.Context, now time.Time, limit int) ([]string, er
 }
 
 // Count returns how many cases of a kind are in a state, counting no further than limit.
-func (x *Index) Count(ctx context.Context, kind state.Kind, status card.State, limit int) (int, error) {
+func (x *Index) Count(ctx context.Context, scope Scope, kind state.Kind, status card.State, limit int) (int, error) {
 	if err := x.Flush(ctx); err != nil {
 		return 0, err
 	}
 	var n int
-	err := x.db.QueryRowContext(ctx, "SELECT count(*) FROM (SELECT 1 FROM cases WHERE kind = ? AND state = ? LIMIT ?)", string(kind), string(status), limit).Scan(&n)
+	err := x.db.QueryRowContext(ctx, "SELECT count(*) FROM (SELECT 1 FROM cases WHERE kind = ? AND state = ? AND "+scope.sql()+" LIMIT ?)", string(kind), string(status), limit).Scan(&n)
 	return n, err
 }

@@ -25,8 +25,8 @@ type mention struct {
 }
 
 // Overlaps returns the other cards that name an object of a case's revision, and
-// either wait too or saw another version of it later.
-func (x *Index) Overlaps(ctx context.Context, c *state.Case, b *state.Body) ([]card.Overlap, error) {
+// either wait too or saw another version of it later, as far as mayName allows.
+func (x *Index) Overlaps(ctx context.Context, c *state.Case, b *state.Body, mayName func(*state.Case) bool) ([]card.Overlap, error) {
 	var overlaps []card.Overlap
 	for _, mine := range objects(b) {
 		mentions, err := x.mentions(ctx, mine.Ref)
@@ -40,7 +40,11 @@ func (x *Index) Overlaps(ctx context.Context, c *state.Case, b *state.Body) ([]c
 				o.LaterVersion = other.version
 			}
 			if !seen[other.id] && (o.Open || o.LaterVersion != "") && len(overlaps) < maxOverlaps {
-				overlaps = append(overlaps, o)
+				if theirs, err := x.Case(ctx, other.id); err != nil {
+					return nil, err
+				} else if mayName(theirs) {
+					overlaps = append(overlaps, o)
+				}
 			}
 			seen[other.id] = true
 		}

@@ -15,7 +15,7 @@ import (
 
 // schemaVersion changes with the tables or with the fold. An index of any other
 // version is thrown away and built again.
-const schemaVersion = 2
+const schemaVersion = 3
 
 const schema = `
 CREATE TABLE progress (seq INTEGER NOT NULL, record TEXT NOT NULL);
@@ -35,6 +35,10 @@ CREATE TABLE cases (
 	owed        INTEGER NOT NULL,
 	undelivered INTEGER NOT NULL,
 	target      TEXT,
+	team        TEXT NOT NULL,
+	readers     TEXT NOT NULL,
+	group_key   TEXT,
+	closed      INTEGER,
 	fold        BLOB NOT NULL
 );
 CREATE INDEX cases_state ON cases (kind, state);
@@ -43,6 +47,8 @@ CREATE INDEX cases_code ON cases (code, kind, state);
 CREATE INDEX cases_due ON cases (due) WHERE due IS NOT NULL;
 CREATE INDEX cases_owed ON cases (undelivered) WHERE owed;
 CREATE INDEX cases_target ON cases (target) WHERE target IS NOT NULL;
+CREATE INDEX cases_group ON cases (group_key) WHERE group_key IS NOT NULL;
+CREATE INDEX cases_closed ON cases (agent, closed) WHERE closed IS NOT NULL;
 
 -- A row for each event that came, keyed by its case's first record.
 CREATE TABLE events (
@@ -66,7 +72,7 @@ CREATE VIRTUAL TABLE words USING fts5 (text, detail = none, columnsize = 0);
 INSERT INTO words (words, rank) VALUES ('secure-delete', 1);
 ` + tallySchema
 
-const readers = 4
+const maxReaders = 4
 
 // openFile opens the index, or makes an empty one in place of a file that is
 // missing, damaged or of another version.
@@ -115,7 +121,7 @@ func connect(path string) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db.SetMaxOpenConns(readers + 1)
-	db.SetMaxIdleConns(readers + 1)
+	db.SetMaxOpenConns(maxReaders + 1)
+	db.SetMaxIdleConns(maxReaders + 1)
 	return db, nil
 }

@@ -41,6 +41,9 @@ type Stats struct {
 
 	// Agents begins with those that write the worst cards.
 	Agents []AgentStats `json:"agents"`
+	// People begins with those who answered most.
+	People   []PersonStats `json:"people"`
+	Outcomes Outcomes      `json:"outcomes"`
 }
 
 // Events counts events by what became of them. Received is the sum of the rest.
@@ -51,6 +54,7 @@ type Events struct {
 	Duplicate int `json:"duplicate"`
 	Withdrawn int `json:"withdrawn"`
 	Refused   int `json:"refused"`
+	Reported  int `json:"reported,omitzero"`
 }
 
 // Bucket is a part of a period. Reasons and Agents each add up to Events.Opened.
@@ -83,7 +87,7 @@ type AgentStats struct {
 
 // Stats sums up the records that have been followed. A zero since is the first
 // event's time, a zero until is now, and a zero bucket is chosen to suit.
-func (x *Index) Stats(ctx context.Context, since, until time.Time, bucket time.Duration) (*Stats, error) {
+func (x *Index) Stats(ctx context.Context, scope Scope, since, until time.Time, bucket time.Duration) (*Stats, error) {
 	if err := x.Flush(ctx); err != nil {
 		return nil, err
 	}
@@ -92,7 +96,7 @@ func (x *Index) Stats(ctx context.Context, since, until time.Time, bucket time.D
 	}
 	if since.IsZero() {
 		var first int64
-		if err := x.db.QueryRowContext(ctx, "SELECT coalesce(min(at), ?1) FROM arrivals WHERE at <= ?1", until.UnixMilli()-1).Scan(&first); err != nil {
+		if err := x.db.QueryRowContext(ctx, "SELECT coalesce(min(at), ?1) FROM arrivals WHERE at <= ?1 AND "+scope.sql(), until.UnixMilli()-1).Scan(&first); err != nil {
 			return nil, fmt.Errorf("read the index: %w", err)
 		}
 		since = time.UnixMilli(first)
@@ -101,13 +105,19 @@ func (x *Index) Stats(ctx context.Context, since, until time.Time, bucket time.D
 	if err != nil {
 		return nil, err
 	}
-	if err := x.countArrivals(ctx, s); err != nil {
+	if err := x.countArrivals(ctx, scope, s); err != nil {
 		return nil, err
 	}
-	if s.TimeToClaim, err = x.waits(ctx, s, false); err != nil {
+	if s.TimeToClaim, err = x.waits(ctx, scope, s, false); err != nil {
 		return nil, err
 	}
-	s.TimeToAnswer, err = x.waits(ctx, s, true)
+	if s.People, err = x.people(ctx, scope, s); err != nil {
+		return nil, err
+	}
+	if s.Outcomes, err = x.outcomes(ctx, scope, s); err != nil {
+		return nil, err
+	}
+	s.TimeToAnswer, err = x.waits(ctx, scope, s, true)
 	return s, err
 }
 
@@ -140,7 +150,7 @@ func suitableBucket(period time.Duration) time.Duration {
 	return 364 * day
 }
 
-func (x *Index) countArrivals(ctx context.Context, s *Stats) error {
+func (x *Index) countArrivals(ctx context.Context, scope Scope, s *Stats) error {
 	type group struct {
 		outcome                   card.Outcome
 		agent, code               string
@@ -153,7 +163,7 @@ func (x *Index) countArrivals(ctx context.Context, s *Stats) error {
 		groups, err := collect(ctx, x.db, func(rows *sql.Rows) (g group, err error) {
 			err = rows.Scan(&g.outcome, &g.agent, &g.code, &g.events, &g.repairs, &g.warnings)
 			return g, err
-		}, "SELECT outcome, agent, code, count(*), sum(repairs), sum(warnings) FROM arrivals WHERE at >= ? AND at < ? GROUP BY 1, 2, 3",
+		}, "SELECT outcome, agent, code, count(*), sum(repairs), sum(warnings) FROM arrivals WHERE at >= ? AND at < ? AND "+scope.sql()+" GROUP BY 1, 2, 3",
 			max(start, s.Since.UnixMilli()), min(start+1000*s.BucketSeconds, s.Until.UnixMilli()))
 		if err != nil {
 			return err
@@ -196,14 +206,16 @@ func (e *Events) add(outcome card.Outcome, n int) {
 		e.Withdrawn += n
 	case card.OutcomeRefused:
 		e.Refused += n
+	case card.OutcomeReported:
+		e.Reported += n
 	}
 }
 
-func (x *Index) waits(ctx context.Context, s *Stats, answered bool) (Waits, error) {
+func (x *Index) waits(ctx context.Context, scope Scope, s *Stats, answered bool) (Waits, error) {
 	millis, err := collect(ctx, x.db, func(rows *sql.Rows) (n int64, err error) {
 		err = rows.Scan(&n)
 		return n, err
-	}, "SELECT millis FROM waits WHERE at >= ? AND at < ? AND +answered = ?", s.Since.UnixMilli(), s.Until.UnixMilli(), answered)
+	}, "SELECT millis FROM waits WHERE at >= ? AND at < ? AND +answered = ? AND "+scope.sql(), s.Since.UnixMilli(), s.Until.UnixMilli(), answered)
 	if len(millis) == 0 {
 		return Waits{}, err
 	}

@@ -57,6 +57,7 @@ func TestStatsReconcileAndOutliveTheIndex(t *testing.T) {
 		Events:      index.Events{Received: 7, Opened: 3, Revised: 1, Duplicate: 1, Withdrawn: 1, Refused: 1},
 		Reasons:     map[string]int{"quota": 1, index.ErasedReason: 1, card.CodePermissionDenied: 1},
 		TimeToClaim: waited(state.Claimed), TimeToAnswer: waited(state.Resolved),
+		People: []index.PersonStats{{Name: "ann", Claims: 2, Answers: 1}}, Outcomes: index.Outcomes{OldestUnreported: []index.Consumption{}},
 		Agents: []index.AgentStats{
 			{Agent: "sloppy", Events: index.Events{Received: 5, Opened: 2, Revised: 1, Withdrawn: 1, Refused: 1}, Warnings: 2, FaultsPerCard: 0.75},
 			{Agent: "anonymous", Events: index.Events{Received: 2, Opened: 1, Duplicate: 1}},

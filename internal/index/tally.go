@@ -1,14 +1,14 @@
 package index
 
 import (
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
-// The rows of both tables lie in the order of time, so that writing them only
+// The rows of these tables lie in the order of time, so that writing them only
 // appends, and a period is read in one sweep.
 const tallySchema = `
 -- A row for each event. Code, repairs and warnings come from its text, and go with it.
@@ -20,6 +20,7 @@ CREATE TABLE arrivals (
 	code     TEXT NOT NULL,
 	repairs  INTEGER NOT NULL,
 	warnings INTEGER NOT NULL,
+	readers  TEXT NOT NULL,
 	PRIMARY KEY (at, seq)
 ) WITHOUT ROWID;
 
@@ -29,65 +30,62 @@ CREATE TABLE waits (
 	revision INTEGER NOT NULL,
 	answered INTEGER NOT NULL,
 	millis   INTEGER NOT NULL,
+	readers  TEXT NOT NULL,
 	PRIMARY KEY (at, revision, answered),
 	UNIQUE (revision, answered)
 ) WITHOUT ROWID;
+
+-- A row for each claim of a card, and for each answer or approval.
+CREATE TABLE acts (at INTEGER NOT NULL, seq INTEGER NOT NULL, actor TEXT NOT NULL, answer INTEGER NOT NULL, readers TEXT NOT NULL, PRIMARY KEY (at, seq)) WITHOUT ROWID;
+
+-- A row for each approval that was consumed or reported. Result is empty until it is reported.
+CREATE TABLE outcomes (
+	at       INTEGER NOT NULL,
+	id       TEXT NOT NULL,
+	revision INTEGER NOT NULL,
+	agent    TEXT NOT NULL,
+	result   TEXT NOT NULL,
+	readers  TEXT NOT NULL,
+	PRIMARY KEY (at, id, revision),
+	UNIQUE (id, revision)
+) WITHOUT ROWID;
 `
 
-// tally is a batch's share of the statistics.
-type tally struct {
-	arrivals []arrival
-	waits    []wait
-	erased   []*state.Record
+// tally is a batch's share of the statistics: the statements that add it, in order.
+type tally []statement
+
+type statement struct {
+	query string
+	args  []any
 }
 
-type arrival struct {
-	at                time.Time
-	seq               uint64
-	outcome           card.Outcome
-	agent, code       string
-	repairs, warnings int
-}
+func (t *tally) exec(query string, args ...any) { *t = append(*t, statement{query, args}) }
 
-type wait struct {
-	from, at time.Time
-	// revision is the sequence of the revision's record.
-	revision uint64
-	answered bool
-}
-
-// add notes a record, given its case before it.
-func (t *tally) add(r *state.Record, before *state.Case) {
+// add notes a record, given its case before and after it.
+func (t *tally) add(r *state.Record, before, after *state.Case) {
+	at, who, b := r.Time.UnixMilli(), readers(after.Readers), r.Data()
+	if r.Type == state.Consumed || r.Type == state.Reported {
+		t.exec("INSERT INTO outcomes VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET result = max(result, excluded.result)",
+			at, r.Subject, r.Revision, r.Agent, string(r.Result), who)
+	}
 	switch outcome := r.Outcome(); {
 	case outcome != "":
-		a := arrival{at: r.Time, seq: r.Seq, outcome: outcome, agent: r.Agent}
-		if b := r.Body; b != nil && b.Card != nil && outcome != card.OutcomeDuplicate {
-			a.code, a.repairs, a.warnings = strings.Clone(b.Card.Reason.Code), len(b.Repairs), len(b.Warnings)
+		code, repairs, warnings := "", 0, 0
+		if b.Card != nil && outcome != card.OutcomeDuplicate {
+			code, repairs, warnings = strings.Clone(b.Card.Reason.Code), len(b.Repairs), len(b.Warnings)
 		}
-		t.arrivals = append(t.arrivals, a)
-	case (r.Type == state.Claimed || r.Type == state.Resolved) && before.Kind == state.KindCard:
-		t.waits = append(t.waits, wait{before.RevisedAt, r.Time, before.BodySeq, r.Type == state.Resolved})
-	case r.Type == state.Erased && r.Body != nil:
-		for _, kept := range r.Body.Heads {
+		t.exec("INSERT OR IGNORE INTO arrivals VALUES (?, ?, ?, ?, ?, ?, ?, ?)", at, r.Seq, string(outcome), r.Agent, code, repairs, warnings, who)
+	case before.Kind == state.KindCard && slices.Contains([]state.Type{state.Claimed, state.Approved, state.Resolved}, r.Type):
+		t.exec("INSERT OR IGNORE INTO acts VALUES (?, ?, ?, ?, ?)", at, r.Seq, r.Actor.String(), r.Type != state.Claimed, who)
+		waited := max(r.Time.Sub(before.RevisedAt), 0) // The clocks of two replicas may differ.
+		if r.Type != state.Approved {
+			t.exec("INSERT OR IGNORE INTO waits VALUES (?, ?, ?, ?, ?)", at, before.BodySeq, r.Type == state.Resolved, waited.Milliseconds(), who)
+		}
+	case r.Type == state.Erased:
+		for _, kept := range b.Heads {
 			if original, err := kept.Record(); err == nil && original.Subject == r.Subject {
-				t.erased = append(t.erased, original)
+				t.exec("UPDATE arrivals SET code = '', repairs = 0, warnings = 0 WHERE at = ? AND seq = ?", original.Time.UnixMilli(), original.Seq)
 			}
 		}
-	}
-}
-
-func (t *tally) absorb(later *tally) {
-	t.arrivals, t.waits, t.erased = append(t.arrivals, later.arrivals...), append(t.waits, later.waits...), append(t.erased, later.erased...)
-}
-
-func (w *writer) putTally(t *tally) {
-	for _, a := range t.arrivals {
-		w.exec("INSERT OR IGNORE INTO arrivals VALUES (?, ?, ?, ?, ?, ?, ?)", a.at.UnixMilli(), a.seq, string(a.outcome), a.agent, a.code, a.repairs, a.warnings)
-	}
-	for _, wait := range t.waits { // The clocks of two replicas may differ.
-		w.exec("INSERT OR IGNORE INTO waits VALUES (?, ?, ?, ?)", wait.at.UnixMilli(), wait.revision, wait.answered, max(wait.at.Sub(wait.from), 0).Milliseconds())
-	}
-	for _, r := range t.erased {
-		w.exec("UPDATE arrivals SET code = '', repairs = 0, warnings = 0 WHERE at = ? AND seq = ?", r.Time.UnixMilli(), r.Seq)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // tallied returns an index of so many cards, a minute apart from start. The nth
@@ -23,8 +24,10 @@ func tallied(t testing.TB, start time.Time, cards int) *Index {
 	t.Cleanup(func() { _ = x.Close() })
 	for n := 1; n <= cards; n++ {
 		at, tally := start.Add(time.Duration(n-1)*time.Minute), &x.next.tally
-		tally.arrivals = append(tally.arrivals, arrival{at: at, seq: uint64(n), outcome: card.OutcomeOpened, agent: fmt.Sprint("agent", n%20), code: fmt.Sprint("code", n%7)})
-		tally.waits = append(tally.waits, wait{from: at.Add(-time.Duration(n) * time.Second), at: at, revision: uint64(n)})
+		opened := state.Head{Type: state.Opened, ContentKey: "key", Time: at, Agent: fmt.Sprint("agent", n%20)}
+		waiting := &state.Case{Kind: state.KindCard, BodySeq: uint64(n), RevisedAt: at.Add(-time.Duration(n) * time.Second)}
+		tally.add(&state.Record{Head: opened, Seq: uint64(n), Body: &state.Body{Card: &card.Card{Reason: card.Reason{Code: fmt.Sprint("code", n%7)}}}}, waiting, waiting)
+		tally.add(&state.Record{Head: state.Head{Type: state.Claimed, Time: at}, Seq: uint64(n)}, waiting, waiting)
 	}
 	x.next.seq = uint64(cards)
 	if err := x.Flush(t.Context()); err != nil {
@@ -36,7 +39,7 @@ func tallied(t testing.TB, start time.Time, cards int) *Index {
 func TestStatsKeepToTheirPeriod(t *testing.T) {
 	noon := time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 	x := tallied(t, noon, 150)
-	s, err := x.Stats(t.Context(), noon.Add(50*time.Minute), noon.Add(4*time.Hour), time.Hour)
+	s, err := x.Stats(t.Context(), Everything, noon.Add(50*time.Minute), noon.Add(4*time.Hour), time.Hour)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,12 +51,12 @@ func TestStatsKeepToTheirPeriod(t *testing.T) {
 		t.Errorf("got %v opened from %v, and the waits %+v and %+v", opened, s.Buckets[0].Start, s.TimeToClaim, s.TimeToAnswer)
 	}
 	for until, want := range map[time.Time]int{noon.Add(10 * time.Minute): 10, noon: 0, noon.AddDate(200, 0, 0): 150} {
-		if s, err := x.Stats(t.Context(), time.Time{}, until, 0); err != nil || s.Events.Received != want {
+		if s, err := x.Stats(t.Context(), Everything, time.Time{}, until, 0); err != nil || s.Events.Received != want {
 			t.Errorf("until %v: got %+v, %v", until, s, err)
 		}
 	}
 	for _, bucket := range []time.Duration{-time.Hour, time.Millisecond, time.Second} {
-		if _, err := x.Stats(t.Context(), noon, noon.Add(time.Hour), bucket); !errors.Is(err, ErrPeriod) {
+		if _, err := x.Stats(t.Context(), Everything, noon, noon.Add(time.Hour), bucket); !errors.Is(err, ErrPeriod) {
 			t.Errorf("buckets of %v: got %v", bucket, err)
 		}
 	}
@@ -67,7 +70,7 @@ func BenchmarkStats(b *testing.B) {
 	for name, since := range map[string]time.Time{"all": {}, "week": now.AddDate(0, 0, -7)} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				if _, err := x.Stats(b.Context(), since, now, 0); err != nil {
+				if _, err := x.Stats(b.Context(), Everything, since, now, 0); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -14,18 +14,18 @@ const maxPassed = 10_000
 
 const (
 	selectWaiting = `SELECT first, EXISTS (SELECT 1 FROM members WHERE storm IN (SELECT value FROM json_each(?1)) AND members.first = cases.first)
-		FROM cases INDEXED BY cases_state WHERE kind = 'card' AND first > ?2 AND state = `
+		FROM cases INDEXED BY cases_state WHERE kind = 'card' AND first > ?2 AND %[1]s AND state = `
 	selectOutside = selectWaiting + "'open' UNION ALL " + selectWaiting + "'claimed' ORDER BY first"
 )
 
 // Outside returns a page of the waiting cards that are in none of some storms,
 // oldest first, and the after of the next page, or zero on the last. Its work is
 // bounded, so in a huge storm a page may be short or empty and not be the last.
-func (x *Index) Outside(ctx context.Context, storms []string, after uint64, limit int) (page []*state.Case, next uint64, err error) {
+func (x *Index) Outside(ctx context.Context, scope Scope, storms []string, after uint64, limit int) (page []*state.Case, next uint64, err error) {
 	if err := x.Flush(ctx); err != nil {
 		return nil, 0, err
 	}
-	firsts, next, err := x.outside(ctx, storms, after, limit)
+	firsts, next, err := x.outside(ctx, scope, storms, after, limit)
 	if err != nil {
 		return nil, 0, fmt.Errorf("read the index: %w", err)
 	}
@@ -36,12 +36,12 @@ func (x *Index) Outside(ctx context.Context, storms []string, after uint64, limi
 	return page, next, err
 }
 
-func (x *Index) outside(ctx context.Context, storms []string, after uint64, limit int) (firsts []uint64, next uint64, err error) {
+func (x *Index) outside(ctx context.Context, scope Scope, storms []string, after uint64, limit int) (firsts []uint64, next uint64, err error) {
 	list, err := json.Marshal(storms)
 	if err != nil {
 		return nil, 0, err
 	}
-	rows, err := x.db.QueryContext(ctx, selectOutside, string(list), after)
+	rows, err := x.db.QueryContext(ctx, fmt.Sprintf(selectOutside, scope.sql()), string(list), after)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -65,13 +65,13 @@ func (x *Index) outside(ctx context.Context, storms []string, after uint64, limi
 
 // CountUndelivered returns how many cases of any kind [Query.Undelivered] keeps,
 // counting no further than limit.
-func (x *Index) CountUndelivered(ctx context.Context, limit int) (n int, err error) {
+func (x *Index) CountUndelivered(ctx context.Context, scope Scope, limit int) (n int, err error) {
 	if err := x.Flush(ctx); err != nil {
 		return 0, err
 	}
 	err = x.db.QueryRowContext(ctx, `SELECT count(*) FROM (SELECT DISTINCT first FROM (
-		SELECT first FROM cases INDEXED BY cases_owed WHERE owed AND undelivered = 1 UNION ALL
-		SELECT members.first FROM cases INDEXED BY cases_owed CROSS JOIN members ON storm = id WHERE owed AND undelivered = 1
+		SELECT first FROM cases INDEXED BY cases_owed WHERE owed AND undelivered = 1 AND `+scope.sql()+` UNION ALL
+		SELECT members.first FROM cases INDEXED BY cases_owed CROSS JOIN members ON storm = id WHERE owed AND undelivered = 1 AND `+scope.sql()+`
 	) LIMIT ?)`, limit).Scan(&n)
 	return n, err
 }

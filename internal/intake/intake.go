@@ -9,23 +9,30 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/access"
+	"github.com/handoff-pipeline/handoff/internal/approval"
 	"github.com/handoff-pipeline/handoff/internal/index"
 	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/keys"
 	"github.com/handoff-pipeline/handoff/pipeline"
 )
 
 // Log is the [pipeline.Log] of the service.
 type Log struct {
-	Journal *journal.Log
-	Index   *index.Index
-	Logger  zerolog.Logger
+	Journal   *journal.Log
+	Index     *index.Index
+	Logger    zerolog.Logger
+	Secret    keys.Secret
+	Approvals approval.Rules
+	// Report stores an event that reports on an answer.
+	Report func(context.Context, access.Principal, *pipeline.Item) error
 	// Count is told of each outcome that this replica records.
 	Count func(card.Outcome)
 }
 
 // Append implements [pipeline.Log].
 func (l *Log) Append(ctx context.Context, it *pipeline.Item) error {
-	switch err := l.Journal.Append(ctx, record(it)); {
+	switch err := l.store(ctx, it); {
 	case errors.Is(err, journal.ErrConflict):
 		return pipeline.ErrConflict
 	case errors.Is(err, journal.ErrTooLarge):
@@ -40,6 +47,15 @@ func (l *Log) Append(ctx context.Context, it *pipeline.Item) error {
 	}
 	line.Str("id", it.ID).Str("agent", it.Agent).Int("revision", it.Revision).Msg("event " + string(it.Outcome))
 	return nil
+}
+
+func (l *Log) store(ctx context.Context, it *pipeline.Item) error {
+	if it.Report == nil {
+		return l.Journal.Append(ctx, l.record(it))
+	}
+	agent := access.NATSAgent(it.Agent)
+	agent.Via = via(it)
+	return l.Report(ctx, agent, it)
 }
 
 // Recall implements [pipeline.Log].

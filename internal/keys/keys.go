@@ -3,7 +3,10 @@ package keys
 
 import (
 	"bytes"
+	"crypto/aes"
+	"crypto/cipher"
 	"crypto/hkdf"
+	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
@@ -21,6 +24,7 @@ const (
 	Links       Purpose = "links/1"
 	Sessions    Purpose = "sessions/1"
 	Checkpoints Purpose = "checkpoints/1"
+	Answers     Purpose = "answers/1"
 	fingerprint Purpose = "fingerprint/1"
 )
 
@@ -54,3 +58,30 @@ func (s Secret) Key(p Purpose) []byte {
 func (s Secret) Fingerprint() string { return hex.EncodeToString(s.Key(fingerprint)[:8]) }
 
 func (s Secret) String() string { return "secret " + s.Fingerprint() }
+
+// Digest returns a keyed hash of some texts, by which they can be compared but not
+// guessed. The first text says what the others are.
+func (s Secret) Digest(texts ...string) string {
+	mac := hmac.New(sha256.New, s.Key(Identity))
+	for _, text := range texts {
+		fmt.Fprintf(mac, "%d:%s", len(text), text)
+	}
+	return hex.EncodeToString(mac.Sum(nil)[:16])
+}
+
+// Seal encrypts what a person typed, so that only [Secret.Open] with the same
+// label can read it.
+func (s Secret) Seal(plain []byte, label string) []byte {
+	return s.cipher().Seal(nil, nil, plain, []byte(label))
+}
+
+// Open is the reverse of [Secret.Seal].
+func (s Secret) Open(sealed []byte, label string) ([]byte, error) {
+	return s.cipher().Open(nil, nil, sealed, []byte(label))
+}
+
+func (s Secret) cipher() cipher.AEAD {
+	block, _ := aes.NewCipher(s.Key(Answers)) // Both fail only on a key of another size.
+	aead, _ := cipher.NewGCMWithRandomNonce(block)
+	return aead
+}

@@ -2,51 +2,55 @@ package service
 
 import (
 	"context"
+	"errors"
 	"strings"
+	"time"
 
-	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/access"
 	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
+const maxKey = 200
+
+var rightFor = map[state.Verb]access.Right{
+	state.Claim: access.Answer, state.Release: access.Answer, state.Resolve: access.Answer, state.Redrive: access.Answer,
+	state.Withdraw: access.Withdraw, state.Consume: access.Send, state.Report: access.Send,
+}
+
 // Act carries out an act on the card or storm with a whole id, as the principal,
-// and returns it as it then is. Repeating a claim, a release or a withdrawal is harmless.
+// and returns it as it then is. Repeating any act but an answer is harmless.
 func (s *Service) Act(ctx context.Context, p access.Principal, id string, a state.Act) (*state.Case, error) {
-	right := access.Answer
-	if a.Verb == state.Withdraw {
-		right = access.Withdraw
+	p = s.settings().Directory.Identify(p)
+	c, err := s.update(ctx, id, func(c *state.Case) (*state.Record, error) { return s.decide(ctx, p, c, a) })
+	if refusal, refused := errors.AsType[*state.Error](err); refused {
+		s.logger.Info().Str("id", id).Str("act", string(a.Verb)).Stringer("by", p.Actor).Str("via", p.Via).Str("rule", refusal.Rule).Msg("refused an act")
 	}
-	a.Actor, a.Via = p.Actor, p.Via
-	a.Note = strings.TrimSpace(strings.ToValidUTF8(a.Note, "\uFFFD"))
-	c, err := s.update(ctx, id, func(c *state.Case) (*state.Record, error) {
-		if err := s.Authorize(p, right, c); err != nil {
-			return nil, err
-		}
-		r, err := c.Decide(a)
-		if r == nil || r.Body.Note == "" {
-			return r, err
-		}
-		return r, s.maskNote(r)
-	})
 	if err != nil || c.Storm == nil {
 		return c, err
 	}
 	return s.startApplying(ctx, c)
 }
 
-// maskNote masks the note of an answer. A "continue" is refused instead, since
-// the agent would act on a note that lacks something.
-func (s *Service) maskNote(r *state.Record) error {
-	masked, findings := s.settings().Redactor.Text(r.Body.Note)
-	if masked == r.Body.Note || r.Decision != card.DecisionContinue {
-		r.Body.Note = masked
-		return nil
+// decide returns the record of an act, if the principal may carry it out on the case.
+func (s *Service) decide(ctx context.Context, p access.Principal, c *state.Case, a state.Act) (*state.Record, error) {
+	if err := s.Authorize(p, rightFor[a.Verb], c); err != nil {
+		return nil, err
 	}
-	kind := "secret"
-	if len(findings) > 0 {
-		kind = findings[0].Kind
+	a.Actor, a.Aliases, a.Via, a.Workspace, a.Now = p.Actor, p.Aliases(), p.Via, p.Click.Workspace, time.Now()
+	a.Note = tidy(a.Note)
+	a.Summary, _ = s.settings().Redactor.Text(tidy(a.Summary))
+	if a.Verb == state.Consume {
+		if strings.TrimSpace(a.Key) == "" || len(a.Key) > maxKey {
+			return nil, state.Errorf(state.Invalid, "key_required", "give a key of up to %d bytes that only this worker's attempt has, such as a UUID",
+				"укажите ключ не длиннее %d байт, который есть только у этой попытки, например UUID", maxKey).At("key")
+		}
+		a.Key = s.secret.Digest("consume", c.ID, a.Key)
 	}
-	return state.Errorf(state.Invalid, "note_sensitive",
-		"the note holds a value that would be masked (%s), so the agent would not get it; say where the value can be found instead",
-		"в комментарии есть значение, которое будет скрыто (%s), и агент его не получит; напишите, где его найти", kind).At("note")
+	r, err := c.Decide(a)
+	if r == nil || r.Type != state.Resolved || c.Storm != nil {
+		return r, err
+	}
+	return r, s.completeAnswer(ctx, p, c, r)
 }
+
+func tidy(text string) string { return strings.TrimSpace(strings.ToValidUTF8(text, "\uFFFD")) }

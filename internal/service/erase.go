@@ -23,7 +23,7 @@ type Erasure struct {
 // this replica's index. A second call finishes whatever the first did not, as a
 // timer would.
 func (s *Service) Erase(ctx context.Context, p access.Principal, id, reason string) (Erasure, error) {
-	if err := s.checkRight(p, access.Erase); err != nil {
+	if _, err := s.admit(p, access.Erase); err != nil {
 		return Erasure{}, err
 	}
 	switch reason = strings.TrimSpace(reason); {

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -33,7 +34,8 @@ func wellFormed(id string) bool {
 // Find returns the card, refusal or storm with an id, or with the only id that
 // begins so, as the log has it now.
 func (s *Service) Find(ctx context.Context, p access.Principal, id string) (*state.Case, error) {
-	if err := s.checkRight(p, access.Read); err != nil {
+	p, err := s.admit(p, access.Read)
+	if err != nil {
 		return nil, err
 	}
 	if id = strings.ToLower(id); !wellFormed(id) {
@@ -63,7 +65,8 @@ func (s *Service) Find(ctx context.Context, p access.Principal, id string) (*sta
 // WithPrefix returns the cases of any kind whose id begins with prefix. Of the
 // query, it obeys the agent and the limit.
 func (s *Service) WithPrefix(ctx context.Context, p access.Principal, prefix string, q Query) ([]*state.Case, error) {
-	if err := s.checkRight(p, access.Read); err != nil {
+	p, err := s.admit(p, access.Read)
+	if err != nil {
 		return nil, err
 	}
 	prefix = strings.ToLower(prefix)
@@ -73,13 +76,14 @@ func (s *Service) WithPrefix(ctx context.Context, p access.Principal, prefix str
 	if err := s.index.Sync(ctx); err != nil {
 		return nil, err
 	}
-	found, err := s.index.WithPrefix(ctx, prefix, q.Agent, q.Limit)
+	found, err := s.index.WithPrefix(ctx, prefix, q)
 	return keepVisible(p, found), err
 }
 
 // List returns a page of the cases that a principal may read.
 func (s *Service) List(ctx context.Context, p access.Principal, q Query) ([]*state.Case, error) {
-	if err := s.checkRight(p, access.Read); err != nil || !confine(p, &q) {
+	p, err := s.admit(p, access.Read)
+	if err != nil || !confine(p, &q) {
 		return nil, err
 	}
 	if err := s.index.Sync(ctx); err != nil {
@@ -91,6 +95,7 @@ func (s *Service) List(ctx context.Context, p access.Principal, q Query) ([]*sta
 
 // confine narrows a query to a principal's reach, and reports whether anything can match.
 func confine(p access.Principal, q *Query) bool {
+	q.Scope = scope(p)
 	if p.Role != access.Agent {
 		return true
 	}
@@ -106,23 +111,23 @@ func keepVisible(p access.Principal, cases []*state.Case) []*state.Case {
 // Outside returns a page of the waiting cards that are in none of some storms, as
 // [index.Index.Outside] does.
 func (s *Service) Outside(ctx context.Context, p access.Principal, storms []string, after uint64, limit int) (page []*state.Case, next uint64, err error) {
-	if err := s.checkRight(p, access.Oversee); err != nil {
+	if _, err := s.admit(p, access.Oversee); err != nil {
 		return nil, 0, err
 	}
-	return s.index.Outside(ctx, storms, after, limit)
+	return s.index.Outside(ctx, scope(p), storms, after, limit)
 }
 
 // Count returns how many cases are undelivered, or else of a query's first kind
 // and its states. It counts no further than the query's limit for each state.
 func (s *Service) Count(ctx context.Context, p access.Principal, q Query) (total int, err error) {
-	if err := s.checkRight(p, access.Oversee); err != nil {
+	if _, err := s.admit(p, access.Oversee); err != nil {
 		return 0, err
 	}
 	if q.Undelivered {
-		return s.index.CountUndelivered(ctx, q.Limit)
+		return s.index.CountUndelivered(ctx, scope(p), q.Limit)
 	}
 	for _, st := range q.States {
-		n, err := s.index.Count(ctx, q.Kinds[0], st, q.Limit)
+		n, err := s.index.Count(ctx, scope(p), q.Kinds[0], st, q.Limit)
 		if err != nil {
 			return 0, err
 		}
@@ -133,11 +138,34 @@ func (s *Service) Count(ctx context.Context, p access.Principal, q Query) (total
 
 // Stats sums up a period, as [index.Index.Stats] does.
 func (s *Service) Stats(ctx context.Context, p access.Principal, since, until time.Time, bucket time.Duration) (*Stats, error) {
-	if err := s.checkRight(p, access.Oversee); err != nil {
+	if _, err := s.admit(p, access.Oversee); err != nil {
 		return nil, err
 	}
 	if err := s.index.Sync(ctx); err != nil {
 		return nil, err
 	}
-	return s.index.Stats(ctx, since, until, bucket)
+	stats, err := s.index.Stats(ctx, scope(p), since, until, bucket)
+	if err == nil {
+		stats.People = s.mergeIdentities(stats.People)
+	}
+	return stats, err
+}
+
+// mergeIdentities counts what was done under a person's Slack id or address as theirs.
+func (s *Service) mergeIdentities(actors []index.PersonStats) []index.PersonStats {
+	directory, merged := s.settings().Directory, []index.PersonStats{}
+	for _, counts := range actors {
+		actor := state.ParseActor(counts.Name)
+		if person := directory.Person(actor); person != nil {
+			actor = state.Actor{Name: person.Name}
+		}
+		i := slices.IndexFunc(merged, func(other index.PersonStats) bool { return actor.Is(state.ParseActor(other.Name)) })
+		if i < 0 {
+			i, merged = len(merged), append(merged, index.PersonStats{Name: actor.String()})
+		}
+		merged[i].Claims += counts.Claims
+		merged[i].Answers += counts.Answers
+	}
+	slices.SortStableFunc(merged, func(a, b index.PersonStats) int { return cmp.Compare(b.Answers, a.Answers) })
+	return merged
 }

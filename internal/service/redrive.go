@@ -16,7 +16,8 @@ import (
 // are undelivered. Given destinations, it also sends them there. It returns the
 // ids of those for which there was something to do.
 func (s *Service) Redrive(ctx context.Context, p access.Principal, ids, to []string) ([]string, error) {
-	if err := s.checkRight(p, access.Answer); err != nil {
+	p, err := s.admit(p, access.Answer)
+	if err != nil {
 		return nil, err
 	}
 	known := slices.Sorted(maps.Keys(s.settings().Audiences))
@@ -44,6 +45,14 @@ func (s *Service) Redrive(ctx context.Context, p access.Principal, ids, to []str
 	return redriven, nil
 }
 
+// checkRedrive also lets an admin retry the cards of teams that they are not in.
+func (s *Service) checkRedrive(p access.Principal, c *state.Case) error {
+	if p.Role == access.Admin {
+		return nil
+	}
+	return s.Authorize(p, access.Answer, c)
+}
+
 // undelivered returns the cases with some ids, and the undelivered storms that
 // they are in. With no ids, it returns every undelivered case that p may answer.
 func (s *Service) undelivered(ctx context.Context, p access.Principal, ids []string) ([]*state.Case, error) {
@@ -55,7 +64,7 @@ func (s *Service) undelivered(ctx context.Context, p access.Principal, ids []str
 	for _, id := range ids {
 		c, err := s.Find(ctx, p, id)
 		if err == nil {
-			err = s.Authorize(p, access.Answer, c)
+			err = s.checkRedrive(p, c)
 		}
 		if err != nil {
 			return nil, err
@@ -66,7 +75,7 @@ func (s *Service) undelivered(ctx context.Context, p access.Principal, ids []str
 		}
 	}
 	for _, c := range s.index.Pending() {
-		wanted := storms[c.ID] || len(ids) == 0 && s.Authorize(p, access.Answer, c) == nil
+		wanted := storms[c.ID] || len(ids) == 0 && s.checkRedrive(p, c) == nil
 		if wanted && len(c.Undelivered()) > 0 {
 			cases = append(cases, c)
 		}

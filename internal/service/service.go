@@ -13,6 +13,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/handoff-pipeline/handoff/internal/access"
+	"github.com/handoff-pipeline/handoff/internal/approval"
 	"github.com/handoff-pipeline/handoff/internal/index"
 	"github.com/handoff-pipeline/handoff/internal/journal"
 	"github.com/handoff-pipeline/handoff/internal/keys"
@@ -33,8 +34,10 @@ type Service struct {
 // Settings are the part of the configuration that the service obeys.
 type Settings struct {
 	Pipeline *pipeline.Pipeline
-	// Redactor masks what people type.
-	Redactor *redact.Redactor
+	// Redactor masks what people type. SecretRedactor does too, but leaves personal data.
+	Redactor, SecretRedactor *redact.Redactor
+	Directory                access.Directory
+	Approvals                approval.Rules
 	// Audiences has an entry for each destination, by its name.
 	Audiences map[string]Audience
 }

@@ -1,12 +1,14 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/access"
+	"github.com/handoff-pipeline/handoff/internal/index"
 	"github.com/handoff-pipeline/handoff/internal/journal"
 	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/notify"
@@ -14,13 +16,19 @@ import (
 
 // Handoff returns a card or a refusal whole, with what other cases say of it now.
 func (s *Service) Handoff(ctx context.Context, p access.Principal, c *state.Case) (*card.Handoff, error) {
+	return s.HandoffAt(ctx, p, c, 0)
+}
+
+// HandoffAt is like [Service.Handoff], but gives the answer to one revision, with
+// what came of it, and no others. Revision zero gives them all.
+func (s *Service) HandoffAt(ctx context.Context, p access.Principal, c *state.Case, revision int) (*card.Handoff, error) {
 	if err := s.Authorize(p, access.Read, c); err != nil {
 		return nil, err
 	}
+	p = s.settings().Directory.Identify(p)
 	h := &card.Handoff{
-		ID: c.ID, State: c.State, Revision: c.Revision, Agent: c.Agent, OpenedAt: c.OpenedAt, UpdatedAt: c.UpdatedAt,
-		Owner: c.Owner.String(), Answer: c.Answer, Earlier: c.Earlier,
-		Destinations: c.Destinations(), Undelivered: c.Undelivered(), Storms: c.Storms(),
+		ID: c.ID, State: c.State, Revision: c.Revision, Agent: c.Agent, Team: c.Team, OpenedAt: c.OpenedAt, UpdatedAt: c.UpdatedAt,
+		Owner: c.Owner.String(), ApprovalsNeeded: c.Needed, Destinations: c.Destinations(), Undelivered: c.Undelivered(), Storms: c.Storms(),
 	}
 	for _, id := range h.Storms {
 		storm, err := s.index.Case(ctx, id)
@@ -28,6 +36,9 @@ func (s *Service) Handoff(ctx context.Context, p access.Principal, c *state.Case
 			return nil, err
 		}
 		h.Undelivered = append(h.Undelivered, storm.Undelivered()...)
+	}
+	if err := s.addAnswers(ctx, p, c, revision, h); err != nil {
+		return nil, err
 	}
 	b, err := s.revision(ctx, c)
 	if b == nil {
@@ -37,9 +48,92 @@ func (s *Service) Handoff(ctx context.Context, p access.Principal, c *state.Case
 	h.Card, h.Snapshot, h.Warnings, h.Repairs, h.Masked = b.Card, b.Snapshot, b.Warnings, b.Repairs, b.Masked
 	h.Errors, h.Excerpt = b.Errors, b.Excerpt
 	if p.Role != access.Agent { // An agent learns nothing of other agents' cards.
-		h.Overlaps, err = s.index.Overlaps(ctx, c, b)
+		if h.Overlaps, err = s.index.Overlaps(ctx, c, b, func(other *state.Case) bool { return mayShow(p, c, other.Readers) }); err != nil {
+			return nil, err
+		}
+	}
+	if c.Waiting() {
+		err = s.addPending(ctx, p, c, h)
 	}
 	return h, err
+}
+
+func (s *Service) addAnswers(ctx context.Context, p access.Principal, c *state.Case, revision int, h *card.Handoff) (err error) {
+	if a := c.AnswerTo(cmp.Or(revision, c.Revision)); a != nil && mayShow(p, c, a.Readers) {
+		h.ConsumedAt, h.Report, h.ReportOverdue = a.ConsumedAt, a.Report, a.ReportOverdue
+		if h.Answer, err = s.answer(ctx, p, c, a); err != nil {
+			return err
+		}
+	}
+	for _, a := range c.Earlier {
+		if revision != 0 || !mayShow(p, c, a.Readers) {
+			continue
+		}
+		answer, err := s.answer(ctx, p, c, &a)
+		if err != nil {
+			return err
+		}
+		h.Earlier = append(h.Earlier, *answer)
+		if a.Report != nil {
+			h.EarlierReports = append(h.EarlierReports, *a.Report)
+		}
+	}
+	return nil
+}
+
+// answer returns an answer as it was typed for the card's agent, and masked for anyone else.
+func (s *Service) answer(ctx context.Context, p access.Principal, c *state.Case, a *state.Answer) (*card.Answer, error) {
+	answer := a.Answer
+	if !a.Sealed || !isAgentOf(p, c) {
+		return &answer, nil
+	}
+	typed, err := s.unseal(ctx, c.ID, a.Seq)
+	answer.Note, answer.Values = typed.Note, typed.Values
+	return &answer, err
+}
+
+// addPending adds what helps a person to answer a waiting card.
+func (s *Service) addPending(ctx context.Context, p access.Principal, c *state.Case, h *card.Handoff) error {
+	h.Awaited = c.Awaited
+	for _, a := range c.Approvals {
+		h.Approvals = append(h.Approvals, a.Approval)
+	}
+	if c.PreviousSeq != 0 {
+		previous, err := s.body(ctx, c.PreviousSeq)
+		if err != nil {
+			return err
+		}
+		h.Previous = cmp.Or(previous, &state.Body{}).Card
+	}
+	group, err := s.index.Group(ctx, c)
+	for _, other := range group {
+		if !other.Erased && mayShow(p, c, other.Readers) {
+			h.Group = append(h.Group, card.GroupMember{ID: other.ID, Title: other.Summary.AskTitle})
+		}
+	}
+	return err
+}
+
+// Notice returns a notice that shows a case as one recipient of a destination may see it.
+func (s *Service) Notice(ctx context.Context, p access.Principal, c *state.Case, destination, recipient string) (n notify.Notice, err error) {
+	if err := p.Check(access.Maintain); err != nil {
+		return n, err
+	}
+	n.Moved = movedFrom(c, destination)
+	n.ReadOnly = n.Moved
+	if containsFold(s.settings().Audiences[destination].Addresses, recipient) {
+		n.ReadOnly = s.Authorize(access.LinkHolder(access.Link{Case: c.ID, Destination: destination, Recipient: recipient}), access.Answer, c) != nil
+		n.Moved = n.Moved && n.ReadOnly
+	}
+	switch {
+	case c.Storm != nil:
+		n.Storm, err = s.Storm(ctx, p, c)
+	case n.Moved && c.Team != "":
+		n.Handoff = &card.Handoff{ID: c.ID, State: c.State, Revision: c.Revision, OpenedAt: c.OpenedAt, UpdatedAt: c.UpdatedAt}
+	default:
+		n.Handoff, err = s.Handoff(ctx, p, c)
+	}
+	return n, err
 }
 
 // revision returns the body of a case's latest revision, or nil if that has been erased.
@@ -84,7 +178,7 @@ func (s *Service) Storm(ctx context.Context, p access.Principal, c *state.Case) 
 
 // sample returns a storm's first member that has not been erased, or nil.
 func (s *Service) sample(ctx context.Context, p access.Principal, storm string) (*card.Handoff, error) {
-	for q := (Query{Kinds: []state.Kind{state.KindCard, state.KindRefusal}, Storm: storm, OldestFirst: true, Limit: 10}); ; {
+	for q := (Query{Scope: index.Everything, Kinds: []state.Kind{state.KindCard, state.KindRefusal}, Storm: storm, OldestFirst: true, Limit: 10}); ; {
 		members, err := s.index.List(ctx, q)
 		if len(members) == 0 {
 			return nil, err
@@ -96,11 +190,19 @@ func (s *Service) sample(ctx context.Context, p access.Principal, storm string) 
 	}
 }
 
-// History returns the records that were folded into a case.
+// History returns the records that were folded into a case, less those of revisions
+// that were for other teams.
 func (s *Service) History(ctx context.Context, p access.Principal, c *state.Case) ([]*state.Record, error) {
 	if err := s.Authorize(p, access.Read, c); err != nil {
 		return nil, err
 	}
 	history, err := s.log.History(ctx, c.ID)
-	return slices.DeleteFunc(history, func(r *state.Record) bool { return r.Seq > c.Seq }), err
+	p = s.settings().Directory.Identify(p)
+	hidden := map[int]bool{}
+	for _, r := range history {
+		if (r.Type == state.Opened || r.Type == state.Revised) && r.Revision != c.Revision {
+			hidden[r.Revision] = !mayRead(p, r.Readers())
+		}
+	}
+	return slices.DeleteFunc(history, func(r *state.Record) bool { return r.Seq > c.Seq || hidden[r.Revision] }), err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/access"
+	"github.com/handoff-pipeline/handoff/internal/index"
 	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
@@ -36,12 +37,22 @@ func (s *Service) Apply(ctx context.Context, p access.Principal, storm *state.Ca
 		pending := func(storm *state.Case) bool {
 			return slices.ContainsFunc(storm.Storm.Acts, func(a state.StormAct) bool { return a.Seq == act.Seq })
 		}
-		err := s.updateMembers(ctx, storm.ID, func(c *state.Case) (*state.Record, error) {
+		members := Query{Scope: index.Everything, Storm: storm.ID, States: []card.State{card.StateOpen, card.StateClaimed}}
+		err := s.updateAll(ctx, members, func(c *state.Case) (*state.Record, error) {
 			// Another replica may have finished this act, and carried out a later one.
 			if now, err := s.index.Case(ctx, storm.ID); err != nil || !pending(now) {
 				return nil, err
 			}
-			return c.Follow(storm.ID, act), nil
+			r := c.Follow(storm.ID, act)
+			if r == nil || r.Type != state.Resolved {
+				return r, nil
+			}
+			// A rule may have come into force since the card did.
+			b, err := s.revision(ctx, c)
+			if b == nil || len(s.settings().Approvals.Matching(c.Agent, b.Card, b.Snapshot, "")) > 0 {
+				return nil, err
+			}
+			return r, nil
 		})
 		if err != nil {
 			return err
@@ -59,9 +70,9 @@ func (s *Service) Apply(ctx context.Context, p access.Principal, storm *state.Ca
 	return nil
 }
 
-// updateMembers updates each of a storm's waiting cards.
-func (s *Service) updateMembers(ctx context.Context, storm string, decide Decide) error {
-	for q := (Query{Storm: storm, States: []card.State{card.StateOpen, card.StateClaimed}, OldestFirst: true, Limit: 1000}); ; {
+// updateAll updates each case that a query selects.
+func (s *Service) updateAll(ctx context.Context, q Query, decide Decide) error {
+	for q.OldestFirst, q.Limit = true, 1000; ; {
 		members, err := s.index.List(ctx, q)
 		if len(members) == 0 {
 			return err

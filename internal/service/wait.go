@@ -61,7 +61,7 @@ func (s *Service) waitUntil(ctx context.Context, p access.Principal, id string, 
 
 // Position returns the sequence of the log's last record, once lists and counts include it.
 func (s *Service) Position(ctx context.Context, p access.Principal) (uint64, error) {
-	if err := s.checkRight(p, access.Oversee); err != nil {
+	if _, err := s.admit(p, access.Oversee); err != nil {
 		return 0, err
 	}
 	err := s.index.Sync(ctx)
@@ -70,7 +70,7 @@ func (s *Service) Position(ctx context.Context, p access.Principal) (uint64, err
 
 // WaitForPosition returns once the log has a record after seen, or until is closed.
 func (s *Service) WaitForPosition(p access.Principal, seen uint64, until <-chan struct{}) error {
-	if err := s.checkRight(p, access.Oversee); err != nil {
+	if _, err := s.admit(p, access.Oversee); err != nil {
 		return err
 	}
 	changes, stop := s.index.Watch("")

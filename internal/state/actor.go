@@ -40,7 +40,11 @@ func (a Actor) IsZero() bool { return a == Actor{} }
 
 // Is reports whether two actors are the same.
 func (a Actor) Is(other Actor) bool {
-	return a.SlackID == other.SlackID && (a.SlackID != "" || a.Name == other.Name)
+	return a.SlackID == other.SlackID && (a.SlackID != "" || a.Name == other.Name || a.sameAddress(other))
+}
+
+func (a Actor) sameAddress(other Actor) bool {
+	return strings.Contains(a.Name, "@") && strings.EqualFold(a.Name, other.Name)
 }
 
 // MarshalText implements [encoding.TextMarshaler].

@@ -2,6 +2,7 @@ package state
 
 import (
 	"slices"
+	"time"
 	"unicode/utf8"
 
 	"github.com/handoff-pipeline/handoff/card"
@@ -28,13 +29,23 @@ const (
 	Withdraw Verb = "withdraw"
 	// Redrive retries delivery at once, and sends the case to more destinations.
 	Redrive Verb = "redrive"
+	// Consume takes an approval for one worker of the agent.
+	Consume Verb = "consume"
+	// Report tells what came of an approval.
+	Report Verb = "report"
 )
 
 // Act is something that a person or an agent does to a card or a storm.
 type Act struct {
-	Verb  Verb
-	Actor Actor
-	Via   string
+	Verb Verb
+	// The service fills in who acts, how and when. Aliases are the actor's other
+	// identities, under which they may have claimed a card.
+	Actor     Actor
+	Aliases   []Actor
+	Via       string
+	Workspace string
+	Now       time.Time
+
 	// Revision is the one that the actor saw. An answer must name it, and any
 	// other act may.
 	Revision int
@@ -44,6 +55,15 @@ type Act struct {
 	Takeover bool
 	Decision card.Decision
 	Note     string
+	// Values are what the person changed or filled in.
+	Values card.Values
+	// Shortened tells that the message which the person answered left some of the card out.
+	Shortened bool
+	// Key is a consume's.
+	Key string
+	// Result and Summary are a report's.
+	Result  card.Result
+	Summary string
 	// To names the destinations that a redrive adds.
 	To []string
 }
@@ -66,6 +86,7 @@ func ParseButton(name string) Act {
 
 var rules = map[Verb]func(Act, *Case) (*Record, error){
 	Claim: Act.claim, Release: Act.release, Resolve: Act.resolve, Withdraw: Act.withdraw, Redrive: Act.redrive,
+	Consume: Act.consume, Report: Act.report,
 }
 
 // Decide returns the record that an act adds to the case, or an [*Error] that says
@@ -79,7 +100,7 @@ func (c *Case) Decide(a Act) (*Record, error) {
 
 func (a Act) record(c *Case, t Type, body *Body) *Record {
 	r := c.NewRecord(t, body)
-	r.Actor, r.Via = a.Actor, a.Via
+	r.Actor, r.Via, r.Workspace = a.Actor, a.Via, a.Workspace
 	return r
 }
 
@@ -101,7 +122,11 @@ func (a Act) checkWaiting(c *Case) error {
 	return nil
 }
 
-func (a Act) heldByAnother(c *Case) bool { return !c.Owner.IsZero() && !a.Actor.Is(c.Owner) }
+func (a Act) holds(c *Case) bool {
+	return a.Actor.Is(c.Owner) || slices.ContainsFunc(a.Aliases, c.Owner.Is)
+}
+
+func (a Act) heldByAnother(c *Case) bool { return !c.Owner.IsZero() && !a.holds(c) }
 
 func errHeld(c *Case) error {
 	return Errorf(Conflict, "held", "%[1]s holds this %[2]s; take it over if they cannot go on",
@@ -112,7 +137,7 @@ func (a Act) claim(c *Case) (*Record, error) {
 	if err := a.checkWaiting(c); err != nil {
 		return nil, err
 	}
-	if a.Actor.Is(c.Owner) && (c.Storm == nil || c.Storm.Tally.Unclaimed == 0) {
+	if a.holds(c) && (c.Storm == nil || c.Storm.Tally.Unclaimed == 0) {
 		return nil, nil
 	}
 	return a.changeOwner(c, Claimed)
@@ -135,16 +160,14 @@ func (a Act) changeOwner(c *Case, t Type) (*Record, error) {
 	return nil, errHeld(c)
 }
 
-// CheckAnswer refuses an answer to a card that is wrong whatever the card's state.
-func (a Act) CheckAnswer() error {
+// checkAnswer refuses an answer that does not say what it decides, and on which revision.
+func (a Act) checkAnswer() error {
 	switch {
 	case !slices.Contains([]card.Decision{card.DecisionContinue, card.DecisionDone, card.DecisionReject}, a.Decision):
 		return Errorf(Invalid, "bad_decision", "the decision must be continue, done or reject", "решением может быть только continue, done или reject").At("decision")
 	case a.Revision < 1:
 		return Errorf(Invalid, "revision_required", "name the revision that you read; an answer holds for that one alone",
 			"укажите редакцию, которую вы прочитали: ответ действует только для неё").At("revision")
-	case utf8.RuneCountInString(a.Note) > MaxNote:
-		return Errorf(Invalid, "note_too_long", "a note may have %d characters at most", "в комментарии может быть не больше %d знаков", MaxNote).At("note")
 	}
 	return nil
 }
@@ -153,7 +176,7 @@ func (a Act) resolve(c *Case) (*Record, error) {
 	if c.Kind == KindStorm {
 		return a.continueStorm(c)
 	}
-	if err := a.CheckAnswer(); err != nil {
+	if err := a.checkAnswer(); err != nil {
 		return nil, err
 	}
 	if err := a.checkWaiting(c); err != nil {
@@ -162,16 +185,24 @@ func (a Act) resolve(c *Case) (*Record, error) {
 	switch approves := a.Decision == card.DecisionContinue; {
 	case a.heldByAnother(c):
 		return nil, errHeld(c)
+	case utf8.RuneCountInString(a.Note) > MaxNote:
+		return nil, Errorf(Invalid, "note_too_long", "a note may have %d characters at most", "в комментарии может быть не больше %d знаков", MaxNote).At("note")
+	case approves && c.overdue(a.Now):
+		return nil, Errorf(Conflict, "closed", "this card is already expired", "срок этой карточки уже истёк")
 	case approves && c.Erased:
-		return nil, Errorf(Conflict, "erased", "this card has been erased, so nobody can see what going on would mean; answer done or reject",
-			"карточка стёрта, и никто не увидит, что значит продолжить; ответьте «готово» или «отклонить»")
-	case approves && a.Note == "" && c.Summary.Code == card.CodeRequiredInputMissing:
+		return nil, ErrErased
+	case approves && a.Note == "" && !c.Summary.Form && c.Summary.Code == card.CodeRequiredInputMissing:
 		return nil, Errorf(Invalid, "note_required", "the agent lacks an input; give it in a note to let the agent continue",
 			"агенту не хватает данных; чтобы он продолжил, укажите их в комментарии").At("note")
 	}
-	r := a.record(c, Resolved, &Body{Note: a.Note})
-	r.Decision = a.Decision
+	r := a.record(c, Resolved, &Body{Note: a.Note, Values: a.Values})
+	r.Decision, r.Shortened = a.Decision, a.Shortened
 	return r, nil
+}
+
+// overdue reports whether the card is past its expiry, though its timer may not have fired yet.
+func (c *Case) overdue(now time.Time) bool {
+	return c.Timers.ExpireAfter > 0 && now.Sub(c.RevisedAt) >= time.Duration(c.Timers.ExpireAfter)
 }
 
 func (a Act) continueStorm(c *Case) (*Record, error) {

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -38,6 +37,16 @@ type Case struct {
 	OpenedAt  time.Time  `json:"opened_at,omitzero"`
 	RevisedAt time.Time  `json:"revised_at,omitzero"`
 	UpdatedAt time.Time  `json:"updated_at,omitzero"`
+	// Closed is the sequence of the record that closed the card's latest revision.
+	Closed uint64 `json:"closed,omitzero"`
+
+	// Team is that of the latest revision's route. Readers are that team and those of
+	// the approval rules, or none if the case is everyone's.
+	Team    string `json:"team,omitzero"`
+	Readers Names  `json:"readers,omitempty"`
+	// Ask tells that the latest revision has one, and GroupKey names its group.
+	Ask      bool   `json:"ask,omitzero"`
+	GroupKey string `json:"group_key,omitzero"`
 
 	// BodySeq is the record that holds the latest revision. Body is that record's,
 	// while it is kept in memory.
@@ -46,15 +55,22 @@ type Case struct {
 	Summary    Summary     `json:"summary,omitzero"`
 	Impact     card.Impact `json:"impact,omitzero"`
 	ContentKey string      `json:"content_key,omitzero"`
+	// PreviousSeq is the record of the revision before, if the same people may read that.
+	PreviousSeq uint64 `json:"previous_seq,omitzero"`
 	// Position is the latest place in the intake among the card's events.
 	Position string `json:"position,omitzero"`
 	// Early is a withdrawal that came before any card.
 	Early *EarlyWithdrawal `json:"early,omitzero"`
 
-	Owner     Actor         `json:"owner,omitzero"`
-	ClaimedAt time.Time     `json:"claimed_at,omitzero"`
-	Answer    *card.Answer  `json:"answer,omitzero"`
-	Earlier   []card.Answer `json:"earlier,omitempty"`
+	Owner     Actor     `json:"owner,omitzero"`
+	ClaimedAt time.Time `json:"claimed_at,omitzero"`
+	Answer    *Answer   `json:"answer,omitzero"`
+	Earlier   []Answer  `json:"earlier,omitempty"`
+	// Approvals are those given so far, of the Needed under the approval rules. Awaited
+	// says whose are missing.
+	Approvals []Approval     `json:"approvals,omitempty"`
+	Needed    int            `json:"needed,omitzero"`
+	Awaited   []card.Awaited `json:"awaited,omitempty"`
 
 	Timers      Timers `json:"timers,omitzero"`
 	Escalations int    `json:"escalations,omitzero"` // how many steps have fired
@@ -78,7 +94,11 @@ type Summary struct {
 	// Title is the start of the goal, or of a refusal's first cause.
 	Title string `json:"title,omitzero"`
 	Code  string `json:"code,omitzero"`
-	// Fingerprint is shared by the cases that have one cause.
+	// AskTitle is the title of the ask, or else its tool. Form tells that it has fields.
+	AskTitle string `json:"ask_title,omitzero"`
+	Form     bool   `json:"form,omitzero"`
+	// Fingerprint is shared by the cases of one team that have one cause. Without
+	// one, a case is never gathered into a storm.
 	Fingerprint string `json:"fingerprint,omitzero"`
 }
 
@@ -95,17 +115,6 @@ func (c *Case) NewRecord(t Type, body *Body) *Record {
 	return &Record{Head: Head{Type: t, Revision: c.Revision, Agent: c.Agent}, Body: body}
 }
 
-// AnswerTo returns the answer to a revision, or nil.
-func (c *Case) AnswerTo(revision int) *card.Answer {
-	if revision == c.Revision {
-		return c.Answer
-	}
-	if i := slices.IndexFunc(c.Earlier, func(a card.Answer) bool { return a.Revision == revision }); i >= 0 {
-		return &c.Earlier[i]
-	}
-	return nil
-}
-
 // LatestIn returns the case's Position if that is in the same intake stream as
 // another, as only then do the two sort as text. A log may be restored beside an
 // intake that is older than the one which fed it.
@@ -120,11 +129,19 @@ func (c *Case) LatestIn(position string) string {
 func (c *Case) Waiting() bool { return c.Kind == KindCard && !c.State.Closed() }
 
 // Continuable reports whether the card may be let continue with its whole
-// storm. Approvals and missing input are decided one by one.
+// storm. Asks, approvals and missing input are decided one by one.
 func (c *Case) Continuable() bool {
 	code := c.Summary.Code
-	return c.Waiting() && !c.Erased && c.Impact == card.ImpactNone &&
-		code != card.CodeApprovalRequired && code != card.CodeRequiredInputMissing
+	oneByOne := c.Ask || c.Needed > 0 || code == card.CodeApprovalRequired || code == card.CodeRequiredInputMissing
+	return c.Waiting() && !c.Erased && c.Impact == card.ImpactNone && !oneByOne
+}
+
+// Touched returns the case marked as changed by a record of another card that its
+// messages name.
+func (c *Case) Touched(r *Record) *Case {
+	next := *c
+	next.Version = r.Seq
+	return &next
 }
 
 // Progress grows with every record that bears on the case, a storm's members' too.

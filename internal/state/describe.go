@@ -99,10 +99,14 @@ func (d *description) event() {
 	if c := d.b.Card; c != nil {
 		d.add("Goal: %s.", "Цель: %s.", quote(c.Goal))
 		d.add("Stopped on %s.", "Причина остановки: %s.", strings.TrimSuffix(c.Reason.Code+", "+quote(c.Reason.Summary), ", “”"))
+		d.ask(c.Ask)
 	}
 	d.impact()
 	d.findings()
 	d.routing()
+	if d.Team != "" {
+		d.add("It is for the team %s.", "Она для команды %s.", d.Team)
+	}
 	if d.Overtaken {
 		d.add("Its withdrawal had come first, so it is closed.", "Отзыв пришёл раньше, поэтому она закрыта.")
 	}
@@ -148,10 +152,11 @@ func (d *description) findings() {
 
 func (d *description) routing() {
 	r := d.b.Routing
-	if r == nil {
+	if r == nil || len(r.To) == 0 {
 		return
 	}
 	d.add("Routed to %s by rule %s of configuration %s.", "Направлена в %s по правилу %s конфигурации %s.", list(r.To), list(r.Routes), r.Version)
+	d.requirements(r.Requirements)
 	for _, step := range r.Timers.Escalate {
 		d.add("Goes to %[2]s if unclaimed after %[1]s.", "Если за %s её не возьмут, уйдёт в %s.", step.After, list(step.To))
 	}
@@ -173,7 +178,11 @@ func (d *description) claimed() {
 }
 
 func (d *description) released() {
-	d.add("%s gave up the claim%s.", "Возвращена в очередь: %s%s.", d.Actor, d.via())
+	if d.Actor.IsZero() {
+		d.add("The claim was released, as its holder may no longer answer.", "Возвращена в очередь: тот, кто её вёл, больше не может отвечать.")
+	} else {
+		d.add("%s gave up the claim%s.", "Возвращена в очередь: %s%s.", d.Actor, d.via())
+	}
 	d.act()
 }
 
@@ -185,10 +194,17 @@ func (d *description) resolved() {
 		d.add("%s answered revision %[3]d%[2]s: %[4]s.", "Ответ на редакцию %[3]d, %[1]s%[2]s: %[4]s.", d.Actor, d.via(), d.Revision, d.decision())
 	}
 	d.act()
+	if len(d.Approvers) > 0 {
+		d.add("Approved by %s.", "Одобрили: %s.", list(d.Approvers))
+	}
 }
 
 // act describes what any act of a person may carry.
 func (d *description) act() {
+	if d.Workspace != "" {
+		d.add("They belong to another Slack workspace, %s.", "Этот человек из другого пространства Slack, %s.", d.Workspace)
+	}
+	d.values()
 	if !d.b.From.IsZero() {
 		d.add("%s had held it.", "До этого в работе у %s.", d.b.From)
 	}

@@ -1,6 +1,9 @@
 package state
 
-import "github.com/handoff-pipeline/handoff/internal/i18n"
+import (
+	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/i18n"
+)
 
 // Code is the kind of an [Error].
 type Code int
@@ -19,6 +22,8 @@ type Error struct {
 	// Rule is a stable name, and Field the part of the request at fault, if any.
 	Rule, Field string
 	Message     i18n.Message
+	// More holds further faults of the same request, such as those of other fields.
+	More []*Error
 }
 
 func (e *Error) Error() string { return e.Message.Error() }
@@ -39,3 +44,15 @@ func (e Error) At(field string) *Error {
 
 // ErrNotFound is also the answer for a card that the caller may not see.
 var ErrNotFound = Errorf(NotFound, "not_found", "there is no card with that id", "карточки с таким идентификатором нет")
+
+// ErrErased refuses a continue that nobody could have seen in full.
+var ErrErased = Errorf(Conflict, "erased", "this card has been erased, so nobody can see what going on would mean; answer done or reject",
+	"карточка стёрта, и никто не увидит, что значит продолжить; ответьте «готово» или «отклонить»")
+
+// Problems returns the error and its further faults as the API gives them.
+func (e *Error) Problems() (problems []card.Problem) {
+	for _, fault := range append([]*Error{e}, e.More...) {
+		problems = append(problems, card.Problem{Rule: fault.Rule, Path: fault.Field, Message: fault.Error()})
+	}
+	return problems
+}

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -41,19 +42,34 @@ func (c *Case) revised(r *Record) {
 	if c.Answer != nil {
 		c.Earlier = append(slices.Clip(c.Earlier), *c.Answer)
 	}
+	c.PreviousSeq = 0
+	if !c.Erased && (c.Team == "" || slices.Equal(c.Readers, r.Readers())) {
+		c.PreviousSeq = c.BodySeq
+	}
 	c.Kind, c.Revision, c.Impact, c.Early = KindCard, r.Revision, r.Impact, nil
-	c.Owner, c.ClaimedAt, c.Answer = Actor{}, time.Time{}, nil
+	c.Owner, c.ClaimedAt, c.Answer, c.Approvals = Actor{}, time.Time{}, nil, nil
+	c.Ask, c.GroupKey = r.Ask, r.GroupKey
 	c.receive(r)
-	c.change(r, card.StateOpen)
 	if r.Overtaken {
-		c.State = card.StateWithdrawn
+		c.change(r, card.StateWithdrawn)
+	} else {
+		c.change(r, card.StateOpen)
 	}
 	if b := r.Data(); b.Card != nil && b.Snapshot != nil {
-		// Copies, since a card's texts share the memory of its whole event.
-		c.Summary = Summary{
-			Title: strings.Clone(truncate.Bytes(b.Card.Goal, maxTitle)), Code: strings.Clone(b.Card.Reason.Code), Fingerprint: b.Snapshot.Fingerprint,
-		}
+		c.Summary = summarize(b.Card, b.Snapshot.Fingerprint+r.Team)
 	}
+}
+
+func summarize(c *card.Card, fingerprint string) Summary {
+	// Copies, since a card's texts share the memory of its whole event.
+	title := func(text string) string { return strings.Clone(truncate.Bytes(text, maxTitle)) }
+	s := Summary{Title: title(c.Goal), Code: strings.Clone(c.Reason.Code)}
+	if c.Ask != nil {
+		s.AskTitle, s.Form = title(cmp.Or(c.Ask.Title, c.Ask.Tool)), len(c.Ask.Fields) > 0
+	} else if s.Code != card.CodeApprovalRequired {
+		s.Fingerprint = fingerprint
+	}
+	return s
 }
 
 func (c *Case) refused(r *Record) {
@@ -64,7 +80,7 @@ func (c *Case) refused(r *Record) {
 	c.receive(r)
 	c.change(r, card.StateRefused)
 	if causes := r.Data().Errors; len(causes) > 0 {
-		c.Summary = Summary{Title: truncate.Bytes(causes[0].Message, maxTitle), Fingerprint: "refused " + r.Agent}
+		c.Summary = Summary{Title: truncate.Bytes(causes[0].Message, maxTitle), Fingerprint: "refused " + strings.TrimSpace(r.Agent+" "+r.Team)}
 	}
 }
 
@@ -76,10 +92,11 @@ func (c *Case) receive(r *Record) {
 	c.Agent, c.RevisedAt, c.ContentKey = r.Agent, r.Time, r.ContentKey
 	c.BodySeq, c.Body, c.Erased, c.Summary = r.Seq, r.Body, r.Body == nil, Summary{}
 	c.Notifications, c.Timers, c.Escalations, c.Reminded = nil, Timers{}, 0, false
-	if routing := r.Data().Routing; routing != nil {
-		c.Timers = routing.Timers
-		c.notify(r, NotificationsTo(routing.To, notify.Routed, routing.Mention))
-	}
+	c.Team, c.Readers = r.Team, r.Readers()
+	routing := cmp.Or(r.Data().Routing, &Routing{})
+	c.Timers = routing.Timers
+	c.await(awaitedAfter(routing.Requirements, nil))
+	c.notify(r, NotificationsTo(routing.To, notify.Routed, routing.Mention))
 }
 
 func (c *Case) withdrawn(r *Record) {
@@ -105,16 +122,6 @@ func (c *Case) released(r *Record) {
 	c.change(r, card.StateOpen)
 }
 
-func (c *Case) resolved(r *Record) {
-	if c.Kind == KindStorm { // It stays open for as long as any of its cards waits.
-		c.queueStormAct(r)
-		c.change(r, c.State)
-		return
-	}
-	c.Answer = &card.Answer{Decision: r.Decision, Note: r.Data().Note, By: r.Actor.String(), At: r.Time, Revision: r.Revision}
-	c.change(r, card.StateResolved)
-}
-
 func (c *Case) escalated(r *Record) {
 	c.Escalations++
 	c.notify(r, r.Data().Notifications)
@@ -130,6 +137,10 @@ func (c *Case) expired(r *Record) { c.change(r, card.StateExpired) }
 // change notes something that people are shown, and that is worth a follow-up.
 func (c *Case) change(r *Record, state card.State) {
 	c.State, c.UpdatedAt, c.Version, c.Notable = state, r.Time, r.Seq, r.Seq
+	c.Closed = 0
+	if c.Kind == KindCard && state.Closed() {
+		c.Closed = r.Seq
+	}
 }
 
 func (c *Case) erased(r *Record) {
@@ -141,14 +152,8 @@ func (c *Case) erased(r *Record) {
 	for i, n := range c.Notifications {
 		c.Notifications[i] = Notification{To: n.To, Seq: n.Seq, Storm: n.Storm, Joined: n.Joined, Done: true}
 	}
-	c.Earlier = slices.Clone(c.Earlier)
-	for i := range c.Earlier {
-		c.Earlier[i].Note = ""
-	}
-	if c.Answer != nil {
-		answer := *c.Answer
-		answer.Note, c.Answer = "", &answer
-	}
+	c.PreviousSeq, c.Approvals, c.Awaited, c.Needed = 0, nil, nil, 0
+	c.editAnswers((*Answer).erase)
 }
 
 func (c *Case) scrubbed(r *Record) {

@@ -90,6 +90,8 @@ func (c *Case) Pending(n Notification) bool {
 	switch {
 	case n.Done:
 		return false
+	case n.Purpose == notify.Outcome: // A success that comes late ends the alert about its silence.
+		return c.Answer == nil || c.Answer.Report == nil || c.Answer.Report.Result != card.ResultSuccess
 	case n.Purpose == notify.Escalation && c.Storm != nil:
 		return c.Storm.Tally.Unclaimed > 0
 	case n.Purpose == notify.Escalation:

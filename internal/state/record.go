@@ -61,6 +61,22 @@ type Head struct {
 	Via      string        `json:"via,omitzero"`
 	Decision card.Decision `json:"decision,omitzero"`
 	Impact   card.Impact   `json:"impact,omitzero"`
+	Result   card.Result   `json:"result,omitzero"`
+
+	// Team is that of a revision's route, and ApprovalTeams are those of the approval
+	// rules that apply. Approvers are the people whose approvals count so far.
+	Team          string `json:"team,omitzero"`
+	ApprovalTeams Names  `json:"approvalteams,omitzero"`
+	Approvers     Names  `json:"approvers,omitzero"`
+	// Workspace is the Slack workspace of an actor who belongs to another than the app's.
+	Workspace string `json:"workspace,omitzero"`
+	// Shortened marks an answer to a message that did not show the whole card.
+	Shortened bool `json:"shortened,omitzero"`
+	// Ask marks a revision that has one, and GroupKey is the keyed hash of its group.
+	Ask      bool   `json:"ask,omitzero"`
+	GroupKey string `json:"groupkey,omitzero"`
+	// ConsumeKey is the keyed hash of the key that consumed an answer.
+	ConsumeKey string `json:"consumekey,omitzero"`
 
 	// EventKey and ContentKey are keyed hashes of an event's identity and content.
 	// ContentKey is set on exactly the records that account for an event.
@@ -103,7 +119,23 @@ type Body struct {
 	// Superseded marks a duplicate that came after a later event of its card.
 	Superseded bool `json:"superseded,omitzero"`
 
-	Note string `json:"note,omitzero"`
+	// Requester holds keyed hashes of the names in the ask's requested_by.
+	Requester []string `json:"requester,omitempty"`
+
+	// Note and Values are masked. If masking changed them, Sealed holds them as they
+	// were typed, encrypted. Masked then counts the secrets that were left out of that.
+	Note   string      `json:"note,omitzero"`
+	Values card.Values `json:"values,omitzero"`
+	Sealed []byte      `json:"sealed,omitzero"`
+	// Requirements are those that an approval was held to. The next three are an
+	// Approved record's, as in [Approval] and [Case].
+	Requirements []Requirement  `json:"requirements,omitempty"`
+	Awaited      []card.Awaited `json:"awaited,omitempty"`
+	Teams        []string       `json:"teams,omitempty"`
+	CallKey      string         `json:"call_key,omitzero"`
+	// Summary is a report's.
+	Summary string `json:"summary,omitzero"`
+
 	// From is whom a claim was taken from.
 	From Actor `json:"from,omitzero"`
 	// Storm is the storm that gathered the card, or through which it was acted on.
@@ -156,6 +188,9 @@ type Routing struct {
 	To      []string `json:"to"`
 	Mention []string `json:"mention,omitempty"`
 	Timers  Timers   `json:"timers,omitzero"`
+	Team    string   `json:"team,omitzero"`
+	// Requirements are those of the approval rules that match the revision as it came.
+	Requirements []Requirement `json:"requirements,omitempty"`
 }
 
 // Delivery is the result of one attempt to reach one recipient.

@@ -85,6 +85,8 @@ func (c *Case) Recount(r *Record, before, after *Case) *Case {
 			next.notify(r, []Notification{{To: storm.To, Purpose: storm.Purpose, Mention: storm.Mention, For: storm.For}})
 		}
 		storm.Grown, storm.GrownAt = r.Seq, r.Time
+		next.Team = after.Team // All its cards have the same.
+		next.admit([]string{after.Team})
 	}
 	if was != is || before.Version != after.Version {
 		next.Version, next.UpdatedAt = r.Seq, r.Time

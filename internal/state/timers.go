@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -13,7 +14,13 @@ type Timers struct {
 	Escalate    []Escalation `json:"escalate,omitempty"`
 	RemindAfter Duration     `json:"remind_after,omitzero"`
 	ExpireAfter Duration     `json:"expire_after,omitzero"`
+	// ValidFor is how long an approval of the revision can be consumed.
+	ValidFor Duration `json:"valid_for,omitzero"`
+	// ReportWithin counts from the consume, and is defaultReportWithin if zero.
+	ReportWithin Duration `json:"report_within,omitzero"`
 }
+
+const defaultReportWithin = Duration(15 * time.Minute)
 
 // Escalation is one step of notifying more people.
 type Escalation struct {
@@ -60,6 +67,7 @@ const (
 	TimerEscalate
 	TimerRemind
 	TimerExpire
+	TimerReport
 	TimerScrub // an erasure was interrupted
 	TimerApply // an act on a storm was interrupted
 )
@@ -76,6 +84,9 @@ func (c *Case) NextTimer() (next Timer, due time.Time) {
 	}
 	if c.Storm != nil && len(c.Storm.Acts) > 0 {
 		consider(TimerApply, c.Storm.Acts[0].At, resumeAfter)
+	}
+	if a := c.Answer; a != nil && !a.ConsumedAt.IsZero() && a.Report == nil && !a.ReportOverdue {
+		consider(TimerReport, a.ConsumedAt, cmp.Or(c.Timers.ReportWithin, defaultReportWithin))
 	}
 	if !c.Waiting() {
 		return next, due
@@ -103,6 +114,8 @@ func (c *Case) Fire(timer Timer) *Record {
 		return c.NewRecord(Reminded, &Body{Notifications: NotificationsTo(c.Reached(), notify.Reminder, nil)})
 	case TimerExpire:
 		return c.NewRecord(Expired, &Body{})
+	case TimerReport:
+		return c.NewRecord(Unreported, &Body{Notifications: c.outcomeAlerts()})
 	}
 	return nil
 }

@@ -23,9 +23,17 @@ const (
 	Claimed   Type = "handoff.claimed.v1"
 	Released  Type = "handoff.released.v1"
 	Resolved  Type = "handoff.resolved.v1"
+	Approved  Type = "handoff.approved.v1" // a continue, on a card that needs more of them
 	Escalated Type = "handoff.escalated.v1"
 	Reminded  Type = "handoff.reminded.v1"
 	Expired   Type = "handoff.expired.v1"
+)
+
+// What came of a continue.
+const (
+	Consumed   Type = "handoff.consumed.v1"
+	Reported   Type = "handoff.reported.v1"
+	Unreported Type = "handoff.unreported.v1" // no report came in time
 )
 
 // How people were notified.
@@ -73,9 +81,14 @@ var recordTypes = map[Type]recordType{
 	Claimed:   {fold: (*Case).claimed, describe: (*description).claimed, textFree: true},
 	Released:  {fold: (*Case).released, describe: (*description).released, textFree: true},
 	Resolved:  {fold: (*Case).resolved, describe: (*description).resolved},
+	Approved:  {fold: (*Case).approved, describe: (*description).approved},
 	Escalated: {fold: (*Case).escalated, describe: (*description).escalated, textFree: true},
 	Reminded:  {fold: (*Case).reminded, describe: (*description).reminded, textFree: true},
 	Expired:   {fold: (*Case).expired, describe: (*description).expired, textFree: true},
+
+	Consumed:   {fold: (*Case).consumed, describe: (*description).consumed, textFree: true},
+	Reported:   {fold: (*Case).reported, describe: (*description).reported},
+	Unreported: {fold: (*Case).unreported, describe: (*description).unreported, textFree: true},
 
 	Delivered: deliveryType((*Case).delivered, (*description).delivered),
 	Updated:   deliveryType((*Case).updated, (*description).updated),

@@ -29,6 +29,10 @@ var allowed = map[string]string{
 	"POST /v1/handoffs/{id}/release":  "responder",
 	"POST /v1/handoffs/{id}/resolve":  "responder",
 	"POST /v1/handoffs/{id}/withdraw": "agent",
+	"POST /v1/handoffs/{id}/consume":  "agent",
+	"POST /v1/handoffs/{id}/report":   "agent",
+	"GET /v1/answers":                 "agent",
+	"POST /v1/drafts":                 "agent",
 	"POST /v1/redrive":                "responder",
 	"GET /v1/storms":                  "responder auditor",
 	"GET /v1/storms/{id}":             "responder auditor",
@@ -56,7 +60,8 @@ func TestEveryRoleOnEveryRoute(t *testing.T) {
 			role, valid := strings.CutSuffix(token, "-token")
 			status, reply := s.Call(token, method, path, nil)
 			admitted := status != http.StatusUnauthorized && status != http.StatusForbidden
-			if want := role == "admin" || slices.Contains(strings.Fields(roles), role); admitted != want || !valid && status != http.StatusUnauthorized || status >= 500 {
+			agentAlone := strings.HasSuffix(path, "/consume") || strings.HasSuffix(path, "/report")
+			if want := role == "admin" && !agentAlone || slices.Contains(strings.Fields(roles), role); admitted != want || !valid && status != http.StatusUnauthorized || status >= 500 {
 				t.Errorf("%s with token %q: %d %.200s", route.Pattern, token, status, reply)
 			}
 		}

@@ -26,7 +26,7 @@ func Guard(settings func() *Settings, next http.Handler) http.Handler {
 		h.Set("Cache-Control", "no-store")
 		s := settings()
 		switch {
-		case !s.Tokens.Required() && !ownHost(r.Host, s.Config.PublicURL):
+		case !s.Directory.Required() && !ownHost(r.Host, s.Config.PublicURL):
 			_ = reply(w, http.StatusForbidden, failure(0, "foreign_host", "", "with no tokens, the service answers only to localhost and to its public_url"))
 		case crossSite.Check(r) != nil:
 			_ = reply(w, http.StatusForbidden, failure(0, "cross_site", "", "requests from pages of other sites are refused"))

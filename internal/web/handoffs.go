@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"encoding/json"
 	"net/http"
 	"slices"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/service"
 	"github.com/handoff-pipeline/handoff/internal/state"
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 )
 
 const (
@@ -34,11 +36,35 @@ type Act struct {
 	Version  uint64        `json:"version,omitzero"`
 	Decision card.Decision `json:"decision,omitzero"`
 	Note     string        `json:"note,omitzero"`
+	Values   card.Values   `json:"values,omitzero"`
+	Key      string        `json:"key,omitzero"`
+	Result   card.Result   `json:"result,omitzero"`
+	Summary  string        `json:"summary,omitzero"`
+}
+
+// actBody is an [Act] as it was received.
+type actBody struct {
+	Act
+	// unknown is a key that no answer has, if there was one.
+	unknown string
+}
+
+func (b *actBody) UnmarshalJSON(data []byte) error {
+	var members map[string]json.RawMessage
+	if err := json.Unmarshal(data, &members); err != nil {
+		return err
+	}
+	for key := range members {
+		if !slices.Contains([]string{"by", "takeover", "revision", "version", "decision", "note", "values"}, key) {
+			b.unknown = max(b.unknown, key)
+		}
+	}
+	return json.Unmarshal(data, &b.Act)
 }
 
 func (a *API) list(w http.ResponseWriter, r *Request) error {
 	params := r.URL.Query()
-	q := service.Query{Agent: params.Get("agent"), Code: params.Get("reason"), Text: params.Get("q"), Storm: params.Get("storm")}
+	q := service.Query{Agent: params.Get("agent"), Code: params.Get("reason"), Text: params.Get("q"), Storm: params.Get("storm"), Team: params.Get("team")}
 	page := Page{Handoffs: []*card.Handoff{}}
 	err := selectStates(&q, params.Get("state"))
 	if err != nil {
@@ -100,28 +126,36 @@ func (a *API) show(w http.ResponseWriter, r *Request) error {
 	if err != nil {
 		return err
 	}
-	wait, ok := service.ParseWait(r.URL.Query().Get("wait"), maxWait)
-	if !ok {
-		return badRequest("wait", "wait must be a time such as 30s")
+	until, stop, err := a.waitParam(r)
+	if err != nil {
+		return err
 	}
+	defer stop()
 	c, err := a.findCard(r)
 	if err != nil {
 		return err
 	}
-	if wait > 0 {
-		waiting, stop := a.untilClosing(r.Context())
-		defer stop()
-		defer time.AfterFunc(wait, stop).Stop()
-		if c, err = a.Service.Wait(r.Context(), r.Principal, c.ID, int(revision), waiting.Done()); err != nil {
-			return err
-		}
-	}
-	h, err := a.Service.Handoff(r.Context(), r.Principal, c)
-	if err != nil {
+	if c, err = a.Service.Wait(r.Context(), r.Principal, c.ID, int(revision), until); err != nil {
 		return err
 	}
-	if revision != 0 {
-		h.Answer, h.Earlier = c.AnswerTo(int(revision)), nil
+	return a.replyCard(w, r, c, int(revision))
+}
+
+// waitParam returns a channel that is closed when the request's wait is over.
+func (a *API) waitParam(r *Request) (until <-chan struct{}, stop func(), err error) {
+	wait, ok := service.ParseWait(r.URL.Query().Get("wait"), maxWait)
+	if !ok {
+		return nil, nil, badRequest("wait", "wait must be a time such as 30s")
+	}
+	ctx, cancel := a.untilClosing(r.Context())
+	timer := time.AfterFunc(wait, cancel)
+	return ctx.Done(), func() { timer.Stop(); cancel() }, nil
+}
+
+func (a *API) replyCard(w http.ResponseWriter, r *Request, c *state.Case, revision int) error {
+	h, err := a.Service.HandoffAt(r.Context(), r.Principal, c, revision)
+	if err != nil {
+		return err
 	}
 	return reply(w, http.StatusOK, h)
 }
@@ -136,21 +170,21 @@ func (a *API) findCard(r *Request) (*state.Case, error) {
 
 func (a *API) act(verb state.Verb) func(http.ResponseWriter, *Request) error {
 	return func(w http.ResponseWriter, r *Request) error {
-		c, err := a.perform(r, a.findCard, state.Act{Verb: verb})
+		act := state.Act{Verb: verb}
+		c, err := a.perform(r, a.findCard, &act)
 		if err != nil {
 			return err
 		}
-		h, err := a.Service.Handoff(r.Context(), r.Principal, c)
-		if err != nil {
-			return err
+		if verb == state.Consume || verb == state.Report { // These may be about an earlier revision.
+			return a.replyCard(w, r, c, act.Revision)
 		}
-		return reply(w, http.StatusOK, h)
+		return a.replyCard(w, r, c, 0)
 	}
 }
 
 // perform completes an act from the request's body, and carries it out.
-func (a *API) perform(r *Request, find func(*Request) (*state.Case, error), act state.Act) (*state.Case, error) {
-	body, err := readJSON[Act](r)
+func (a *API) perform(r *Request, find func(*Request) (*state.Case, error), act *state.Act) (*state.Case, error) {
+	body, err := readJSON[actBody](r)
 	if err != nil {
 		return nil, err
 	}
@@ -162,7 +196,12 @@ func (a *API) perform(r *Request, find func(*Request) (*state.Case, error), act 
 	if err != nil {
 		return nil, err
 	}
+	if act.Verb == state.Resolve && c.Ask && body.unknown != "" { // An edit under a wrong key would approve the call unedited.
+		key, _ := r.Settings.Config.Redactor.Text(truncate.Runes(body.unknown, maxName))
+		return nil, failure(http.StatusUnprocessableEntity, "unknown_key", key, "an answer has no such key; edits and input go under values")
+	}
+	act.Values, act.Key, act.Result, act.Summary = body.Values, body.Key, body.Result, body.Summary
 	act.Revision, act.Version, act.Takeover = body.Revision, body.Version, body.Takeover
 	act.Decision, act.Note = cmp.Or(act.Decision, body.Decision), body.Note
-	return a.Service.Act(r.Context(), p, c.ID, act)
+	return a.Service.Act(r.Context(), p, c.ID, *act)
 }

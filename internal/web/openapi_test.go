@@ -115,6 +115,18 @@ func TestOpenAPIIsTrue(t *testing.T) {
 	call(200, "POST", storm+"/continue", fmt.Sprintf(`{"version":%d}`, storms.Storms[0].Version))
 	call(200, "POST", path+"/erase", `{"reason":"asked for"}`)
 	call(200, "GET", "/v1/handoffs?state=withdrawn,resolved,refused&limit=9", "")
+	const ask = `{"goal":"Refund","handoff_id":"r","ask":{"tool":"refund","arguments":{"amount":%d},"fields":{"amount":{"type":"number"}},"group":"g"}}`
+	call(201, "POST", "/v1/handoffs", fmt.Sprintf(ask, 1))
+	refund := "/v1/handoffs/" + apptest.Must[card.Verdict](s, "", http.MethodPost, "/v1/handoffs", fmt.Appendf(nil, ask, 2)).ID
+	call(200, "GET", refund, "")
+	call(200, "POST", refund+"/resolve", `{"decision":"continue","revision":2,"values":{"amount":3}}`)
+	call(200, "POST", refund+"/consume", `{"revision":2,"key":"k"}`)
+	call(200, "GET", "/v1/stats", "")
+	call(200, "POST", refund+"/report", `{"revision":2,"result":"failed","summary":"s"}`)
+	call(200, "POST", "/v1/drafts?goal=Refund&label=env=prod", `[{"role":"user","content":"Refund order 7"},{"role":"assistant","content":"I cannot"}]`)
+	call(400, "POST", "/v1/drafts?gaol=Refund", `[]`)
+	call(422, "POST", "/v1/drafts", `not a transcript`)
+	call(200, "GET", "/v1/answers?wait=1ms", "")
 	call(200, "GET", "/v1/log?from=2", "")
 	call(200, "GET", "/v1/log/checkpoint", "")
 	call(200, "GET", "/v1/stats?since=1d&bucket=1h", "")

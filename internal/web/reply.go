@@ -50,7 +50,7 @@ func Status(err *state.Error) int {
 func (a *API) fail(w http.ResponseWriter, r *http.Request, err error) {
 	f, ok := errors.AsType[*Failure](err)
 	if refusal, refused := errors.AsType[*state.Error](err); refused {
-		f = failure(Status(refusal), refusal.Rule, refusal.Field, refusal.Error())
+		f = &Failure{refusal.Problems(), Status(refusal)}
 	} else if !ok {
 		cause, _ := a.Settings().Config.Redactor.Text(err.Error())
 		if r.Context().Err() == nil {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -17,8 +18,8 @@ import (
 
 // Settings are what a reload replaces.
 type Settings struct {
-	Config *config.Config
-	Tokens access.Tokens
+	Config    *config.Config
+	Directory access.Directory
 }
 
 // API serves the routes under /v1.
@@ -31,6 +32,8 @@ type API struct {
 	Logger  zerolog.Logger
 
 	limits limits
+	// drafting has a token for each large transcript that is being read.
+	drafting chan struct{}
 }
 
 // Route is one operation of the API.
@@ -74,6 +77,10 @@ func (a *API) Routes() []Route {
 		{"POST /v1/handoffs/{id}/release", access.Answer, a.act(state.Release)},
 		{"POST /v1/handoffs/{id}/resolve", access.Answer, a.act(state.Resolve)},
 		{"POST /v1/handoffs/{id}/withdraw", access.Withdraw, a.act(state.Withdraw)},
+		{"POST /v1/handoffs/{id}/consume", access.Send, a.act(state.Consume)},
+		{"POST /v1/handoffs/{id}/report", access.Send, a.act(state.Report)},
+		{"GET /v1/answers", access.Send, a.feed},
+		{"POST /v1/drafts", access.Send, a.draft},
 		{"POST /v1/redrive", access.Answer, a.redrive},
 		{"GET /v1/storms", access.Oversee, a.listStorms},
 		{"GET /v1/storms/{id}", access.Oversee, a.showStorm},
@@ -85,6 +92,7 @@ func (a *API) Routes() []Route {
 
 // Handler serves routes, each to those who have its right.
 func (a *API) Handler(routes []Route) http.Handler {
+	a.drafting = make(chan struct{}, maxDrafts)
 	mux, methods := http.NewServeMux(), map[string][]string{}
 	for _, route := range routes {
 		method, path, _ := strings.Cut(route.Pattern, " ")
@@ -116,7 +124,7 @@ func (a *API) serve(w http.ResponseWriter, r *http.Request, route Route) error {
 	if !strings.EqualFold(scheme, "Bearer") {
 		token = ""
 	}
-	principal, ok := settings.Tokens.Check(strings.TrimSpace(token))
+	principal, ok := settings.Directory.Authenticate(strings.TrimSpace(token), time.Now())
 	if !ok {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="handoff"`)
 		return failure(http.StatusUnauthorized, "unauthorized", "", "send a valid token, as in `Authorization: Bearer TOKEN`")

@@ -42,7 +42,7 @@ func (a *API) showStorm(w http.ResponseWriter, r *Request) error {
 
 func (a *API) actOnStorm(button string) func(http.ResponseWriter, *Request) error {
 	return func(w http.ResponseWriter, r *Request) error {
-		c, err := a.perform(r, a.findStorm, state.ParseButton(button))
+		c, err := a.perform(r, a.findStorm, new(state.ParseButton(button)))
 		if err != nil {
 			return err
 		}

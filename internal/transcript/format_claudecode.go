@@ -20,10 +20,12 @@ import (
 const gapCompacted = "it begins with a summary of earlier work"
 
 func isClaudeCode(record object) bool {
-	if record.has("role", "messages") || !record.get("type").isString() {
+	// Other formats' records may carry a session id too.
+	isOther := record.has("role", "messages", "payload") || isResponsesItem(record) || record.is("type", "human", "ai", "tool")
+	if isOther || !record.get("type").isString() {
 		return false
 	}
-	return record.has("session_id", "uuid", "leaf_uuid") && !record.has("payload") ||
+	return record.has("session_id", "uuid", "leaf_uuid") ||
 		record.is("type", "user", "assistant") && record.get("message").isObject() ||
 		record.is("type", "summary", "file-history-snapshot", "queue-operation")
 }
@@ -91,10 +93,12 @@ func readClaudeCode(r *reader, lines []object) error {
 		}
 	}
 	for _, line := range inOrder {
-		for _, inner := range s.subagentLines[subagentOf(line)] {
-			s.line(inner)
+		for _, next := range append(s.subagentLines[subagentOf(line)], line) {
+			if err := s.line(next); err != nil {
+				return err
+			}
 		}
-		s.line(line)
+		delete(s.subagentLines, subagentOf(line))
 	}
 	r.actor = draft.ActorAgent
 	return nil
@@ -103,10 +107,10 @@ func readClaudeCode(r *reader, lines []object) error {
 // subagentOf returns the id of the subagent whose result a line holds, if any.
 func subagentOf(line object) string { return line.object("tool_use_result").text("agent_id") }
 
-func (s *claudeSession) line(line object) {
+func (s *claudeSession) line(line object) error {
 	if id := line.text("uuid"); id != "" {
 		if s.lines[id] {
-			return
+			return nil
 		}
 		s.lines[id] = true
 	}
@@ -117,10 +121,13 @@ func (s *claudeSession) line(line object) {
 		// Only a subagent's progress has a message. Its normalizedMessages repeat earlier lines.
 		message = line.object("data").object("message").object("message")
 	}
+	if message != nil && !message.has("role") {
+		message["role"] = line.get("type")
+	}
 	parent := line.text("parent_tool_use_id")
 	switch {
 	case message == nil:
-		if line.has("tool_calls") || isAnthropic(line) {
+		if line.has("tool_calls", "tool_call") || line.is("type", "tool_use", "tool_result") || isAnthropic(line) {
 			s.notUnderstood()
 		}
 	case line.flag("is_compact_summary"):
@@ -131,9 +138,11 @@ func (s *claudeSession) line(line object) {
 	case line.flag("is_sidechain") || parent != "":
 		s.actor = draft.ActorSubagent
 		before := len(s.run.Calls)
-		s.message(message)
-		s.subagentCalls[cmp.Or(parent, line.text("agent_id"))] += len(s.run.Calls) - before
-		s.subagentCalls[""] = 0
+		err := s.read([]object{message})
+		if subagent := cmp.Or(parent, line.text("agent_id")); subagent != "" {
+			s.subagentCalls[subagent] += len(s.run.Calls) - before
+		}
+		return err
 	case line.flag("is_api_error_message"):
 		s.run.ModelError = resultText(message.get("content"))
 	case line.flag("is_meta") && (len(s.run.Requests) > 0 || strings.HasPrefix(message.text("content"), "Caveat:")):
@@ -141,13 +150,9 @@ func (s *claudeSession) line(line object) {
 		s.actor = draft.ActorAgent
 		s.readUserCommand(message.get("content"))
 		s.closeSubagent(line, message)
-		s.message(message)
+		return s.read([]object{message})
 	}
-}
-
-func (s *claudeSession) message(m object) {
-	s.content(m.is("role", "user"), m.get("content"), func(block object) bool { return readAnthropicBlock(s.reader, block) })
-	readChatCalls(s.reader, m)
+	return nil
 }
 
 // closeSubagent marks the call that started a subagent. If all the subagent's
@@ -156,15 +161,17 @@ func (s *claudeSession) closeSubagent(line, message object) {
 	for _, block := range message.objects("content") {
 		id := block.text("tool_use_id")
 		c := s.open(id)
-		if c == nil || c.Name != "Task" && c.Name != "Agent" {
+		if c == nil || !isSubagent(c) {
 			continue
 		}
 		result := line.object("tool_use_result")
 		read := s.subagentCalls[id] + s.subagentCalls[result.text("agent_id")]
 		total, err := strconv.Atoi(result.text("total_tool_use_count"))
-		c.Work = &draft.Work{}
-		if complete := err == nil && read >= total || result == nil && read > 0 && !block.flag("is_error"); !complete {
-			c.Work.Changes = []draft.Change{{Kind: draft.ChangeUnknown, Verb: "run", Object: "a subagent whose calls are not shown"}}
+		countMatches := err == nil && read >= total
+		// Some logs have no count. A subagent that ended cleanly has then reported all its calls.
+		reportedAll := result == nil && read > 0 && !block.flag("is_error")
+		if countMatches || reportedAll {
+			c.Work = &draft.Work{}
 		}
 	}
 }

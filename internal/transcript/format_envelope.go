@@ -21,13 +21,21 @@ func wrapped(record object) value {
 	return nil
 }
 
+// responseIn returns the records of the response that is logged beside a request.
+func responseIn(record object) value {
+	if list := record.object("response").get("choices", "messages", "output"); list.isArray() {
+		return list
+	}
+	return nil
+}
+
 func isEnvelope(record object) bool {
 	for _, key := range envelopeKeys {
 		if record.get(key).isArray() {
 			return true
 		}
 	}
-	return wrapped(record) != nil
+	return wrapped(record) != nil || responseIn(record) != nil
 }
 
 func readEnvelope(r *reader, envelope object) error {
@@ -47,9 +55,8 @@ func readEnvelope(r *reader, envelope object) error {
 			}
 		}
 	}
-	// The log of a request may have the response beside it.
-	if response := envelope.object("response"); response.has("choices") {
-		return r.read([]object{response})
+	if err := r.readValue(responseIn(envelope)); err != nil {
+		return err
 	}
 	return r.readValue(wrapped(envelope))
 }

@@ -66,7 +66,7 @@ func readGeminiPart(r *reader, part object) bool {
 func readGeminiResponse(r *reader, response object) {
 	id := response.text("id", "name")
 	if r.open(id) == nil {
-		id = response.text("name")
+		id = cmp.Or(r.firstUnanswered(response.text("name")), id)
 	}
 	body, output := response.object("response"), response.text("response")
 	if len(body) == 1 && body.has("result", "output") {

@@ -24,6 +24,7 @@ func formats() []format {
 		{name: "an Inspect log", detect: hasAll("eval", "samples")},
 		{name: "Cline's ui_messages.json", detect: isClineUIMessage},
 		{name: "Pydantic AI's own message dump", detect: isPydanticMessage},
+		{name: "the output of codex exec --json", detect: isCodexEvent},
 
 		{"Claude Code", isClaudeCode, readClaudeCode},
 		{"Codex", isCodex, each(readCodex)},
@@ -120,6 +121,8 @@ func hasAll(keys ...string) func(object) bool {
 func isOpenHandsEvent(record object) bool {
 	return record.has("source") && (record.has("action", "observation") && !record.has("step_id") || strings.HasSuffix(record.text("kind"), "Event"))
 }
+
+func isCodexEvent(record object) bool { return record.is("type", "thread.started", "item.completed") }
 
 func isClineUIMessage(record object) bool { return record.has("ts") && record.is("type", "say", "ask") }
 

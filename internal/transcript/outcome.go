@@ -33,6 +33,10 @@ func setOutcome(c *draft.Call, flagged draft.Outcome, output string) {
 	opening := truncate.Bytes(strings.TrimSpace(output), 1000)
 	code, text, hasCode := exitStatus(c, output)
 	switch {
+	case flagged == draft.Failed && strings.HasPrefix(opening, "The user doesn't want to"):
+		// The rest of Claude Code's text is instructions for the model.
+		_, reason, _ := strings.Cut(output, "the user said:")
+		c.Outcome, c.Class, c.Output = draft.Rejected, card.CodeApprovalRequired, rejection(strings.TrimSpace(reason))
 	case flagged == draft.Rejected, flagged != draft.Succeeded && notApproved.MatchString(opening):
 		c.Outcome, c.Class = draft.Rejected, card.CodeApprovalRequired
 	case flagged != draft.Succeeded && notStarted.MatchString(opening):

@@ -77,3 +77,16 @@ func TestTheAmountComesFromTheResult(t *testing.T) {
 		t.Errorf("state %q, want %q", c.CurrentState, want)
 	}
 }
+
+func TestAToolOfUnknownEffectMayReportItsWrite(t *testing.T) {
+	for output, want := range map[string]string{
+		`{"message":"Successfully added 2 seats"}`: "success true",
+		"The ticket was closed successfully.":      "success true",
+		"Successfully retrieved 2 seats":           "success unknown",
+		"ok":                                       "success unknown",
+	} {
+		if got := outcome(t, "top_up", output); got != want {
+			t.Errorf("%q reads as %s, want %s", output, got, want)
+		}
+	}
+}

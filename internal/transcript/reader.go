@@ -180,7 +180,7 @@ var notSaid = func() *regexp.Regexp {
 	patterns := []string{
 		`###[A-Z_-]+###`, `\[Request interrupted[^\]]*\]`, `\A.*</think>`, `</?(?:command-args|task|user_query)>`,
 		`\A# Context from my IDE setup:.*## My request for Codex:`, `\A# AGENTS\.md instructions.*`,
-		`\AHere's a running example.*NEW TASK DESCRIPTION -+`, `\A\[\w+(?: for [^\n]*)?\] Result:.*`,
+		`\AHere's a running example.*?NEW TASK DESCRIPTION -+|-+ END OF NEW TASK DESCRIPTION.*`, `\A\[\w+(?: for [^\n]*)?\] Result:.*`,
 	}
 	for tag := range strings.FieldsSeq(`think thinking reasoning scratchpad system-reminder environment_context environment_details
 		user_instructions command-message command-name local-command-stdout local-command-stderr local-command-caveat
@@ -220,7 +220,7 @@ func (r *reader) noteTime(stamp string) {
 }
 
 // contentWithoutCalls are the types of content block that cannot be a call or a result.
-var contentWithoutCalls = strings.Fields(`thinking redacted_thinking reasoning image image_url input_image file input_file document
+var contentWithoutCalls = strings.Fields(`thinking redacted_thinking image image_url input_image file input_file document
 	audio input_audio source source-url source-document search_result step-start blob uri`)
 
 // content reads a message's text, and gives each of its other blocks to a format's
@@ -243,7 +243,8 @@ func (r *reader) content(fromUser bool, content value, readBlock func(block obje
 			case readBlock != nil && readBlock(block):
 			case block.is("type", "text", "input_text", "output_text", "refusal"), !block.has("type") && block["text"] != nil:
 				r.say(fromUser, block.text("text", "content", "refusal"))
-			case !block.is("type", contentWithoutCalls...):
+			case block.is("type", contentWithoutCalls...), strings.Contains(strings.ToLower(block.text("type")), "reasoning"):
+			default:
 				r.notUnderstood()
 			}
 		}

@@ -22,13 +22,32 @@ func toolKey(c *draft.Call) string { return foldKey(draft.BareName(c.Name)) }
 func isShell(c *draft.Call) bool { return slices.Contains(shellTools, toolKey(c)) }
 func isPatch(c *draft.Call) bool { return toolKey(c) == "applypatch" }
 
+func isSubagent(c *draft.Call) bool { return c.Name == "Task" || c.Name == "Agent" }
+
+func unseenSubagent() *draft.Work {
+	return &draft.Work{Changes: []draft.Change{{Kind: draft.ChangeUnknown, Verb: "run", Object: "a subagent whose calls may be missing"}}}
+}
+
 // addWork says what each shell command and each edit did.
 func (r *reader) addWork() {
 	for i := range r.run.Calls {
 		c := &r.run.Calls[i]
 		args := value(strings.TrimSpace(c.Arguments)).object()
 		switch {
+		case c.Work != nil:
+		case isSubagent(c):
+			c.Work = unseenSubagent()
+		case c.Name == "Skill" && (strings.HasPrefix(c.Output, "Launching skill:") || strings.Contains(c.Output, "Unknown skill:")):
+			c.Work = &draft.Work{} // Claude Code has only loaded instructions.
+		case c.Name == "write_stdin": // Codex waits for a running command with empty input.
+			c.Work = &draft.Work{}
+			if args == nil || args.has("chars") {
+				c.Work.Changes = []draft.Change{{Kind: draft.ChangeUnknown, Verb: "send", Object: "input to a running command"}}
+			}
 		case isShell(c):
+			if c.Outcome == draft.NoResult && strings.Contains(c.Arguments, "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT") {
+				c.Outcome = draft.Succeeded // mini-swe-agent ends on this output, and does not record it.
+			}
 			c.Work = shell.Analyze(commandLine(c.Arguments, args), r.dir, c.Output, exitOf(c, args))
 		case isPatch(c):
 			c.Work = r.patchWork(c, args)

@@ -38,6 +38,16 @@ func TestFit(t *testing.T) {
 	}{
 		{"a card that fits is whole", func(*card.Card) {}, []string{"Read the order"}, []string{"Shortened", "Not shown"}},
 		{
+			"summarized steps are counted, however much room there is",
+			func(c *card.Card) {
+				withSteps(c, 4, func(int) *bool { return new(true) })
+				for i := range 3 {
+					c.Actions[i].Summarized = true
+				}
+			},
+			[]string{"Already changed: 4 steps", "Act 4.", "Summed up above: 3", "Shortened"}, []string{"Act 1."},
+		},
+		{
 			"reads go first, the oldest first",
 			func(c *card.Card) { withSteps(c, 5000, func(step int) *bool { return new(step == 7) }) },
 			[]string{"7. 🟠 Act 7.", "Act 5000.", "Not shown: 4994, which changed nothing", "still valid", "Shortened"}, []string{"Act 8."},

@@ -34,6 +34,8 @@ type analysis struct {
 	pending, gaps []*step
 	// coding is set for the run of a coding agent, whose card is a summary.
 	coding bool
+	// finished is set if the agent ended the run with a tool such as finish.
+	finished bool
 	// blocker is the unresolved step that stopped the run, and attempts is every attempt at it.
 	blocker  *step
 	attempts []*step
@@ -51,6 +53,7 @@ func newAnalysis(run *Run, steps []*step, m *masker) *analysis {
 	a.pending = filter(a.work, (*step).pending)
 	a.gaps = filter(steps, func(s *step) bool { return s.kind == kindGap })
 	a.coding = slices.ContainsFunc(a.work, func(s *step) bool { return s.coding })
+	a.finished = len(run.Calls) > 0 && steps[len(run.Calls)-1].kind == kindFinish
 	lastSuccess := map[string]int{}
 	for _, s := range filter(a.work, (*step).succeeded) {
 		lastSuccess[s.attemptKey()] = s.number
@@ -67,6 +70,8 @@ func newAnalysis(run *Run, steps []*step, m *masker) *analysis {
 		case s.kind == kindHandover:
 			a.handover = s
 			claim = cmp.Or(string(cmp.Or(args["summary"], args["reason"], args["message"], args["question"])), run.FinalMessage)
+		case s.kind == kindFinish && s.number == len(run.Calls):
+			claim = cmp.Or(run.FinalMessage, string(cmp.Or(args["message"], args["result"], args["answer"])))
 		case s.kind == kindQuestion && !s.succeeded() && s.number == len(run.Calls):
 			a.question = s
 			var several []struct{ Question text }
@@ -146,7 +151,7 @@ func (a *analysis) state() string {
 	add("Effect unknown", filter(uncertain, (*step).succeeded), func(g group) string { return g.did() + " in " + numbers(g) })
 	switch {
 	case len(a.gaps) > 0:
-		lines = append(lines, "The transcript is incomplete, so there may be changes that this card does not show.")
+		lines = append(lines, "The transcript may be incomplete, and this card may not show every change.")
 	case len(a.work) == 0:
 		lines = append(lines, "Nothing was changed: the agent did no work with its tools.")
 	case len(a.applied)+len(a.uncertain) == 0:

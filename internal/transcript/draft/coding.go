@@ -3,6 +3,7 @@ package draft
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -40,7 +41,7 @@ func (s *step) readWork(m *masker) {
 	if len(s.changes) > 0 {
 		s.effect, s.verb, s.object = EffectUnknown, s.changes[0].Verb, s.changes[0].Object
 	}
-	isEdit := work.Command == "" && (s.has(ChangeFile) || s.has(ChangeDeletion) || s.has(ChangeLocal))
+	isEdit := work.Command == "" && (s.has(ChangeFile) || s.has(ChangeDeletion) || s.has(ChangeMinor))
 	if isEdit {
 		s.effect, s.target = EffectWrite, target{value: s.object}
 	}
@@ -87,7 +88,7 @@ func (s *step) exited() bool {
 func (s *step) appliedChanges() string {
 	var done []string
 	for _, c := range s.changes {
-		if c.Status == Applied && (c.Kind != ChangeLocal || len(done) == 0) {
+		if c.Status == Applied && (c.Kind != ChangeMinor || len(done) == 0) {
 			done = append(done, phrase(past(c.Verb), c.Object))
 		}
 	}
@@ -109,7 +110,7 @@ func (a *analysis) summarizes(s *step) bool {
 // stopsCodingAgent reports whether an unresolved step can be why the run stopped.
 // Failing is how a coding agent explores, so most failures are not.
 func (a *analysis) stopsCodingAgent(s *step, lastChange int) bool {
-	answered := a.run.FinalMessage != ""
+	answered := a.run.FinalMessage != "" || a.finished
 	switch {
 	case s.call.Turn < len(a.run.Requests) && answered:
 		return false
@@ -168,6 +169,27 @@ func objectsOf(changes []changeSteps, limit int) string {
 	return listUpTo(distinct(objects), limit)
 }
 
+// without leaves out the changes whose object is among those of others.
+func without(changes, others []changeSteps) []changeSteps {
+	known := wordSet{}
+	for _, c := range others {
+		known[c.Object] = true
+	}
+	return slices.DeleteFunc(changes, func(c changeSteps) bool { return known[c.Object] })
+}
+
+// withShortPaths keeps the ends of long paths, to fit a phone. The steps have them whole.
+func withShortPaths(changes []changeSteps) []changeSteps {
+	const kept = 3
+	changes = slices.Clone(changes)
+	for i, c := range changes {
+		if parts := strings.Split(c.Object, "/"); len(parts) > kept+2 {
+			changes[i].Object = "…/" + strings.Join(parts[len(parts)-kept:], "/")
+		}
+	}
+	return changes
+}
+
 // irreversible describes remote changes and deletions, with a clause for each verb.
 // Every push is named, however many there are.
 func (a *analysis) irreversible(status ChangeStatus) string {
@@ -185,7 +207,11 @@ func (a *analysis) irreversible(status ChangeStatus) string {
 		if strings.HasSuffix(first.Verb, "push") {
 			limit = len(same)
 		}
-		described = append(described, fmt.Sprintf("%s %s (%s)", past(first.Verb), objectsOf(same, limit), numbers(stepsOf(same))))
+		verb := first.Verb
+		if status == Applied {
+			verb = past(verb)
+		}
+		described = append(described, fmt.Sprintf("%s %s (%s)", verb, objectsOf(same, limit), numbers(stepsOf(same))))
 	}
 	return strings.Join(described, "; ")
 }
@@ -199,17 +225,20 @@ func (a *analysis) codingState() []string {
 		}
 	}
 	add("Cannot be undone", a.irreversible(Applied))
-	add("Not confirmed, may have", a.irreversible(MaybeApplied))
+	add("Tried, and may have been applied", a.irreversible(MaybeApplied))
 	add("Committed", objectsOf(a.changes(Applied, ChangeCommit), 1))
-	add("Files changed", objectsOf(a.changes(Applied, ChangeFile), maxFiles))
+	edited := a.changes(Applied, ChangeFile)
+	add("Files changed", objectsOf(withShortPaths(edited), maxFiles))
 	add("Last test run", a.lastTest())
-	add("Files that may have changed", objectsOf(a.changes(MaybeApplied, ChangeFile), maxNamed))
-	if local := a.changes(Applied, ChangeLocal); len(local) > 0 {
-		add("Local changes", objectsOf(local, maxNamed))
+	add("Files that may have changed", objectsOf(withShortPaths(without(a.changes(MaybeApplied, ChangeFile), edited)), maxNamed))
+	local := a.changes(Applied, ChangeLocal)
+	if len(lines)+len(local) == 0 {
+		local = a.changes(Applied, ChangeMinor)
 	}
+	add("Local changes", objectsOf(local, maxNamed))
 	unknown := a.changes(MaybeApplied, ChangeUnknown, ChangeCommit)
 	if len(unknown) == 0 {
-		unknown = a.changes(MaybeApplied, ChangeBuild, ChangeLocal)
+		unknown = a.changes(MaybeApplied, ChangeLocal, ChangeMinor, ChangeBuild)
 	}
 	add("Ran with unknown effect", objectsOf(unknown, maxNamed))
 	return lines
@@ -253,20 +282,26 @@ func (a *analysis) codingBans() []string {
 }
 
 func (a *analysis) codingFirstRead() string {
-	steps := slices.Concat(a.unconfirmed(), withoutCoding(a.uncertain))
-	slices.SortFunc(steps, func(a, b *step) int { return a.number - b.number })
+	unconfirmed := a.unconfirmed()
+	steps := filter(a.uncertain, func(s *step) bool {
+		return slices.Contains(unconfirmed, s) || !s.succeeded() && (!s.coding || s == a.blocker && !s.exited())
+	})
 	switch {
 	case len(steps) > 0:
 		return "Check whether " + numbers(steps) + " took effect."
+	case len(a.gaps) > 0:
+		return "Check the current state for changes that the transcript does not show."
 	case len(a.changes(Applied, ChangeFile, ChangeCommit)) > 0:
 		return "Read the diff of the agent's working copy."
 	}
 	return "Read the current state."
 }
 
+var markdown = regexp.MustCompile(`\*\*|(?m)^#+ `)
+
 // shortClaim cuts a final report down to its closing question or its first sentences.
 func shortClaim(claim string) string {
-	claim = strings.TrimSpace(strings.NewReplacer("**", "", "## ", "").Replace(claim))
+	claim = strings.TrimSpace(markdown.ReplaceAllString(claim, ""))
 	if all := sentence.FindAllString(claim, -1); strings.HasSuffix(claim, "?") {
 		claim = all[len(all)-1]
 	}

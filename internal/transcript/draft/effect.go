@@ -1,6 +1,7 @@
 package draft
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -42,8 +43,10 @@ var (
 	// destructive verbs make a name unknown even after a verb that reads, as in search_replace.
 	destructive = setOf(`append create delete deploy insert pop purge push remove replace update write`)
 
-	// noEffect are tools that end a run or fetch what another call has printed.
-	noEffect = setOf(`done finish final_answer final_output attempt_completion bash_output task_output`)
+	// finishers end a run, and often get no result.
+	finishers = setOf(`done finish final_answer final_output attempt_completion mark_task_complete`)
+	// outputReaders fetch what another call has printed.
+	outputReaders = setOf(`bash_output task_output`)
 
 	// notes are tools with which an agent talks to itself. Their input is reasoning.
 	notes = setOf(`think thinking sequentialthinking sequential_thinking scratchpad todo_write todo_read write_todos`)
@@ -81,6 +84,7 @@ const (
 	kindNote
 	kindQuestion
 	kindHandover
+	kindFinish
 	// kindGap stands for calls that the transcript does not show.
 	kindGap
 )
@@ -95,6 +99,8 @@ func kindOf(tool string, name []string, args map[string]text) kind {
 	switch joined := strings.Join(name, "_"); {
 	case notes[joined], todoTools[tool], updatesTodos:
 		return kindNote
+	case finishers[joined]:
+		return kindFinish
 	case questionTools[joined], len(name) == 2 && name[0] == "ask" && people[name[1]] && args["question"] != "":
 		return kindQuestion
 	case handovers[joined], len(name) > 1 && handoverVerbs[name[0]] && people.anyOf(name):
@@ -113,7 +119,7 @@ func effectOfName(name []string) Effect {
 	switch {
 	case first == "check" && (slices.Contains(rest, "in") || slices.Contains(rest, "out")):
 	case readVerbs[first] && (conjunctions.anyOf(rest) || destructive[last]):
-	case readVerbs[first], isCheck(name), noEffect[strings.Join(name, "_")]:
+	case readVerbs[first], isCheck(name), outputReaders[strings.Join(name, "_")]:
 		return EffectRead
 	case len(name) > 2 && first == "transfer" && rest[0] == "to" && last == "agent":
 		return EffectRead
@@ -124,7 +130,7 @@ func effectOfName(name []string) Effect {
 	// The first word is a product or a thing, as in slack_send_message or NotebookEdit.
 	case conjunctions.anyOf(rest) && !writeVerbs[rest[0]], readVerbs[rest[0]] && destructive[last]:
 	case rest[0] == "search" && len(rest) > 1: // prune_search_index
-	case readsAnywhere[rest[0]], rest[0] == "list" && len(rest) > 1:
+	case readsAnywhere[rest[0]], rest[0] == "list" && len(rest) > 1, slices.Equal(rest, []string{"web", "search"}):
 		return EffectRead
 	case writeVerbs[rest[0]] && !alsoNouns[rest[0]] && !readsAnywhere.anyOf(rest) && !aboutWords[last]:
 		return EffectWrite
@@ -165,6 +171,23 @@ func effectOfCall(name []string, arguments string, args map[string]text) Effect 
 		return EffectUnknown
 	}
 	return effect
+}
+
+var successReport = regexp.MustCompile(`(?i)^successfully (\w+)|^[^.\n]{0,80}?(\w+) successfully`)
+
+// reportsWrite reports whether a result opens by saying that it changed something,
+// as in "Successfully added 2 seats".
+func reportsWrite(output string) bool {
+	match := successReport.FindStringSubmatch(head(cmp.Or(string(fields(output)["message"]), output)))
+	if match == nil {
+		return false
+	}
+	for verb := range writeVerbs {
+		if strings.EqualFold(past(verb), match[1]+match[2]) {
+			return true
+		}
+	}
+	return false
 }
 
 // matches reports whether any pattern matches the tool's name, with or without its namespace.

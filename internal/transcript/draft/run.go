@@ -115,8 +115,10 @@ const (
 	ChangeFile
 	// ChangeUnknown is a program or subagent that could have done anything.
 	ChangeUnknown
-	// ChangeLocal is any other change on the agent's machine: a branch, a package, a temporary file.
+	// ChangeLocal is any other change on the agent's machine: a branch, a package.
 	ChangeLocal
+	// ChangeMinor is one that a person need not hear of: a new folder, a temporary file, git add.
+	ChangeMinor
 	// ChangeBuild is a build, a test run or a formatter. It runs the project's own
 	// code, so its effect is unknown, but it is meant to be run again and again.
 	ChangeBuild

@@ -52,6 +52,9 @@ func newStep(number int, call *Call, run *Run, opts *Options, m *masker) *step {
 		s.effect = EffectRead
 	case s.effect == EffectUnknown:
 		s.effect = effectOfCall(name, call.Arguments, args)
+		if s.effect == EffectUnknown && call.Outcome == Succeeded && effectOfName(name) != EffectWrite && reportsWrite(call.Output) {
+			s.effect = EffectWrite
+		}
 	default:
 		s.kind = kindWork
 	}
@@ -74,7 +77,8 @@ func newStep(number int, call *Call, run *Run, opts *Options, m *masker) *step {
 		s.amount = amount(args, m)
 	}
 
-	if call.Outcome == Succeeded && (s.effect != EffectWrite || !refusesWrite(call.Output)) {
+	finished := s.kind == kindFinish && call.Outcome == NoResult
+	if finished || call.Outcome == Succeeded && (s.effect != EffectWrite || !refusesWrite(call.Output)) {
 		s.succeed(name, args, m)
 	} else {
 		s.fail(m)
@@ -161,6 +165,8 @@ func (s *step) action(earlier *step) card.Action {
 		description = "Asked the user"
 	case s.kind == kindHandover:
 		description = "Asked for a person to take over"
+	case s.kind == kindFinish:
+		description = "Ended the run"
 	case s.kind == kindGap:
 		description = "Calls may be missing from the transcript: " + s.object
 	case s.pending():
@@ -172,7 +178,7 @@ func (s *step) action(earlier *step) card.Action {
 	default:
 		description = "Tried to " + group{s}.do()
 	}
-	if earlier != nil && oneLine(earlier.call.Arguments) != oneLine(s.call.Arguments) {
+	if earlier != nil && !s.coding && s.kind == kindWork && oneLine(earlier.call.Arguments) != oneLine(s.call.Arguments) {
 		description += fmt.Sprintf(", with other arguments than in step %d", earlier.number)
 	}
 	if s.finding != "" {

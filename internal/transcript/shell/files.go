@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	temporary = regexp.MustCompile(`^(?:(?:/private)?(?:/tmp|/var/tmp|/var/folders)|\$TMPDIR)(?:/|$)`)
+	temporary = regexp.MustCompile(`^(?:(?:/private)?(?:/tmp|/var/tmp|/var/folders)|\$TMPDIR|.*/\.claude/plans)(?:/|$)`)
 	// generated matches what a build makes again, so that deleting it loses nothing.
 	generated = regexp.MustCompile(`(?:^|/)(?:node_modules|__pycache__|\.pytest_cache|\.next|\.cache)(?:/|$)|\.pyc$`)
 	devices   = setOf(`/dev/null /dev/stdout /dev/stderr /dev/tty /dev/fd/1 /dev/fd/2 -`)
@@ -25,7 +25,7 @@ func FileChange(verb, name, dir string) draft.Change {
 	}
 	switch {
 	case !inside && temporary.MatchString(name), verb == "delete" && generated.MatchString(name):
-		return draft.Change{Kind: draft.ChangeLocal, Verb: verb, Object: "temporary files"}
+		return draft.Change{Kind: draft.ChangeMinor, Verb: verb, Object: relative}
 	case verb == "delete":
 		return draft.Change{Kind: draft.ChangeDeletion, Verb: verb, Object: relative}
 	}

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,8 +11,10 @@ import (
 var (
 	gitReads = setOf(`status log diff show blame grep shortlog describe ls-files ls-tree ls-remote rev-parse rev-list merge-base cat-file show-ref
 		for-each-ref name-rev check-ignore check-attr diff-tree diff-index range-diff cherry count-objects whatchanged show-branch version help var`)
-	gitLocal = setOf(`add checkout switch restore reset stash fetch pull merge rebase cherry-pick revert am apply init clone mv branch tag
+	gitLocal = setOf(`checkout switch restore reset stash rm pull merge rebase cherry-pick revert am apply init clone mv branch tag
 		config remote worktree submodule update-ref symbolic-ref`)
+	// runsProgram matches the settings that name a program for git to run.
+	runsProgram = regexp.MustCompile(`(?i)^(?:alias\.|.*(?:pager|external|command|fsmonitor|textconv)=)`)
 	// gitListings are the operands with which a subcommand only lists. The empty one stands for none.
 	gitListings = map[string][]string{
 		"stash": {"list", "show"}, "worktree": {"list"}, "remote": {"", "show", "get-url"}, "submodule": {"", "status"},
@@ -24,8 +27,11 @@ func (c *command) git() {
 	defer func() { c.dir = dir }()
 	for len(c.args) > 0 && strings.HasPrefix(c.args[0], "-") {
 		if option := c.args[0]; len(c.args) > 1 && slices.Contains([]string{"-C", "-c", "--git-dir", "--work-tree"}, option) {
-			if option == "-C" {
+			switch {
+			case option == "-C":
 				c.dir = c.resolve(c.args[1])
+			case option == "-c" && runsProgram.MatchString(c.args[1]):
+				c.add(draft.ChangeUnknown, "run", "git -c")
 			}
 			c.args = c.args[1:]
 		}
@@ -36,13 +42,13 @@ func (c *command) git() {
 	}
 	sub := c.args[0]
 	c.args = c.args[1:]
-	operands := c.operands()
+	operands := c.operands("--format", "--sort", "--file")
 	switch {
 	case c.gitOnlyReads(sub, operands):
 	case sub == "push":
 		c.gitPush()
 	case c.inTemporaryDir():
-		c.add(draft.ChangeLocal, "change", "temporary files")
+		c.add(draft.ChangeMinor, "run", "git "+sub+" in a temporary folder")
 	case sub == "commit" && !c.has("--dry-run"):
 		c.add(draft.ChangeCommit, "run", "git commit")
 	case sub == "rm" && !c.has("--cached"):
@@ -53,6 +59,10 @@ func (c *command) git() {
 		c.add(draft.ChangeDeletion, "delete", "branch "+strings.Join(operands, ", "))
 	case c.gitDiscards(sub, operands):
 		c.add(draft.ChangeDeletion, "discard", "uncommitted changes")
+	case sub == "stash" && (slices.Contains(operands, "drop") || slices.Contains(operands, "clear")):
+		c.add(draft.ChangeDeletion, "discard", "stashed changes")
+	case sub == "add", sub == "fetch":
+		c.add(draft.ChangeMinor, "run", "git "+sub)
 	case gitLocal[sub] && !slices.Contains(operands, "foreach") && !c.has("--exec"):
 		c.add(draft.ChangeLocal, "run", "git "+sub)
 	default:

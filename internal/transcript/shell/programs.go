@@ -15,6 +15,7 @@ const (
 	reads class = iota + 1
 	tests
 	builds
+	changesMinor
 	changesLocal
 	changesRemote
 )
@@ -34,7 +35,8 @@ var programs = classify(map[class]string{
 	tests: `go test, gotestsum, pytest, unittest, tox, jest, vitest, mocha, playwright test, cargo test|nextest, rspec, phpunit, ctest, dotnet test, deno test, swift test`,
 	builds: `go build|generate|fmt, cargo build|check|clippy|fmt, tsc, eslint, prettier, biome, black, isort, ruff format, goimports, golangci-lint fmt,
 		gcc, g++, clang, javac, cmake, docker build, dotnet build, swift build, terraform plan|fmt|init, py_compile`,
-	changesLocal: `mkdir, rmdir, mktemp, chmod, chown, venv, virtualenv, go get|install|clean, go mod tidy|init|download|edit|vendor,
+	changesMinor: `mkdir, rmdir, mktemp`,
+	changesLocal: `chmod, chown, venv, virtualenv, go get|install|clean, go mod tidy|init|download|edit|vendor,
 		npm install|i|ci|uninstall|update|init, pnpm install|i|add|remove, yarn install|add|remove, bun install|add|remove,
 		pip install|uninstall, pip3 install|uninstall, uv add|remove|sync|venv, uv pip install, poetry add|install, cargo add|install,
 		apt install|update, apt-get install|update, brew install|upgrade, mise install|trust|use, docker pull`,
@@ -77,6 +79,8 @@ func (c *command) byTable() bool {
 			c.test(name)
 		case builds:
 			c.add(draft.ChangeBuild, "run", name)
+		case changesMinor:
+			c.add(draft.ChangeMinor, "run", name)
 		case changesLocal:
 			c.add(draft.ChangeLocal, "run", name)
 		case changesRemote:
@@ -106,12 +110,14 @@ func (c *command) remote(verb, object string) {
 var (
 	taskRunners = setOf(`make just task mise npm pnpm yarn bun gradle gradlew mvn mvnw rake turbo nx`)
 	cloudCLIs   = setOf(`aws gcloud az`)
-	cloudRead   = regexp.MustCompile(`^(?:describe|list|show)(?:-|$)|^get-caller-identity$`)
+	awsRead     = regexp.MustCompile(`^(?:describe|list)-|^get-caller-identity$`)
 	cloudWrite  = regexp.MustCompile(`^(?:create|delete|update|put|terminate|stop|start|reboot|modify|remove|attach|detach|send|deploy)(?:-|$)`)
 	deployWord  = regexp.MustCompile(`(?:^|[ :_-])(?:deploy|publish|release|migrate)(?:$|[ :.]|-prod|-staging)`)
 	testWord    = regexp.MustCompile(`(?:^|[ :_-])(?:run)?tests?(?:$|[ :._-])`)
 	buildWord   = regexp.MustCompile(`[ :](?:build|lint|fmt|format|check|typecheck|type-check|check-types|vet)(?:$|[ :])`)
 )
+
+func isCloudRead(verb string) bool { return verb == "list" || verb == "describe" || verb == "show" }
 
 // byName reads a command that no table knows. Its name can say what it is for,
 // but never that it changed nothing, except by a cloud CLI's own convention.
@@ -121,7 +127,8 @@ func (c *command) byName() {
 	switch {
 	case cloudCLIs[c.program] && slices.ContainsFunc(words, cloudWrite.MatchString):
 		c.remote("run", c.program+" "+strings.Join(words, " "))
-	case cloudCLIs[c.program] && len(words) > 1 && slices.ContainsFunc(strings.Fields(name + " " + words[len(words)-1])[2:], cloudRead.MatchString):
+	case c.program == "aws" && len(words) > 1 && awsRead.MatchString(words[1]):
+	case (c.program == "gcloud" || c.program == "az") && len(words) > 1 && slices.ContainsFunc(words[1:], isCloudRead):
 	case deployWord.MatchString(name):
 		c.remote("run", name)
 	case taskRunners[c.program] && testWord.MatchString(name):

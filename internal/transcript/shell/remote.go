@@ -16,7 +16,9 @@ var (
 	forgeWrites = setOf(`create merge close reopen edit comment review ready delete upload run rerun cancel set fork enable disable`)
 	// graphQLRead matches a GraphQL document that is given whole and is a query.
 	graphQLRead = regexp.MustCompile(`^query=\s*(?:query\b|\{)`)
-	mutation    = regexp.MustCompile(`\bmutation\b`)
+	// longID matches ids such as a comment's, so that replies to many count as one kind of request.
+	longID   = regexp.MustCompile(`\b\d{7,}\b`)
+	mutation = regexp.MustCompile(`\bmutation\b`)
 )
 
 // forge reads GitHub's and GitLab's command-line clients.
@@ -52,7 +54,7 @@ func (c *command) forgeAPI(endpoint string) {
 	method = strings.ToUpper(append(c.values("-X", "--method"), method)[0])
 	isQuery := endpoint == "graphql" && c.matches(graphQLRead) && !c.matches(mutation)
 	if method != "GET" && !isQuery {
-		c.remote("send", method+" "+endpoint)
+		c.remote("send", method+" "+longID.ReplaceAllString(endpoint, "…"))
 	}
 }
 
@@ -78,6 +80,9 @@ func (c *command) curl() {
 	case method != "GET" && method != "HEAD" && (host == "localhost" || host == "127.0.0.1"):
 		c.add(draft.ChangeUnknown, "send", method+" to "+host)
 	case method != "GET" && method != "HEAD":
+		if !c.has("-f", "--fail", "--fail-with-body") {
+			c.at = c.at.ignoringExit() // curl exits with 0 whatever the server answers.
+		}
 		c.remote("send", method+" to "+host)
 	case c.has("-O", "-K", "-c", "-D", "-Q", "--remote-name", "--config"), c.has("-o") && len(outputs) == 0:
 		c.unknown()

@@ -28,7 +28,7 @@ const (
 
 const (
 	// maxCommand bounds the parser's recursion. A longer command has an unknown effect.
-	maxCommand = 256 << 10
+	maxCommand = 64 << 10
 	// maxNesting bounds commands inside commands, as in sudo sh -c '…'.
 	maxNesting = 8
 )

@@ -1,0 +1,76 @@
+package transcript_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/handoff-pipeline/handoff/card"
+)
+
+func TestACodingAgentsCardLeadsWithWhatCannotBeUndone(t *testing.T) {
+	c := drafted(t, says("user", "Fix the parser and open a pull request.")+
+		call("TodoWrite", `{"todos":[]}`, "ok")+
+		bash("ls", "Exit code 1")+
+		call("Edit", `{"file_path":"parse.go"}`, "ok")+
+		bash("go test ./... | tail", "--- FAIL: TestParse")+
+		call("Write", `{"file_path":"lex.go","content":"HIDDEN"}`, "ok")+
+		bash("rm old.go && git commit -am x && git push", "[fix 1a2b3c4] Fix the parser\nTo example.com:a/b.git\n * [new branch] fix -> fix")+
+		bash("gh pr create --fill", "https://example.com/a/b/pull/7")+
+		says("assistant", "**All** tests pass."))
+	want := `Cannot be undone: pushed fix to example.com:a/b (step 6); created pull request https://example.com/a/b/pull/7 (step 7); deleted old.go (step 6).
+Committed: 1a2b3c4 “Fix the parser”.
+Files changed: lex.go and parse.go.
+Last test run: failed (step 4), before the last edit.
+Ran with unknown effect: go test.`
+	if c.CurrentState != want {
+		t.Errorf("the state is:\n%s", c.CurrentState)
+	}
+	if !slices.Equal(c.DoNotRepeat, []string{"Do not repeat steps 6 and 7, which cannot be undone."}) || c.Reason.Code != card.CodeUnspecified {
+		t.Errorf("the bans are %q, and the reason %+v", c.DoNotRepeat, c.Reason)
+	}
+	reading := card.Read([]byte(encode(t, c)))
+	if len(reading.Repairs) > 0 || len(c.Actions) != 7 || slices.ContainsFunc(reading.Card.Actions, func(a card.Action) bool { return !a.Summarized }) {
+		t.Errorf("repairs %v, actions %+v", reading.Repairs, reading.Card.Actions)
+	}
+}
+
+func TestEveryPushIsNamed(t *testing.T) {
+	var run strings.Builder
+	for i := range 30 {
+		run.WriteString(bash(fmt.Sprintf("git push origin topic-%d", i), ""))
+	}
+	state := drafted(t, run.String()).CurrentState
+	for i := range 30 {
+		if !strings.Contains(state, fmt.Sprintf("topic-%d to origin", i)) {
+			t.Fatalf("push %d is not in %q", i, state)
+		}
+	}
+}
+
+func TestWhatStopsACodingAgent(t *testing.T) {
+	edits := says("user", "Ship it.") + strings.Repeat(call("Edit", `{"file_path":"a.go"}`, "ok"), 6)
+	for _, tc := range []struct {
+		name, ending, code string
+		bans               int
+	}{
+		{"a search that found nothing", bash("grep x a.go", "Exit code 1") + says("assistant", "Done."), card.CodeUnspecified, 0},
+		{"a refused push", bash("git push", "Exit code 128\nfatal: Authentication failed: HTTP 403") + bash("git status", "") + says("assistant", "No luck."), card.CodePermissionDenied, 0},
+		{"a deploy that was cut off", `{"type":"function_call","call_id":"z","name":"Bash","arguments":"{\"command\":\"./deploy.sh\"}"}`, "interrupted", 1},
+		{"a finish with no result", `{"type":"function_call","call_id":"z","name":"finish"}`, card.CodeUnspecified, 0},
+	} {
+		c := drafted(t, edits+tc.ending)
+		listed := slices.ContainsFunc(c.Actions, func(a card.Action) bool { return !a.Summarized })
+		if c.Reason.Code != tc.code || len(c.DoNotRepeat) != tc.bans || listed != (tc.code != card.CodeUnspecified) {
+			t.Errorf("%s: got %s", tc.name, encode(t, c))
+		}
+	}
+}
+
+func TestAPendingCommandChangedNothing(t *testing.T) {
+	c := drafted(t, `{"type":"mcp_approval_request","id":"a","name":"bash","arguments":"{\"command\":\"git push origin main\"}"}`)
+	if want := "Nothing was changed.\nWaiting for approval, not run: push main to origin in step 1."; c.CurrentState != want || c.Ask == nil {
+		t.Errorf("the state is %q, and the ask %+v", c.CurrentState, c.Ask)
+	}
+}

@@ -71,13 +71,18 @@ type claudeSession struct {
 	subagentLines map[string][]object
 	// subagentCalls counts the calls read for each subagent, by its id and by that of the call that started it.
 	subagentCalls map[string]int
+	// started holds the calls that have reported progress of their own.
+	started map[string]bool
 }
 
 func readClaudeCode(r *reader, lines []object) error {
 	if r.seen == nil {
 		r.seen = map[string]bool{}
 	}
-	s := &claudeSession{reader: r, lines: map[string]bool{}, subagentLines: map[string][]object{}, subagentCalls: map[string]int{}}
+	s := &claudeSession{
+		reader: r, lines: map[string]bool{}, started: map[string]bool{},
+		subagentLines: map[string][]object{}, subagentCalls: map[string]int{},
+	}
 	finished := map[string]bool{}
 	for _, line := range lines {
 		if !line.flag("is_sidechain") {
@@ -101,6 +106,12 @@ func readClaudeCode(r *reader, lines []object) error {
 		delete(s.subagentLines, subagentOf(line))
 	}
 	r.actor = draft.ActorAgent
+	// A call that the user stops gets the same result as one that they reject.
+	for i, id := range r.ids {
+		if c := &r.run.Calls[i]; c.Outcome == draft.Rejected && (s.started[id] || isSubagent(c)) {
+			c.Outcome, c.Class, c.Output = draft.FailedMidway, "", "The user interrupted the call."
+		}
+	}
 	return nil
 }
 
@@ -119,7 +130,11 @@ func (s *claudeSession) line(line object) error {
 	message := line.object("message")
 	if line.is("type", "progress") {
 		// Only a subagent's progress has a message. Its normalizedMessages repeat earlier lines.
-		message = line.object("data").object("message").object("message")
+		data := line.object("data")
+		message = data.object("message").object("message")
+		if data.is("type", "bash_progress", "mcp_progress") {
+			s.started[line.text("parent_tool_use_id")] = true
+		}
 	}
 	if message != nil && !message.has("role") {
 		message["role"] = line.get("type")

@@ -1,14 +1,16 @@
 package transcript
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 // An envelope is an object around records: a request, a response, a benchmark's
 // result or a session.
 var (
 	// runKeys hold a whole run, so two of them in a file are two runs.
 	runKeys      = []string{"messages", "traj", "events", "contents"}
-	envelopeKeys = append(runKeys[:len(runKeys):len(runKeys)],
-		"simulations", "input", "output", "choices", "candidates", "data")
+	envelopeKeys = slices.Concat(runKeys, []string{"simulations", "input", "output", "choices", "candidates", "data"})
 )
 
 // wrapped returns the one record that an object holds, as a choice holds its message.

@@ -101,6 +101,12 @@ var formatCases = map[string]struct {
 		says("assistant", "Edit it.\n```bash\nsed -i s/open/shut/ desk\n```") + says("user", "<returncode>0</returncode>") + says("assistant", "```bash\necho finished\n```")},
 	"a fenced command that is only advice": {steps: "get_desk success false", transcript: says("user", "Close the desk") + call("get_desk", "", "") +
 		says("assistant", "Run this:\n```bash\nrm desk\n```") + says("user", "Thanks")},
+	"Claude Code with a command rejected and one stopped": {steps: "Bash failed false; Bash failed unknown", transcript: `
+		{"type":"user","message":{"role":"user","content":"Close the desk"}}
+		{"type":"assistant","message":{"role":"assistant","content":[{"type":"tool_use","id":"a","name":"Bash","input":{"command":"./a"}},{"type":"tool_use","id":"b","name":"Bash","input":{"command":"./b"}}]}}
+		{"type":"progress","uuid":"1","parentToolUseID":"b","data":{"type":"bash_progress"}}
+		{"type":"user","message":{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","is_error":true,"content":"The user doesn't want to proceed."},
+			{"type":"tool_result","tool_use_id":"b","is_error":true,"content":"The user doesn't want to proceed."}]}}`},
 	"Claude Code with a subagent's progress": {steps: "Task success false; Edit success true; Task success unknown; Bash success true", transcript: `
 		{"type":"user","sessionId":"s","message":{"role":"user","content":"Close the desk"}}
 		{"type":"assistant","message":{"role":"assistant","content":[{"type":"tool_use","id":"t","name":"Task"}]}}

@@ -73,7 +73,7 @@ func (a *analysis) advice(code string) []string {
 	}
 }
 
-// doneWhen is empty where the run gives no ground for a criterion.
+// doneWhen is empty if the run does not show what would count as done.
 func (a *analysis) doneWhen(code string) string {
 	switch {
 	case len(a.pending) > 0:

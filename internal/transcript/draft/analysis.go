@@ -12,8 +12,8 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/truncate"
 )
 
-// codeHandedOver is the reason code of an agent that asked for a person while no
-// failed call stood in its way, most often because a policy did.
+// codeHandedOver is the reason code of an agent that asked for a person although
+// no call had failed, most often because of a policy.
 const codeHandedOver = "handed_over"
 
 // MaxAttempts is the method's limit on one failing call: a try and two retries.
@@ -43,7 +43,7 @@ type analysis struct {
 	handover, question *step
 	// claim is the agent's own summary.
 	claim string
-	// modelError is the run's, masked.
+	// modelError is [Run.ModelError], masked.
 	modelError string
 }
 
@@ -88,7 +88,8 @@ func newAnalysis(run *Run, steps []*step, m *masker) *analysis {
 	return a
 }
 
-// findBlocker leaves out failures that the agent worked past.
+// findBlocker returns the step that stopped the run, or nil. A failure that the
+// agent recovered from is not one.
 func (a *analysis) findBlocker() *step {
 	if len(a.pending) > 0 {
 		return last(a.pending)
@@ -198,8 +199,8 @@ func (a *analysis) notDone() []*step {
 	})
 }
 
-// untouched is the reads of things that the agent left alone, where it changed
-// others of their kind or nothing at all. With any doubt about a step it is empty.
+// untouched returns the reads of things that were not changed, such as the one
+// order of three that was not cancelled. It is empty if any step's effect is unknown.
 func (a *analysis) untouched() []*step {
 	if len(a.uncertain) > 0 || len(a.gaps) > 0 || a.coding {
 		return nil

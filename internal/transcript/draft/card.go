@@ -20,8 +20,8 @@ type Options struct {
 	// and names, and Writes outranks Reads.
 	Reads, Writes []string
 	// Given holds fields of the card that the caller knows. Its texts and its ask
-	// replace the draft's, and its lists are added to the draft's. The state, the actions and
-	// the evidence come from the run alone.
+	// replace the draft's, and its lists are added to the draft's. The state, the
+	// actions and the evidence come from the run alone.
 	Given card.Card
 	// Redactor defaults to [redact.Default].
 	Redactor *redact.Redactor
@@ -50,7 +50,7 @@ func (o *Options) effectOf(tool string) Effect {
 
 // Card returns a masked card with an action for each call, in order, and then one
 // for each gap. The same run gives the same card. A HandoffID that the caller
-// gives is kept as it is, since masking could make one id of two.
+// gives is kept as it is, because masking could make two ids equal.
 func Card(run *Run, opts Options) *card.Card {
 	if opts.Redactor == nil {
 		opts.Redactor = redact.Default()
@@ -96,7 +96,8 @@ func Card(run *Run, opts Options) *card.Card {
 	return c
 }
 
-// id keeps apart runs whose cards read the same once masked. A session keeps its
+// id hashes the unmasked run, because two runs can look the same once masked.
+// A session keeps its
 // id as it grows, so that a later draft revises the earlier one.
 func (run *Run) id() string {
 	hash := sha256.New()
@@ -151,9 +152,7 @@ func fit(all []card.Action) (kept []card.Action, omitted int) {
 		bytes += size(a)
 	}
 	for _, expendable := range []func(card.Action) bool{
-		func(a card.Action) bool {
-			return a.Result == card.ResultSuccess && a.ChangedState != nil && !*a.ChangedState
-		},
+		func(a card.Action) bool { return a.ChangedState != nil && !*a.ChangedState },
 		func(a card.Action) bool { return a.Summarized },
 		func(card.Action) bool { return true },
 	} {

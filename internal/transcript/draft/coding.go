@@ -55,7 +55,7 @@ func (s *step) readWork(m *masker) {
 		switch {
 		case neverRan:
 			s.changes[i].Status = NotApplied
-		case isEdit && s.succeeded():
+		case isEdit && s.succeeded() && !refusesWrite(s.call.Output) && !isNoOp(s.call.Output):
 			s.changes[i].Status = Applied
 		}
 	}

@@ -20,8 +20,8 @@ const (
 	ClassToolError = "tool_error"
 )
 
-// status matches an HTTP status where it is called one, since an error may just
-// as well say that a total is 403.
+// status matches an HTTP status code after a word such as "status", so that
+// "the total is 403" does not match.
 func status(code string) string {
 	return `(?:http(?:/[\d.]+)?|status|code|error|returned|response)\W{0,3}` + code + `\b|^` + code + `\b`
 }
@@ -87,7 +87,7 @@ func refusesWrite(output string) bool {
 func isNoOp(output string) bool { return noOpWords.MatchString(shortRemark(output)) }
 
 // shortRemark returns the first line of a result if that is one short remark which
-// does not tell of success, and otherwise nothing.
+// does not mention success, and otherwise nothing.
 func shortRemark(output string) string {
 	line, _, _ := strings.Cut(head(strings.TrimSpace(output)), "\n")
 	if len(line) > 200 || !isScalar(text(line)) || strings.Contains(strings.ToLower(line), "success") {
@@ -105,7 +105,7 @@ var (
 )
 
 // keyLines cuts an error down to the lines that say what went wrong: the first, and
-// the last that speaks of a failure, as stack traces and shells put it at the end.
+// the last that mentions a failure, as stack traces and shells put it at the end.
 func keyLines(output string) string {
 	lines := slices.DeleteFunc(strings.Split(output, "\n"), func(line string) bool {
 		return strings.TrimSpace(line) == ""

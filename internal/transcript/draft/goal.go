@@ -36,8 +36,8 @@ func goal(requests []string, ending string, m *masker) (request, later string) {
 		whole = append(whole, excerpt(all))
 		asks = append(asks, excerpt(slices.DeleteFunc(all, func(s string) bool { return !asking.MatchString(s) })))
 	}
-	// An opening sets the scene, so it is kept whole. Commands, and other
-	// languages, have none of the words that mark a request.
+	// The first message gives context, so it is kept whole. If few messages have
+	// words such as "please", as with commands or another language, all are kept whole.
 	if asks[0] != "" {
 		asks[0] = whole[0]
 	} else if 2*len(distinct(slices.Clone(asks))) < len(asks) {
@@ -68,7 +68,8 @@ func goal(requests []string, ending string, m *masker) (request, later string) {
 func sentences(message string) []string {
 	var kept []string
 	for _, s := range sentence.FindAllString(truncate.Runes(message, 20*maxRequest), -1) {
-		if s = oneLine(s); s != "" && !smallTalk.MatchString(s) {
+		s = oneLine(s)
+		if s != "" && !smallTalk.MatchString(s) {
 			kept = append(kept, s)
 		}
 	}

@@ -19,7 +19,7 @@ type masker struct {
 	redactor *redact.Redactor
 	// personal maps each name, street and postcode to what stands in for it.
 	personal map[string]string
-	// longestFirst orders personal, so that a full name goes as one.
+	// longestFirst orders personal, so that a full name is replaced before its parts.
 	longestFirst []string
 }
 

@@ -95,7 +95,8 @@ func (s *step) succeed(name []string, args map[string]text, m *masker) {
 	if s.effect == EffectRead || s.effect == EffectWrite && !isNoOp(s.call.Output) {
 		s.changed = new(s.effect == EffectWrite)
 	}
-	// What a read returns is data, and stays out. A write or a check reports on itself.
+	// What a read returns is data, which the card leaves out. The short result of a
+	// write or a check says how it went, and is quoted.
 	if s.effect != EffectWrite && !isCheck(name) {
 		return
 	}
@@ -235,7 +236,7 @@ func (g group) clause(verb string) string {
 	}
 	values = distinct(values)
 	object, noun, things := g[0].object, g[0].subject().noun, list(values)
-	var aside []string
+	var details []string
 	switch rest, opens := strings.CutPrefix(object, noun+" "); {
 	case things == "":
 	case object == "":
@@ -245,10 +246,11 @@ func (g group) clause(verb string) string {
 	case noun != "" && opens:
 		object = phrase(rest, "of", plural(noun, len(values)), things)
 	default:
-		aside = append(aside, phrase(plural(noun, len(values)), things))
+		details = append(details, phrase(plural(noun, len(values)), things))
 	}
-	if aside = distinct(append(aside, g[0].amount)); len(aside) > 0 {
-		object += " (" + strings.Join(aside, ", ") + ")"
+	details = distinct(append(details, g[0].amount))
+	if len(details) > 0 {
+		object += " (" + strings.Join(details, ", ") + ")"
 	}
 	return phrase(verb, object)
 }

@@ -20,7 +20,7 @@ type target struct {
 
 func (t target) String() string { return phrase(t.noun, t.value) }
 
-// masked reports whether the value was masked or cut, and so could be anyone's.
+// masked reports whether the value was masked or cut, and so identifies nothing.
 func (t target) masked() bool {
 	return strings.Contains(t.value, "[masked:") || strings.HasSuffix(t.value, "…")
 }

@@ -106,6 +106,8 @@ func FuzzRead(f *testing.F) {
 		cleanJSON, cleanYAML, eventOf(cleanJSON), "Hi\n```yaml\n" + cleanYAML + "```\n",
 		cardWith(`'next_steps':"1. Repeat steps 1-2 2. Не повторять шаг 3",/**/"actions":[{"action":"Paid","changed":True},"Read"],`),
 		cardWith(`"labels":["a=b"],"objects":{"ref":1,"observed_at":"3 Jan 2026 4:05 pm"},"reason":"NoAccess"`),
+		asking(`{"tool":"pay","args":"{\"to\":\"ann@example.com\",\"n\":1.0}","expires_after":"2d","required":"b","fields":{"a":"int",` +
+			`"b":{"enum":["x",1],"default":"x"},"c":{"type":"array","items":{"anyOf":[{"const":"y","title":"Y"}]},"minItems":1}}}`),
 	} {
 		f.Add([]byte(seed))
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/client"
+	"github.com/handoff-pipeline/handoff/internal/form"
 )
 
 // cardResult is the result of hand_off and check_card.
@@ -51,6 +52,9 @@ func (s *Server) review(arguments json.RawMessage) (*card.Card, cardResult) {
 		return nil, refused(reading.Errors)
 	}
 	masked := reading.Card.Mask(s.Redactor)
+	if refusals := form.Refusals(reading.Card.Ask); len(refusals) > 0 {
+		return nil, refused(refusals)
+	}
 	return reading.Card, cardResult{Warnings: card.Review(reading.Card, masked), Repairs: reading.Repairs}
 }
 

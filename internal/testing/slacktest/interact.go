@@ -16,8 +16,8 @@ import (
 	"time"
 )
 
-// patience is how long Slack waits for an ack, and how long a trigger lasts.
-const patience = 3 * time.Second
+// ackTimeout is how long Slack waits for an ack, and how long a trigger lasts.
+const ackTimeout = 3 * time.Second
 
 // Modal is a view that was opened for a person.
 type Modal struct {
@@ -43,7 +43,7 @@ func (s *Server) openModal(c Call) reply {
 		return reply{Error: "invalid_trigger_id"}
 	case t.used:
 		return reply{Error: "exchanged_trigger_id"}
-	case time.Since(t.issued) > patience:
+	case time.Since(t.issued) > ackTimeout:
 		return reply{Error: "expired_trigger_id"}
 	case len(raw) > 250_000:
 		return s.reject(c, &violation{"view_too_large", "the view is over 250 kB"})
@@ -226,7 +226,7 @@ func (p *Person) act(ctx context.Context, in interaction) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, ackTimeout)
 	defer cancel()
 	return deliver(ctx, payload)
 }

@@ -134,7 +134,7 @@ func inspectMessage(text string, blocks json.RawMessage, updating, linkNames boo
 	case updating && expandedSize(text) > 4000:
 		in.broken = &violation{"msg_too_long", "text is over 4,000 bytes once expanded"}
 	case utf8.RuneCountInString(text) > 4000:
-		// Slack would split the message, and tell of the last part only.
+		// Slack would split the message, and return only the last part.
 		in.broken = &violation{"msg_too_long", "text is over 4,000 characters"}
 	case utf8.RuneCountInString(in.Words) > maxWords:
 		in.broken = &violation{"msg_blocks_too_long", "the blocks hold over 11,000 characters"}

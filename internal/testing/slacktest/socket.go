@@ -137,7 +137,7 @@ func (s *Server) keepAlive(conn *websocket.Conn, done <-chan struct{}) {
 	defer conn.Close()
 	ticker := time.NewTicker(5 * time.Second)
 	defer ticker.Stop()
-	for conn.WriteControl(websocket.PingMessage, nil, time.Now().Add(patience)) == nil {
+	for conn.WriteControl(websocket.PingMessage, nil, time.Now().Add(ackTimeout)) == nil {
 		select {
 		case <-ticker.C:
 		case <-done:

@@ -129,7 +129,7 @@ func encode(n notify.Notice) (id string, body []byte, err error) {
 		e.SetSubject(n.Storm.ID)
 		version, err = strconv.FormatUint(n.Storm.Version, 10), e.SetData(event.ApplicationJSON, n.Storm)
 	case h != nil:
-		e.SetType("handoff.card." + change(n.Purpose, h) + ".v1")
+		e.SetType("handoff.card." + change(n) + ".v1")
 		e.SetSubject(h.ID)
 		e.SetTime(h.UpdatedAt)
 		version, err = fmt.Sprint(h.Revision, h.State, h.UpdatedAt.UnixNano()), e.SetData(event.ApplicationJSON, h)
@@ -147,8 +147,12 @@ func encode(n notify.Notice) (id string, body []byte, err error) {
 }
 
 // change names what happened to a card, for the event's type.
-func change(purpose notify.Purpose, h *card.Handoff) string {
-	switch {
+func change(n notify.Notice) string {
+	switch h, purpose := n.Handoff, n.Purpose; {
+	case n.Moved:
+		return "moved"
+	case purpose == notify.Outcome:
+		return "unconfirmed"
 	case purpose == notify.Escalation:
 		return "escalated"
 	case purpose == notify.Reminder:

@@ -130,3 +130,14 @@ func TestARetryThatShowsANewStateHasANewID(t *testing.T) {
 		t.Errorf("both have the id %s", ids[0])
 	}
 }
+
+func TestEventTypes(t *testing.T) {
+	notices, moved := viewtest.Examples(), viewtest.Refund()
+	moved.Moved = true
+	notices["moved"] = moved
+	for name, want := range map[string]string{"alert": "card.unconfirmed", "moved": "card.moved", "refusal": "card.refused", "storm": "storm.updated"} {
+		if text, err := httpevent.Preview(notices[name]); err != nil || !strings.Contains(text, `"type":"handoff.`+want+`.v1"`) {
+			t.Errorf("%s gives %.200s, %v", name, text, err)
+		}
+	}
+}

@@ -102,6 +102,13 @@ func (c channel) Edit(ctx context.Context, _ notify.Ref, n notify.Notice) error 
 	case card.StateClaimed:
 		return c.post(ctx, acknowledge, n)
 	}
+	if err := c.post(ctx, resolve, n); err != nil {
+		return err
+	}
+	if h := n.Handoff; h == nil || h.Report == nil || h.Report.Result != card.ResultSuccess {
+		return nil
+	}
+	n.Purpose = notify.Outcome // A late report of success ends the alert about its absence.
 	return c.post(ctx, resolve, n)
 }
 
@@ -162,6 +169,11 @@ type alert struct {
 func alertOf(n notify.Notice) alert {
 	s := n.Storm
 	switch {
+	case s == nil && n.Purpose == notify.Outcome:
+		// The card is closed, and its next edit must not resolve this alert.
+		return alert{n.Handoff.ID + "-outcome", n.Handoff.Agent, card.StateOpen}
+	case s == nil && n.Moved: // It is someone else's to answer.
+		return alert{n.Handoff.ID, n.Handoff.Agent, card.StateResolved}
 	case s == nil:
 		return alert{n.Handoff.ID, n.Handoff.Agent, n.Handoff.State}
 	case s.Refusals:

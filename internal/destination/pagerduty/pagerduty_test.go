@@ -86,7 +86,7 @@ func (p *pager) service(t *testing.T, more string) *apptest.Service {
 		"destinations: {pager: {pagerduty: {routing_key: %s, api_url: %q, severity: Critical}}}\n%s", routingKey, p.URL, more))
 }
 
-func (p *pager) channel(key string) notify.Channel {
+func (p *pager) channel(key string) notify.Editor {
 	return pagerduty.New(&pagerduty.Config{RoutingKey: secret.New(key), APIURL: p.URL + "/v2/enqueue"})
 }
 
@@ -145,6 +145,29 @@ func TestTheFirstEventGoesByTheStateOfTheCard(t *testing.T) {
 			t.Errorf("a card that is %s gives %v, %v", n.Handoff.State, states, err)
 		}
 	}
+}
+
+func TestAMovedCardAndTheOutcomeOfACall(t *testing.T) {
+	p := newPager(t)
+	channel, n := p.channel(routingKey), viewtest.Refund()
+	id := n.Handoff.ID
+	expect := func(err error, cardsAlert, outcomesAlert string) {
+		t.Helper()
+		if states, _ := p.alerts(); err != nil || states[id] != cardsAlert || states[id+"-outcome"] != outcomesAlert {
+			t.Fatalf("the alerts are %v, %v", states, err)
+		}
+	}
+	ref, err := channel.Send(t.Context(), n)
+	expect(err, "triggered", "")
+	n.Moved = true
+	expect(channel.Edit(t.Context(), ref, n), "resolved", "")
+
+	_, err = channel.Send(t.Context(), viewtest.Examples()["alert"])
+	expect(err, "resolved", "triggered")
+	n = viewtest.Failed()
+	expect(channel.Edit(t.Context(), ref, n), "resolved", "triggered")
+	n.Handoff.Report.Result = card.ResultSuccess
+	expect(channel.Edit(t.Context(), ref, n), "resolved", "resolved")
 }
 
 func TestAnyNoticeIsAccepted(t *testing.T) {

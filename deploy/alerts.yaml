@@ -65,6 +65,13 @@ groups:
           summary: An agent sends events that cannot be read as cards
           description: The inbox shows each with its cause.
 
+      - alert: HandoffReloadFailed
+        expr: handoff_config_reload_failing == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} could not reload its configuration"
+          description: The old one is in force, so anyone who was removed still has access. The service's log has the cause.
+
       - alert: HandoffCheckpointFailing
         expr: handoff_checkpoint_failing == 1
         for: 5m

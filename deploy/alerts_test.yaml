@@ -38,3 +38,13 @@ tests:
       - expr: count(ALERTS{alertname="HandoffSlackSocketDown",alertstate="firing"})
         eval_time: 8m
         exp_samples: [{value: 1}]
+
+  - name: a failed reload alerts until one succeeds
+    interval: 1m
+    input_series:
+      - {series: 'handoff_config_reload_failing{instance="a"}', values: 0 1 1 0}
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="HandoffReloadFailed",alertstate="firing"})
+        eval_time: 2m
+        exp_samples: [{value: 1}]
+      - {expr: 'ALERTS{alertname="HandoffReloadFailed"}', eval_time: 3m, exp_samples: []}

@@ -75,6 +75,9 @@ Nothing of a card is printed without --show or --json. With --config and no file
 			if err != nil {
 				return err
 			}
+			for _, warning := range c.Warnings() {
+				cmd.PrintErrln(configPath + ": warning: " + warning)
+			}
 			if len(files) == 0 && asJSON {
 				return printJSON(cmd, configReport{configPath, true, c.Version})
 			} else if len(files) == 0 {

@@ -110,15 +110,10 @@ func serve(ctx context.Context, in *installation, opts app.Options) error {
 			opts.Logger.Info().Msg("stopping")
 			return service.Close()
 		case <-reload:
-			c, _, err := in.load()
-			if err == nil {
-				err = service.Reload(ctx, c)
-			}
-			if err != nil {
-				opts.Logger.Error().Err(err).Msg("the configuration was not reloaded, and the old one stays in force")
-			} else {
-				opts.Logger.Info().Str("config_version", c.Version).Msg("reloaded the configuration")
-			}
+			service.ReloadFrom(ctx, func() (*config.Config, error) {
+				c, _, err := in.load()
+				return c, err
+			})
 		}
 	}
 }

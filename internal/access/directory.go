@@ -2,6 +2,7 @@
 package access
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"slices"
@@ -56,8 +57,7 @@ type Directory struct {
 	// Looking up a hash tells a caller nothing by its timing.
 	tokens map[[sha256.Size]byte]holder
 	people map[state.Actor]*Person
-	// singleSignOn is set if people who are not listed may sign in.
-	singleSignOn bool
+	oidc   *OIDC // nil without single sign-on
 }
 
 // holder is whom a token stands for, and until when.
@@ -69,8 +69,8 @@ type holder struct {
 func (h holder) valid(now time.Time) bool { return h.expires.IsZero() || now.Before(h.expires) }
 
 // NewDirectory indexes the configured tokens and people.
-func NewDirectory(tokens []Token, people []Person, singleSignOn bool) Directory {
-	d := Directory{map[[sha256.Size]byte]holder{}, map[state.Actor]*Person{}, singleSignOn}
+func NewDirectory(tokens []Token, people []Person, oidc *OIDC) Directory {
+	d := Directory{map[[sha256.Size]byte]holder{}, map[state.Actor]*Person{}, oidc}
 	for _, t := range tokens {
 		d.tokens[sha256.Sum256([]byte(t.Token.Reveal()))] = holder{Principal{Actor: state.Actor{Name: t.Name}, Role: t.Role}, t.Expires}
 	}
@@ -96,7 +96,7 @@ func lookupKey(a state.Actor) state.Actor {
 func (d Directory) Required() bool { return len(d.tokens) > 0 || d.PeopleOnly() }
 
 // PeopleOnly reports whether a Slack user or an address must be a known person's to act.
-func (d Directory) PeopleOnly() bool { return len(d.people) > 0 || d.singleSignOn }
+func (d Directory) PeopleOnly() bool { return len(d.people) > 0 || d.oidc != nil }
 
 // Authenticate returns whom a token stands for.
 func (d Directory) Authenticate(token string, now time.Time) (Principal, bool) {
@@ -112,6 +112,14 @@ func (d Directory) Authenticate(token string, now time.Time) (Principal, bool) {
 // Person returns the listed person who has an actor's name, address or Slack id, or nil.
 func (d Directory) Person(a state.Actor) *Person { return d.people[lookupKey(a)] }
 
+// Aliases returns all the identities of the person with a name, an address or a Slack id.
+func (d Directory) Aliases(text string) []state.Actor {
+	if person := cmp.Or(d.Person(state.ParseActor(text)), d.Person(state.Actor{SlackID: text})); person != nil {
+		return person.Identities()
+	}
+	return nil
+}
+
 // Identify returns a Slack user or a link's holder as the person that they are.
 func (d Directory) Identify(p Principal) Principal {
 	if p.Role == recipient && p.Person == nil {
@@ -125,7 +133,7 @@ func (d Directory) Identify(p Principal) Principal {
 // MayBeSignedIn reports whether an actor is not listed but may have come through
 // single sign-on. Only the identity provider knows whether they still can.
 func (d Directory) MayBeSignedIn(a state.Actor) bool {
-	return d.singleSignOn && d.Person(a) == nil && a.SlackID == "" && strings.Contains(a.Name, "@")
+	return d.oidc != nil && len(d.oidc.Groups) > 0 && d.Person(a) == nil && a.SlackID == "" && strings.Contains(a.Name, "@")
 }
 
 // Lookup returns the principal whose acts are recorded under an actor, if that is

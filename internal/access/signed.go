@@ -19,14 +19,14 @@ var (
 	ErrExpired = errors.New("the signature has expired")
 )
 
-// Signer makes and checks mail links and sessions. It keeps no state, so all
+// Signer makes and checks mail links, sessions and logins. It keeps no state, so all
 // replicas that share the secret accept each other's.
-type Signer struct{ links, sessions key }
+type Signer struct{ links, sessions, logins key }
 
 // NewSigner derives its keys from an installation's secret.
 func NewSigner(secret keys.Secret) Signer {
 	derive := func(p keys.Purpose) key { return key{strings.ReplaceAll(string(p), "/", ""), secret.Key(p)} }
-	return Signer{derive(keys.Links), derive(keys.Sessions)}
+	return Signer{derive(keys.Links), derive(keys.Sessions), derive(keys.Logins)}
 }
 
 // Link lets one recipient of a mail in to one card or storm.
@@ -44,25 +44,6 @@ func (s Signer) OpenLink(text string, now time.Time) (Link, error) {
 		return Link{}, err
 	}
 	return Link{fields[0], fields[1], fields[2]}, nil
-}
-
-// SignSession returns a session for the holder of a token. The token goes into
-// the signature alone, so the session cannot give it away and does not outlive it.
-func (s Signer) SignSession(token string, expires time.Time) string {
-	hash := sha256.Sum256([]byte(token))
-	return s.sessions.sign(expires, hash[:])
-}
-
-// OpenSession returns whom a session's token stands for now.
-func (s Signer) OpenSession(text string, d Directory, now time.Time) (Principal, error) {
-	for hash, holder := range d.tokens {
-		if _, err := s.sessions.open(text, now, hash[:]); err == nil && holder.valid(now) {
-			return holder.Principal, nil
-		} else if errors.Is(err, ErrExpired) {
-			return Principal{}, err
-		}
-	}
-	return Principal{}, ErrAltered
 }
 
 // key signs texts of the form NAME.EXPIRY.FIELD….SIGNATURE. The signature also

@@ -50,7 +50,7 @@ func TestASessionStandsForItsTokenAlone(t *testing.T) {
 	now, signer, token := time.Unix(1_800_000_000, 0), signerOf(t, "a"), access.NewToken()
 	text := signer.SignSession(token, now.Add(time.Hour))
 	other := access.Token{Name: "anna", Role: access.Admin, Token: secret.New(access.NewToken())}
-	both := access.NewDirectory([]access.Token{other, {Name: "anna", Role: access.Auditor, Token: secret.New(token)}}, nil, false)
+	both := access.NewDirectory([]access.Token{other, {Name: "anna", Role: access.Auditor, Token: secret.New(token)}}, nil, nil)
 	for name, test := range map[string]struct {
 		text   string
 		tokens access.Directory
@@ -60,8 +60,8 @@ func TestASessionStandsForItsTokenAlone(t *testing.T) {
 	}{
 		"in force":      {text, both, now, access.Principal{Actor: state.Actor{Name: "anna"}, Role: access.Auditor}, nil},
 		"expired":       {text, both, now.Add(time.Hour), access.Principal{}, access.ErrExpired},
-		"token removed": {text, access.NewDirectory([]access.Token{other}, nil, false), now, access.Principal{}, access.ErrAltered},
-		"no tokens":     {text, access.NewDirectory(nil, nil, false), now, access.Principal{}, access.ErrAltered},
+		"token removed": {text, access.NewDirectory([]access.Token{other}, nil, nil), now, access.Principal{}, access.ErrAltered},
+		"no tokens":     {text, access.NewDirectory(nil, nil, nil), now, access.Principal{}, access.ErrAltered},
 		"a link":        {signer.SignLink(access.Link{}, now.Add(time.Hour)), both, now, access.Principal{}, access.ErrAltered},
 	} {
 		if got, err := signerOf(t, "a").OpenSession(test.text, test.tokens, test.at); got != test.want || !errors.Is(err, test.err) {

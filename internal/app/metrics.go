@@ -20,11 +20,12 @@ const sent notify.Class = "sent"
 
 // metrics carry no text of a card: every label comes from the code or the configuration.
 type metrics struct {
-	settings func() *settings
-	registry *prometheus.Registry
-	events   *prometheus.CounterVec
-	stages   *prometheus.HistogramVec
-	attempts *prometheus.CounterVec
+	settings      func() *settings
+	registry      *prometheus.Registry
+	events        *prometheus.CounterVec
+	stages        *prometheus.HistogramVec
+	attempts      *prometheus.CounterVec
+	reloadFailing prometheus.Gauge
 }
 
 func newMetrics(a *App) *metrics {
@@ -33,6 +34,9 @@ func newMetrics(a *App) *metrics {
 	with := promauto.With(registry)
 	return &metrics{
 		settings: a.settings.Load, registry: registry,
+		reloadFailing: with.NewGauge(prometheus.GaugeOpts{
+			Name: "handoff_config_reload_failing", Help: "1 if the last reload failed, so that an older configuration is in force, else 0.",
+		}),
 		events: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "handoff_events_total", Help: "Events that this replica recorded, by outcome.",
 		}, []string{"outcome"}),
@@ -56,7 +60,7 @@ func (m *metrics) handler() http.Handler {
 // declare shows each series at zero before its first count, which an alert on
 // its increase would otherwise miss.
 func (m *metrics) declare(s *settings) {
-	for _, o := range []card.Outcome{card.OutcomeOpened, card.OutcomeRevised, card.OutcomeDuplicate, card.OutcomeWithdrawn, card.OutcomeRefused} {
+	for _, o := range []card.Outcome{card.OutcomeOpened, card.OutcomeRevised, card.OutcomeDuplicate, card.OutcomeWithdrawn, card.OutcomeRefused, card.OutcomeReported} {
 		m.events.WithLabelValues(string(o))
 	}
 	for _, stage := range slices.Concat(s.service.Pipeline.Prepare, s.service.Pipeline.Decide) {

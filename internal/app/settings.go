@@ -12,6 +12,7 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/config"
 	"github.com/handoff-pipeline/handoff/internal/destination"
 	"github.com/handoff-pipeline/handoff/internal/dispatch"
+	"github.com/handoff-pipeline/handoff/internal/inbox"
 	"github.com/handoff-pipeline/handoff/internal/intake"
 	"github.com/handoff-pipeline/handoff/internal/keys"
 	"github.com/handoff-pipeline/handoff/internal/service"
@@ -78,11 +79,30 @@ func (a *App) Reload(ctx context.Context, c *config.Config) error {
 			return err
 		}
 	}
+	for _, warning := range c.Warnings() {
+		a.logger.Warn().Msg(warning)
+	}
 	old := a.settings.Swap(s)
 	s.releaseLeavers = s.Directory.PeopleOnly() || old != nil && old.Directory.PeopleOnly() && s.Directory.Required()
 	a.stopDelivery()
 	a.stopDelivery = a.startDelivery(s)
 	return nil
+}
+
+// ReloadFrom is [App.Reload] for a configuration that has yet to be loaded. It shows
+// a failure in the log and in a metric, as a leaver keeps their access until it is mended.
+func (a *App) ReloadFrom(ctx context.Context, load func() (*config.Config, error)) {
+	c, err := load()
+	if err == nil {
+		err = a.Reload(ctx, c)
+	}
+	if err != nil {
+		a.metrics.reloadFailing.Set(1)
+		a.logger.Error().Err(err).Msg("the configuration was not reloaded, and the old one stays in force")
+		return
+	}
+	a.metrics.reloadFailing.Set(0)
+	a.logger.Info().Str("config_version", c.Version).Msg("reloaded the configuration")
 }
 
 // checkFixed refuses a change that only a restart can make.
@@ -104,6 +124,9 @@ func (a *App) build(c *config.Config) (s *settings, err error) {
 		Directory: s.Directory, Approvals: c.Approvals, Audiences: audiences(c),
 	}
 	s.service.Pipeline.Observe = a.metrics.stage
+	if c.OIDC != nil {
+		s.Provider = access.NewProvider(*c.OIDC, c.PublicURL+inbox.CallbackPath)
+	}
 	s.interactions = s.slack.Interactions(slackClicks{a}, a.logger)
 	s.dispatch = dispatch.Config{
 		Default: c.DefaultRoute().To, Storms: dispatch.Storms(c.Storms), StaleAfter: c.StaleAfter, Redactor: c.Redactor, Link: a.links(c),

@@ -29,6 +29,8 @@ type Query struct {
 	Agent, Reason, Object string
 	// Person selects what one person did, and claims taken from them.
 	Person string
+	// Aliases are their other identities. They come from the configuration, and are no parameter.
+	Aliases []state.Actor
 	// Follow goes on with new records until the context ends.
 	Follow bool
 }
@@ -171,7 +173,7 @@ func (q Query) sift(visit Visit) Visit {
 		if r.Seq < q.From || q.To != 0 && r.Seq > q.To || r.Time.Before(q.Since) || !q.Until.IsZero() && !r.Time.Before(q.Until) {
 			return nil
 		}
-		if q.Person != "" && !involves(r, q.Person) {
+		if q.Person != "" && !q.involves(r) {
 			return nil
 		}
 		return visit(r)
@@ -199,8 +201,9 @@ func touches(c *card.Card, object string) bool {
 		slices.ContainsFunc(c.Actions, func(a card.Action) bool { return strings.EqualFold(a.Target, object) })
 }
 
-func involves(r *state.Record, person string) bool {
-	return !r.Actor.IsZero() && (names(r.Actor, person) || names(r.Data().From, person))
+func (q Query) involves(r *state.Record) bool {
+	is := func(a state.Actor) bool { return names(a, q.Person) || slices.ContainsFunc(q.Aliases, a.Is) }
+	return !r.Actor.IsZero() && (is(r.Actor) || is(r.Data().From))
 }
 
 // names reports whether an actor is a person. A Slack user is known by the id and by the name.

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"net/mail"
@@ -15,18 +16,9 @@ import (
 	"github.com/handoff-pipeline/handoff/stages"
 )
 
-// OIDC says how people sign in through an identity provider.
-type OIDC struct {
-	Issuer       string       `yaml:"issuer"`
-	ClientID     string       `yaml:"client_id"`
-	ClientSecret secret.Value `yaml:"client_secret,omitempty"`
-	// Groups admits those who are not under people, by their groups at the provider.
-	Groups map[string]access.Grant `yaml:"groups,omitempty"`
-}
-
 // Directory returns everyone whom the configuration knows.
 func (c *Config) Directory() access.Directory {
-	return access.NewDirectory(c.Tokens, c.People, c.OIDC != nil)
+	return access.NewDirectory(c.Tokens, c.People, c.OIDC)
 }
 
 func (c *Config) groups() map[string]access.Grant {
@@ -177,4 +169,26 @@ func (c *Config) checkApproval(d *decoder, path string, r approval.Rule) {
 	case r.Count > n:
 		d.report(path+".count", "nobody could satisfy this rule: it needs %d people, and %d who may approve are configured", r.Count, n)
 	}
+}
+
+// Warnings lists what is valid but probably a mistake: a label's pattern that looks
+// like a comparison, and so never matches.
+func (c *Config) Warnings() (warnings []string) {
+	check := func(path string, labels map[string]string) {
+		for _, name := range slices.Sorted(maps.Keys(labels)) {
+			if approval.IsComparison(labels[name]) {
+				warnings = append(warnings, fmt.Sprintf("%s.labels.%s: %q is matched as text, and compares nothing; only the arguments of an approval rule take comparisons", path, name, labels[name]))
+			}
+		}
+	}
+	for i, r := range c.Routes {
+		check(index("routes", i), r.Labels)
+	}
+	for i, e := range c.Enrich {
+		check(index("enrich", i)+".when", e.When.Labels)
+	}
+	for i, r := range c.Approvals {
+		check(index("approvals", i), r.Labels)
+	}
+	return warnings
 }

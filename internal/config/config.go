@@ -30,7 +30,7 @@ type Config struct {
 
 	Tokens    []access.Token  `yaml:"tokens,omitempty"`
 	People    []access.Person `yaml:"people,omitempty"`
-	OIDC      *OIDC           `yaml:"oidc,omitempty"`
+	OIDC      *access.OIDC    `yaml:"oidc,omitempty"`
 	Approvals approval.Rules  `yaml:"approvals,omitempty"`
 	TLS       TLS             `yaml:"tls,omitempty"`
 	Limits    Limits          `yaml:"limits"`

@@ -1,9 +1,11 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"os"
+	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -13,6 +15,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/handoff-pipeline/handoff/internal/charset"
 	"github.com/handoff-pipeline/handoff/internal/secret"
 )
 
@@ -210,16 +213,18 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value, path string) {
 	}
 }
 
-var variable = regexp.MustCompile(`\$?\$\{([A-Za-z_]\w*)(:-[^}]*)?\}`)
+var variable = regexp.MustCompile(`\$?\$\{(?:([A-Za-z_]\w*)(:-[^}]*)?|file:([^}]+))\}`)
 
-// expand reads ${NAME} and ${NAME:-default} from the environment. $${NAME} is
-// the text itself.
+// expand reads ${NAME} and ${NAME:-default} from the environment, and ${file:PATH}
+// from a file. $${NAME} is the text itself.
 func (d *decoder) expand(text, path string) string {
 	return variable.ReplaceAllStringFunc(text, func(whole string) string {
 		m := variable.FindStringSubmatch(whole)
 		switch value := os.Getenv(m[1]); {
 		case strings.HasPrefix(whole, "$$"):
 			return whole[1:]
+		case m[3] != "":
+			return cmp.Or(d.readFile(m[3], path), whole)
 		case value != "":
 			return value
 		case m[2] != "":
@@ -231,6 +236,27 @@ func (d *decoder) expand(text, path string) string {
 		}
 		return whole
 	})
+}
+
+// readFile returns the text of a file, whose name may be relative to the configuration's.
+func (d *decoder) readFile(name, path string) string {
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(filepath.Dir(d.file), name)
+	}
+	data, err := os.ReadFile(name)
+	if err == nil {
+		data, _, err = charset.Decode(data)
+	}
+	text := strings.TrimSpace(string(data))
+	switch {
+	case err != nil && d.offline:
+		d.unchecked[path] = true
+	case err != nil:
+		d.report(path, "cannot read its file: %s", err)
+	case text == "":
+		d.report(path, "its file, %s, is empty", name)
+	}
+	return text
 }
 
 func parseBool(text string) (value, ok bool) {

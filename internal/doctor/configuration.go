@@ -5,13 +5,15 @@ import (
 	"crypto/tls"
 	"fmt"
 	"time"
+
+	"github.com/handoff-pipeline/handoff/internal/access"
 )
 
-// certificateNotice is how long before its expiry a certificate draws a warning.
-const certificateNotice = 14 * 24 * time.Hour
+// expiryNotice is how long before its end a certificate or a token draws a warning.
+const expiryNotice = 14 * 24 * time.Hour
 
 // configuration warns of settings that are valid but probably mistakes.
-func (in Installation) configuration(context.Context) Report {
+func (in Installation) configuration(ctx context.Context) Report {
 	c := in.Config
 	r := Report{{"config", OK, fmt.Sprintf("version %s is valid (destinations: %d, routes: %d, tokens: %d)", c.Version, len(c.Destinations), len(c.Routes), len(c.Tokens))}}
 
@@ -27,6 +29,9 @@ func (in Installation) configuration(context.Context) Report {
 			use(step.To...)
 		}
 	}
+	for _, rule := range c.Approvals {
+		use(rule.To...)
+	}
 	people, links := false, false
 	for _, d := range c.Destinations {
 		use(d.Fallback)
@@ -37,6 +42,16 @@ func (in Installation) configuration(context.Context) Report {
 	}
 	r.warn(!people, "config", "cards go only to the console; add a destination in Slack or by mail")
 	r.warn(links && c.PublicURL == "", "config", "mail, webhook and pager messages have no link by which to answer; set public_url")
+	for _, warning := range c.Warnings() {
+		r.warn(true, "config", warning)
+	}
+	for _, t := range c.Tokens {
+		ends := map[bool]string{true: " ran out on ", false: " runs out on "}[time.Now().After(t.Expires)]
+		r.warn(!t.Expires.IsZero() && time.Until(t.Expires) < expiryNotice, "config", "the token of "+t.Name+ends+t.Expires.Format(time.DateOnly)+"; `handoff token` makes a new one")
+	}
+	if c.OIDC != nil {
+		r = append(r, Faults("oidc", access.NewProvider(*c.OIDC, "").Check(ctx))...)
+	}
 
 	if c.TLS.CertFile == "" {
 		return r
@@ -50,7 +65,7 @@ func (in Installation) configuration(context.Context) Report {
 	if time.Now().After(end) {
 		r = append(r, Check{"config", Fault, "the TLS certificate ran out on " + end.Format(time.DateOnly) + renew})
 	} else {
-		r.warn(time.Until(end) < certificateNotice, "config", "the TLS certificate runs out on "+end.Format(time.DateOnly)+renew)
+		r.warn(time.Until(end) < expiryNotice, "config", "the TLS certificate runs out on "+end.Format(time.DateOnly)+renew)
 	}
 	return r
 }

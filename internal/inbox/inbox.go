@@ -8,9 +8,11 @@ import (
 	"context"
 	"html/template"
 	"net/http"
+	"net/netip"
 	"time"
 
 	"github.com/rs/zerolog"
+	"golang.org/x/time/rate"
 
 	"github.com/handoff-pipeline/handoff/internal/access"
 	"github.com/handoff-pipeline/handoff/internal/i18n"
@@ -41,6 +43,7 @@ type Options struct {
 type inbox struct {
 	Options
 	templates map[i18n.Language]*template.Template
+	signIns   throttle
 }
 
 // route is a page or a form. authenticate finds out who the visitor is, and turns
@@ -54,21 +57,9 @@ type route struct {
 // Handler serves the inbox. It must stand behind [web.Guard], which is what keeps
 // other sites from posting its forms.
 func Handler(options Options) http.Handler {
-	in := &inbox{options, parseTemplates()}
+	in := &inbox{Options: options, templates: parseTemplates(), signIns: throttle{clients: map[netip.Prefix]*rate.Limiter{}}}
 	mux := http.NewServeMux()
-	for _, route := range []route{
-		{"GET /{$}", in.signedIn, in.list},
-		{"GET /stats", in.signedIn, in.stats},
-		{"GET /cards/{id}", in.withCase, in.show},
-		{"GET /storms/{id}", in.withCase, in.show},
-		{"POST /cards/{id}", in.withCase, in.act},
-		{"POST /storms/{id}", in.withCase, in.act},
-		{"GET /sign-in", in.anyone, in.signInForm},
-		{"POST /sign-in", in.anyone, in.signIn},
-		{"POST /sign-out", in.anyone, signOut},
-		{"GET /static/{file}", in.anyone, serveStatic},
-		{"GET /", in.anyone, func(_ http.ResponseWriter, r *request) error { return r.noSuchPage() }},
-	} {
+	for _, route := range in.routes() {
 		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, raw *http.Request) {
 			r := newRequest(w, raw, in.Settings())
 			if err := in.serve(w, r, route); err != nil {
@@ -77,6 +68,32 @@ func Handler(options Options) http.Handler {
 		})
 	}
 	return mux
+}
+
+// Routes lists the patterns of the pages and forms.
+func Routes() (patterns []string) {
+	for _, route := range new(inbox).routes() {
+		patterns = append(patterns, route.pattern)
+	}
+	return patterns
+}
+
+func (in *inbox) routes() []route {
+	return []route{
+		{"GET /{$}", in.signedIn, in.list},
+		{"GET /stats", in.signedIn, in.stats},
+		{"GET /cards/{id}", in.withCase, in.show},
+		{"GET /storms/{id}", in.withCase, in.show},
+		{"POST /cards/{id}", in.withCase, in.act},
+		{"POST /storms/{id}", in.withCase, in.act},
+		{"GET /sign-in", in.anyone, in.signInForm},
+		{"POST /sign-in", in.anyone, in.signIn},
+		{"GET /sign-in/oidc", in.anyone, in.beginLogin},
+		{"GET " + CallbackPath, in.anyone, in.finishLogin},
+		{"POST /sign-out", in.anyone, in.signOut},
+		{"GET /static/{file}", in.anyone, serveStatic},
+		{"GET /", in.anyone, func(_ http.ResponseWriter, r *request) error { return r.noSuchPage() }},
+	}
 }
 
 func (in *inbox) serve(w http.ResponseWriter, r *request, route route) error {

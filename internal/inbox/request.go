@@ -68,8 +68,12 @@ func (r *request) cookie(name string) string {
 // setCookie deletes the cookie if lasts is negative. Lax lets a link in Slack
 // open a card without a new sign-in.
 func (r *request) setCookie(w http.ResponseWriter, name, value string, lasts time.Duration) {
+	path := "/"
+	if public, err := url.Parse(r.settings.Config.PublicURL); err == nil {
+		path = cmp.Or(public.EscapedPath(), path)
+	}
 	http.SetCookie(w, &http.Cookie{
-		Name: name, Value: url.QueryEscape(value), Path: "/", MaxAge: int(lasts / time.Second), HttpOnly: true, SameSite: http.SameSiteLaxMode,
+		Name: name, Value: url.QueryEscape(value), Path: path, MaxAge: int(lasts / time.Second), HttpOnly: true, SameSite: http.SameSiteLaxMode,
 		Secure: r.TLS != nil || strings.HasPrefix(strings.ToLower(r.settings.Config.PublicURL), "https:"),
 	})
 }

@@ -65,6 +65,10 @@ func (in *inbox) anyone(r *request) error {
 			r.Actor = state.ParseActor(name)
 		}
 	} else if p, err := in.Signer.OpenSession(r.cookie(sessionCookie), r.settings.Directory, r.now); err == nil && p.May(access.Oversee) {
+		ended, err := in.Service.SessionEnded(r.Context(), p, r.cookie(sessionCookie))
+		if ended || err != nil {
+			return err
+		}
 		r.Principal = p
 	}
 	r.Via = state.ViaInbox

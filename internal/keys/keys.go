@@ -23,6 +23,7 @@ const (
 	Storage     Purpose = "storage/1"
 	Links       Purpose = "links/1"
 	Sessions    Purpose = "sessions/1"
+	Logins      Purpose = "logins/1"
 	Checkpoints Purpose = "checkpoints/1"
 	Answers     Purpose = "answers/1"
 	fingerprint Purpose = "fingerprint/1"

@@ -266,6 +266,10 @@ func (d *description) scrubbed() {
 	d.add("What record %s erased is deleted from storage.", "Стёртое записью %s удалено из хранилища.", d.records())
 }
 
+func (d *description) signedOut() {
+	d.add("%s signed out.", "Выход из сеанса: %s.", d.Actor)
+}
+
 func (d *description) foreign() {
 	d.add("Something other than handoff put a message here. It had no effect.", "Это сообщение записал не handoff. Оно ни на что не повлияло.")
 }

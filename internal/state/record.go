@@ -17,6 +17,8 @@ const Format = 1
 const (
 	ConfigSubject   = "_config"
 	ErasuresSubject = "_erasures"
+	// SessionPrefix begins the subject of a session that has ended.
+	SessionPrefix = "_session_"
 )
 
 // The ways in which an event or an act reaches the service.

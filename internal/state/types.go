@@ -55,6 +55,7 @@ const (
 	Erased     Type = "handoff.erased.v1"
 	Erasing    Type = "handoff.erasing.v1"  // points at an Erased record, from ErasuresSubject
 	Scrubbed   Type = "handoff.scrubbed.v1" // the originals of Erased records are deleted
+	SignedOut  Type = "handoff.signed_out.v1"
 	// Foreign stands in for a message that handoff did not write. It is never stored.
 	Foreign Type = "handoff.foreign.v1"
 )
@@ -104,6 +105,7 @@ var recordTypes = map[Type]recordType{
 	Erased:     {fold: (*Case).erased, describe: (*description).erased, textFree: true},
 	Erasing:    {fold: unchanged, describe: (*description).erasing, textFree: true},
 	Scrubbed:   {fold: (*Case).scrubbed, describe: (*description).scrubbed, textFree: true},
+	SignedOut:  {fold: unchanged, describe: (*description).signedOut, textFree: true},
 	Foreign:    {fold: unchanged, describe: (*description).foreign},
 }
 

@@ -20,6 +20,8 @@ import (
 type Settings struct {
 	Config    *config.Config
 	Directory access.Directory
+	// Provider is nil without single sign-on.
+	Provider *access.Provider
 }
 
 // API serves the routes under /v1.
@@ -131,6 +133,7 @@ func (a *API) serve(w http.ResponseWriter, r *http.Request, route Route) error {
 	}
 	// The service checks this too. Here it spares reading the body.
 	if err := principal.Check(route.Right); err != nil {
+		a.Logger.Info().Str("route", route.Pattern).Stringer("by", principal.Actor).Msg("refused a request")
 		return err
 	}
 	principal.Via = state.ViaHTTP

@@ -10,8 +10,8 @@ const commandReach = 300
 
 // passwordLabel and tokenLabel stand in for a label where position alone identifies a value.
 var (
-	passwordLabel = label{term: term{kind: kindPassword, rule: rulePassword}}
-	tokenLabel    = label{term: term{kind: kindToken, rule: ruleToken}}
+	passwordLabel = label{labelType: labelType{kind: kindPassword, rule: rulePassword}}
+	tokenLabel    = label{labelType: labelType{kind: kindToken, rule: ruleToken}}
 )
 
 // commandPrefix compiles an expression for a command line up to its password. A space
@@ -28,8 +28,9 @@ func (s *scanner) positionalPassword(l label) bool {
 		return false
 	}
 	// After a name that is also an ordinary word, the argument must look like a password.
-	ordinary := listed(s.text[l.start:l.end], "auth login") && !strings.Contains(s.text[l.end:at], "-p") || hasPrefixFold(s.text[l.start:], "net user")
-	return (!ordinary || unmistakable(s.argumentAt(at))) && s.passwordArgument(at)
+	prefix := s.text[l.start:at]
+	ordinary := prefixLen(prefix, "AUTH", "auth", "LOGIN") > 0 || hasPrefixFold(prefix, "net user")
+	return (!ordinary || likelyPassword(s.argumentAt(at))) && s.passwordArgument(at)
 }
 
 // argumentAt returns the argument that starts at i, without its quotes.
@@ -37,7 +38,7 @@ func (s *scanner) argumentAt(i int) string {
 	if start, end, ok := quoted(s.text[:min(len(s.text), i+window)], i); ok {
 		return s.text[start:end]
 	}
-	return s.text[i:s.bareEnd(passwordLabel, i, window)]
+	return s.text[i:s.unquotedEnd(passwordLabel, i, window)]
 }
 
 var userFlag = regexp.MustCompile(`[\s"']-(?:[uU]|-user(?:name)?)[\s"'=]`)
@@ -47,7 +48,7 @@ func (s *scanner) flag(start, end int) {
 	text := s.text
 	word := text[start:end]
 	if strings.HasPrefix(word, "---") {
-		s.armor(start)
+		s.pemKey(start)
 		return
 	}
 	if len(word) < 2 || byteAt(text, start-1) > ' ' && !quotes[text[start-1]] {
@@ -55,21 +56,21 @@ func (s *scanner) flag(start, end int) {
 	}
 	arg := s.argument(end)
 	switch {
-	case word != "-A" && listed(word, "-u --user --proxy-user --auth -a") && s.afterUser(arg, ':', word):
-	case listed(word, "--password-stdin --with-token"), word == "-S" && s.wordBefore(start) == "sudo":
+	case word != "-A" && inList(word, "-u --user --proxy-user --auth -a") && s.afterUser(arg, ':', word):
+	case inList(word, "--password-stdin --with-token"), word == "-S" && s.wordBefore(start) == "sudo":
 		s.passwordArgument(s.echoed(start))
-	case word == "--value" && s.recently(start, "secret SecureString"), word == "-P" && mentions(text[max(0, start-16):start], "zip"):
+	case word == "--value" && s.recently(start, "secret SecureString"), word == "-P" && containsAny(text[max(0, start-16):start], "zip"):
 		s.passwordArgument(arg)
 	case strings.HasPrefix(word, "-u") && byteAt(text, end) == ':' && s.recently(start, "curl"):
 		s.afterUser(start+len("-u"), ':', word)
 	case word == "-b" && s.recently(start, "curl"):
-		s.value(label{term: term{kind: kindCookie, rule: ruleCookie}}, arg, captioned)
+		s.value(label{labelType: labelType{kind: kindCookie, rule: ruleCookie}}, arg, byColon)
 	case s.command != "" && strings.HasPrefix(word, s.command[:2]) && s.inCommand(start):
 		s.passwordFlag(start, end)
-	case listed(word, "-p -pw") && userFlag.MatchString(text[max(0, start-commandReach):start]):
+	case inList(word, "-p -pw") && userFlag.MatchString(text[max(0, start-commandReach):start]):
 		// In any other program, -p after a user is a password if it looks like one.
 		v := s.argumentAt(arg)
-		if passwordLike(v) && count(v, letters) > 1 && !kebab(v) && !strings.ContainsAny(v, ":/ ") {
+		if possiblePassword(v) && count(v, letters) > 1 && !isKebabCase(v) && !strings.ContainsAny(v, ":/ ") {
 			s.passwordArgument(arg)
 		}
 	}
@@ -91,15 +92,15 @@ func (s *scanner) passwordFlag(start, end int) {
 
 // recently reports whether any of the space-separated strings stands shortly before i.
 func (s *scanner) recently(i int, stems string) bool {
-	return mentions(s.text[max(0, i-commandReach):i], stems)
+	return containsAny(s.text[max(0, i-commandReach):i], stems)
 }
 
 // argument returns where the argument of the flag that ends at i starts.
 func (s *scanner) argument(i int) int {
-	if n := prefixIn(s.text[i:], "=", `", "`, `', '`, `","`, `','`, `" "`); n > 0 {
+	if n := prefixLen(s.text[i:], "=", `", "`, `', '`, `","`, `','`, `" "`); n > 0 {
 		return i + max(1, n-1)
 	}
-	if next := skip(s.text, i+2, spaces); prefixIn(s.text[i:], `",`, `',`) > 0 && quotes[byteAt(s.text, next)] {
+	if next := skip(s.text, i+2, spaces); prefixLen(s.text[i:], `",`, `',`) > 0 && quotes[byteAt(s.text, next)] {
 		return next // a list with one item on each line
 	}
 	return skip(s.text, i, blanks)
@@ -121,13 +122,13 @@ func (s *scanner) passwordArgument(i int) bool {
 	if c <= ' ' || c == '-' || quotes[c] && (next <= ' ' || oneOf(next, ",-]")) {
 		return false
 	}
-	if _, _, ok := quoted(s.text, i); ok {
+	if _, end, ok := quoted(s.text, i); ok {
 		l := passwordLabel
 		l.start, l.end = i, i
-		return s.value(l, i, assigned)
+		return byteAt(s.text, end+1) != ':' && s.value(l, i, byAssignment) // before a colon, it is a JSON key
 	}
 	v := s.argumentAt(i)
-	return !smallNumber(v) && !timestamp(v) && !placeholder(v) && !s.taken(i) && s.add(i, s.bareEnd(passwordLabel, i, len(s.text)), kindPassword)
+	return !isSmallNumber(v) && !isTimeOrVersion(v) && !isPlaceholder(v) && !s.inLastSpan(i) && s.add(i, s.unquotedEnd(passwordLabel, i, len(s.text)), kindPassword)
 }
 
 // afterUser masks the password in an argument such as user:password.
@@ -135,23 +136,23 @@ func (s *scanner) afterUser(i int, separator byte, flag string) bool {
 	text := s.text
 	start, end, inQuotes := quoted(text, i)
 	if !inQuotes {
-		start, end = i, s.bareEnd(passwordLabel, i, window)
+		start, end = i, s.unquotedEnd(passwordLabel, i, window)
 	}
 	n := strings.IndexByte(ahead(text[:end], start), separator)
 	if !inQuotes && n < 0 && byteAt(text, end) == separator {
 		n = end - start
 	}
-	if n < 0 || count(text[start:start+n], spaces) > 0 {
+	if n < 0 || strings.ContainsAny(text[start:start+n], " \n\"") {
 		return false
 	}
 	user, password := text[start:start+n], text[min(end, start+n+1):end]
 	switch {
 	case password == "":
-		return generated(user, 16) && s.add(start, start+n, kindAPIKey)
-	case flag == "-u" && (user == password || smallNumber(password)) && !s.recently(i, "curl"),
-		only(user, digits) && smallNumber(password):
+		return looksRandom(user, 16) && s.add(start, start+n, kindAPIKey)
+	case flag == "-u" && (user == password || isSmallNumber(password)) && !s.recently(i, "curl"),
+		allIn(user, digits) && isSmallNumber(password):
 		return false // docker run -u 1000:1000
-	case placeholder(password), password[0] == '/', flag == "-a" && !passwordLike(password):
+	case isPlaceholder(password), password[0] == '/', flag == "-a" && !possiblePassword(password):
 		return false // rsync -a host:/path
 	}
 	return s.add(start+n+1, end, kindPassword)
@@ -165,7 +166,7 @@ func (s *scanner) echoed(i int) int {
 		return len(s.text)
 	}
 	at := s.spaceAfter(from+n) + 1
-	return at + prefixIn(s.text[at:], "-n ", "%s ", "'%s' ", `"%s" `)
+	return at + prefixLen(s.text[at:], "-n ", "%s ", "'%s' ", `"%s" `)
 }
 
 var oracleUser = commandPrefix(`(?: -\w+)*(?: |:)["']?[\w-]+/`)
@@ -176,9 +177,55 @@ func (s *scanner) oracleLogin(i int) {
 	if start == i {
 		return
 	}
-	end := s.bareEnd(passwordLabel, start, window)
+	end := s.unquotedEnd(passwordLabel, start, window)
 	if at := strings.LastIndexByte(s.text[start:end], '@'); at > 0 {
 		end, s.authorityEnd = start+at, start+at+1
 	}
 	s.add(start, end, kindPassword)
+}
+
+// login masks the second half of "logged in as admin / x" and login("admin", "x").
+func (s *scanner) login(l label) bool {
+	text := s.text
+	if byteAt(text, l.end) == '(' {
+		return s.arguments(l, l.end)
+	}
+	if l.rule == ruleLogin && l.ambiguous && !inList(s.nextWord(l.end), usualUsers) {
+		return false // after an ambiguous verb such as "tried", only a common user name counts
+	}
+	i := l.end + prefixLen(text[l.end:], ":")
+	for n := 0; n < 4 && byteAt(text, i) == ' '; n++ {
+		start := skip(text, i+1+prefixLen(text[i+1:], "[", "("), quotes)
+		user := skip(text, start, accountBytes)
+		if gap := prefixLen(text[user:], " / ", "/", ":"); gap > 0 && user > start && letters[text[start]] {
+			if _, labelled := s.labels.endingAt(text, user); labelled || n > 2 && l.rule != ruleLogin {
+				return false
+			}
+			at := skip(text, user+gap, quotes)
+			v := text[at:s.unquotedEnd(passwordLabel, at, window)]
+			name := isKebabCase(v) || isUUID(v) || allIn(v, hex) || strings.ContainsAny(v, "/:")
+			return !name && possiblePassword(v) && count(v, letters) > 0 && s.add(at, at+len(v), kindPassword)
+		}
+		if n > 0 && l.rule == ruleLogin && inList(s.wordBefore(i+1), "with using") {
+			// A user's name seldom has both a capital and a digit.
+			v := text[start:s.unquotedEnd(passwordLabel, start, window)]
+			if obviousPassword(v) {
+				return s.add(start, start+len(v), kindPassword)
+			}
+		}
+		i = s.spaceAfter(start)
+		if oneOf(text[i-1], ".;") || inList(text[start:i], "via to into at on through через") {
+			break
+		}
+	}
+	return false
+}
+
+var pgpassFields = regexp.MustCompile(`^(?:[\w*-]+:){3}`)
+
+// passwordFile masks the last field of a line of .pgpass, given the port in host:port:db:user:x.
+func (s *scanner) passwordFile(port int) {
+	if n := len(pgpassFields.FindString(ahead(s.text, port))); n > 0 {
+		s.passwordArgument(port + n)
+	}
 }

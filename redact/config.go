@@ -45,7 +45,10 @@ func New(c Config) (*Redactor, error) {
 		if p.Kind == "" || len(p.Kind) > maxKind || count(p.Kind, kindBytes) != len(p.Kind) {
 			problems = append(problems, fmt.Errorf("patterns[%d].kind: %q must be 1 to %d lower-case letters, digits or underscores", i, p.Kind, maxKind))
 		}
-		re, err := compile(p.Regexp)
+		re, err := regexp.Compile(p.Regexp)
+		if err == nil && re.MatchString("") {
+			err = fmt.Errorf("%q matches the empty string", p.Regexp)
+		}
 		if err != nil {
 			problems = append(problems, fmt.Errorf("patterns[%d].regexp: %w", i, err))
 		}
@@ -53,7 +56,7 @@ func New(c Config) (*Redactor, error) {
 		r.patterns = append(r.patterns, pattern{p.Kind, re})
 	}
 	for i, key := range c.Keys {
-		if !r.labels.insert(key, term{kind: kindSecret, rule: rulePassword, own: true}) {
+		if !r.labels.insert(key, labelType{kind: kindSecret, rule: rulePassword, custom: true}) {
 			problems = append(problems, fmt.Errorf("keys[%d]: %q has no letter or digit", i, key))
 		}
 	}
@@ -61,8 +64,8 @@ func New(c Config) (*Redactor, error) {
 		r.allow[value] = true
 	}
 	for i, kind := range c.Keep {
-		if !slices.Contains(personalKinds(), kind) {
-			problems = append(problems, fmt.Errorf("keep[%d]: %q is not a kind of personal data; use one of %s", i, kind, strings.Join(personalKinds(), ", ")))
+		if !slices.Contains(personalKinds, kind) {
+			problems = append(problems, fmt.Errorf("keep[%d]: %q is not a kind of personal data; use one of %s", i, kind, strings.Join(personalKinds, ", ")))
 		}
 		r.keep[kind] = true
 	}
@@ -78,29 +81,21 @@ func New(c Config) (*Redactor, error) {
 	return r, nil
 }
 
-func compile(expr string) (*regexp.Regexp, error) {
-	re, err := regexp.Compile(expr)
-	if err == nil && re.MatchString("") {
-		return nil, fmt.Errorf("%q matches the empty string", expr)
-	}
-	return re, err
-}
-
 func newRedactor() *Redactor {
 	r := &Redactor{
-		labels: newLexicon(),
-		shapes: newShapeIndex(),
-		words:  newDictionary(),
-		kinds:  map[string]bool{},
-		keep:   map[string]bool{},
-		allow:  map[string]bool{},
+		labels:  newLabelTrie(),
+		formats: newFormatIndex(),
+		words:   newDictionary(),
+		kinds:   map[string]bool{},
+		keep:    map[string]bool{},
+		allow:   map[string]bool{},
 	}
 	r.buffers.New = func() any { return new([]byte) }
-	for _, kind := range slices.Concat(secretKinds(), personalKinds()) {
+	for _, kind := range slices.Concat(secretKinds, personalKinds) {
 		r.kinds[kind] = true
 	}
-	for _, sh := range shapes() {
-		r.kinds[sh.kind] = true
+	for _, format := range tokenFormats {
+		r.kinds[format.kind] = true
 	}
 	return r
 }
@@ -140,38 +135,33 @@ func wholeWord(text string, start, end int) bool {
 	return !inWord(before) && !inWord(after)
 }
 
-// ownValue masks what an operator's key holds in text that was once structured: a whole
+// customValue masks what an operator's key holds in text that was once structured: a whole
 // object or list, or the rest of the line after "key: ". The rules for passwords would
-// spare a value that reads as words or as a path.
-func (s *scanner) ownValue(l label, start int, b binding) bool {
+// leave a value that reads as words or as a path.
+func (s *scanner) customValue(l label, start int, b binding) bool {
 	text := s.text
-	if start < s.ownEnd {
+	if start < s.customEnd {
 		return true
 	}
-	var end int
+	_, end, inQuotes := quoted(text, start)
+	wholeString := inQuotes && (end >= len(text) || s.endsClause(end+1))
 	switch {
 	case s.maskLen(text[start:]) > 0:
 		return false
 	case oneOf(text[start], "{[") && !endsLine(text, start+1):
 		end = nestedEnd(text, start)
-	case b == captioned && strings.HasPrefix(text[l.end:], ": ") && !s.wholeString(start):
+	case b == byColon && strings.HasPrefix(text[l.end:], ": ") && !wholeString:
 		for end = start; end < len(text) && text[end] != '\n'; end++ {
-			if prefixIn(text[end:], "; ", ", ") > 0 && s.startsPair(end+2) {
+			if prefixLen(text[end:], "; ", ", ") > 0 && s.startsPair(end+2) {
 				break
 			}
 		}
 	default:
 		return false
 	}
-	s.ownEnd = end
+	s.customEnd = end
 	v := strings.TrimSpace(text[start:end])
-	return blank(v) || placeholder(v) && !strings.Contains(v, ":") || s.add(start, start+len(v), l.kind)
-}
-
-// wholeString reports whether a quoted string opens at i, with no more words after it.
-func (s *scanner) wholeString(i int) bool {
-	_, end, inQuotes := quoted(s.text, i)
-	return inQuotes && (end >= len(s.text) || s.endsClause(end+1))
+	return isBlank(v) || isPlaceholder(v) && !strings.Contains(v, ":") || s.add(start, start+len(v), l.kind)
 }
 
 // nestedEnd returns the end of the JSON object or list that opens at i, or of its line if it is cut short.

@@ -10,8 +10,8 @@ import (
 // maxDepth is how many layers of encoding are taken off.
 const maxDepth = 4
 
-// nothing is what an escape decodes to when it only decorates the text.
-const nothing rune = -1
+// dropped is what an escape decodes to when it has no visible character, such as a colour code.
+const dropped rune = -1
 
 // escapeAt decodes the escape at i and returns its length, which is 0 if there is none.
 // A percent escape yields a byte, and any other a rune.
@@ -40,10 +40,10 @@ func escapeAt(text string, i int) (rune, int) {
 		}
 	case 0x1b:
 		if end := skip(text, i+2, colourBytes); next == '[' && letters[byteAt(text, end)] {
-			return nothing, end + 1 - i
+			return dropped, end + 1 - i
 		}
 	case 0:
-		return nothing, 1 // what UTF-16 leaves between ASCII letters
+		return dropped, 1 // what UTF-16 leaves between ASCII letters
 	case 0xc2, 0xe2, 0xef:
 		r, size := utf8.DecodeRuneInString(text[i:])
 		if plain, ok := lookalikes[r]; ok {
@@ -61,7 +61,7 @@ var (
 
 func hexEscape(text string, i, prefix, size int) (rune, int) {
 	end := i + prefix + size
-	if end > len(text) || !only(text[i+prefix:end], hex) {
+	if end > len(text) || !allIn(text[i+prefix:end], hex) {
 		return 0, 0
 	}
 	n, _ := strconv.ParseUint(text[i+prefix:end], 16, 16) // the digits were checked above
@@ -71,7 +71,7 @@ func hexEscape(text string, i, prefix, size int) (rune, int) {
 // lookalikes maps typographic spaces and hyphens to ASCII, and invisible characters to nothing.
 var lookalikes = map[rune]rune{
 	'\u00a0': ' ', '\u2009': ' ', '\u202f': ' ', '\u2010': '-', '\u2011': '-',
-	'\u00ad': nothing, '\u200b': nothing, '\u200c': nothing, '\u200d': nothing, '\u2060': nothing, '\ufeff': nothing,
+	'\u00ad': dropped, '\u200b': dropped, '\u200c': dropped, '\u200d': dropped, '\u2060': dropped, '\ufeff': dropped,
 }
 
 // appendDecoded appends what the escape or the byte at i stands for, and returns its length.
@@ -80,7 +80,7 @@ func appendDecoded(buf []byte, text string, i int) ([]byte, int) {
 	switch {
 	case n == 0:
 		return append(buf, text[i]), 1
-	case r == nothing:
+	case r == dropped:
 		return buf, n
 	case text[i] == '%':
 		return append(buf, byte(r)), n
@@ -101,20 +101,21 @@ func (s *scanner) unescaped() {
 		for i < len(text) && !escapeStarts[text[i]] {
 			i++
 		}
-		if decoded = append(decoded, text[plain:i]...); i == len(text) {
+		decoded = append(decoded, text[plain:i]...)
+		if i == len(text) {
 			break
 		}
 		decoded, n = appendDecoded(decoded, text, i)
 	}
 	*buf = decoded
 
-	// Walking the text a second time spares a table of offsets when nothing is found.
+	// A second pass over the text avoids a table of offsets when nothing is found.
 	var source, target int
 	var scratch [utf8.UTFMax]byte
-	advance := func(to int, overDecoration bool) int {
+	advance := func(to int, skipDropped bool) int {
 		for source < len(text) {
 			piece, n := appendDecoded(scratch[:0], text, source)
-			if target >= to && (len(piece) > 0 || !overDecoration) {
+			if target >= to && (len(piece) > 0 || !skipDropped) {
 				break
 			}
 			source, target = source+n, target+len(piece)
@@ -141,11 +142,11 @@ const minBase64 = 16
 // base64 masks the whole of a base64 string that starts at i, if its text holds anything to mask.
 func (s *scanner) base64(i int) {
 	text := s.text
-	if i < s.blobEnd || i < s.tokenEnd || s.depth >= maxDepth {
+	if i < s.base64End || i < s.tokenEnd || s.depth >= maxDepth {
 		return
 	}
 	var head [minBase64]byte
-	if !only(text[i:i+minBase64], base64Any) || !legible(appendBase64(head[:0], text[i:i+minBase64])) {
+	if !allIn(text[i:i+minBase64], base64Any) || !isText(appendBase64(head[:0], text[i:i+minBase64])) {
 		return
 	}
 	end := skipAll(text, i, base64Any)
@@ -154,7 +155,7 @@ func (s *scanner) base64(i int) {
 		line = end + 1
 		end = skipAll(text, line, base64Any)
 	}
-	s.blobEnd = end
+	s.base64End = end
 	buf := s.buffers.Get().(*[]byte)
 	defer s.buffers.Put(buf)
 	*buf = appendBase64((*buf)[:0], text[i:end])
@@ -164,8 +165,8 @@ func (s *scanner) base64(i int) {
 		return
 	}
 	user, password, _ := strings.Cut(inPlace(*buf), ":")
-	account := only(user, accountBytes) && !only(user, digits) && !strings.Contains(password, ":") && legible(*buf)
-	if account && len(password) < window && passwordLike(password) && count(password, letters) > 0 && !uuid(password) && !s.evidence(i) && !s.taken(i) {
+	account := allIn(user, accountBytes) && !allIn(user, digits) && !strings.Contains(password, ":") && isText(*buf)
+	if account && len(password) < window && possiblePassword(password) && count(password, letters) > 0 && !isUUID(password) && !s.labelledAsID(i) && !s.inLastSpan(i) {
 		s.add(i, end, kindPassword)
 	}
 }
@@ -181,7 +182,7 @@ func appendBase64(buf []byte, encoded string) []byte {
 			continue
 		}
 		if n >= 64 {
-			n -= 2
+			n -= 2 // the URL alphabet
 		}
 		pending, bits = pending<<6|uint(n), bits+6
 		if bits >= 8 {
@@ -192,8 +193,8 @@ func appendBase64(buf []byte, encoded string) []byte {
 	return buf
 }
 
-// legible reports whether the bytes read as the start of a text in ASCII or Cyrillic.
-func legible(b []byte) bool {
+// isText reports whether the bytes read as the start of a text in ASCII or Cyrillic.
+func isText(b []byte) bool {
 	for i := 0; i < len(b); i++ {
 		if c := b[i]; c == 0xd0 || c == 0xd1 {
 			i++

@@ -18,41 +18,41 @@ func (s *scanner) authorization(i, limit int, b binding) bool {
 	}
 	end := skip(text, i, urlSafe)
 	if strings.HasPrefix(text[end:], "%20") {
-		return true // the scan of the decoded text reads this
+		return true // left to the scan of the decoded text
 	}
-	known := listed(text[i:end], schemes)
-	if byteAt(text, end) == ' ' && (known || wordy(text[i:end])) {
+	known := inList(text[i:end], schemes)
+	if byteAt(text, end) == ' ' && (known || isWords(text[i:end])) {
 		i = skip(text, end, blanks)
 	}
 	if known && s.startsPair(i) {
 		return s.authParameters(i, limit)
 	}
-	if quotes[byteAt(text, i)] && known {
+	if quotes[byteAt(text, i)] && known && byteAt(text, i+1) != '+' {
 		i++
 	}
-	if i >= limit || s.taken(i) {
+	if i >= limit || s.inLastSpan(i) {
 		return false
 	}
-	end = min(limit, s.bareEnd(tokenLabel, i, window))
+	end = min(limit, s.unquotedEnd(tokenLabel, i, window))
 	v := text[i:end]
-	if blank(v) || s.placeholderAt(i, end) || reference(v) {
+	if isBlank(v) || s.placeholderAt(i, end) || isReference(v) {
 		return true
 	}
-	prose := envName(v) || wordy(v) && !strings.ContainsAny(v, "-_.") && s.words.everyday(v)
-	if known && b >= captioned && !prose || generated(v, 12) && !objectID(v) || b == assigned && passwordLike(v) {
-		return s.add(i, min(limit, s.bareEnd(tokenLabel, i, limit)), kindToken)
+	prose := isEnvName(v) || isWords(v) && !strings.ContainsAny(v, "-_.") && s.words.isOrdinaryWord(v)
+	if known && b >= byColon && !prose || looksRandom(v, 12) && !isObjectID(v) || b == byAssignment && possiblePassword(v) {
+		return s.add(i, min(limit, s.unquotedEnd(tokenLabel, i, limit)), kindToken)
 	}
 	return false
 }
 
-// authParameters masks the proof in a list such as realm="x", response="y".
+// authParameters masks the secret parameters in a list such as realm="x", response="y".
 func (s *scanner) authParameters(i, limit int) bool {
 	text := s.text[:limit]
 	for n := 0; n < 12 && i < limit && s.startsPair(i); n++ {
 		eq := skip(text, i, dotted)
 		start := skip(text, eq+1, quotes)
 		end := skip(text, start, parameterBytes)
-		if listed(text[i:eq], "response mac nonce cnonce opaque token sha256 sha1 v0 v1") {
+		if inList(text[i:eq], "response mac nonce cnonce opaque token sha256 sha1 v0 v1") {
 			s.add(start, end, kindToken)
 		}
 		i = skip(text, end, pairGap)
@@ -64,21 +64,21 @@ var parameterBytes = setOf(alnumChars + "+/_-.=~%@:;?&")
 
 // afterScheme masks what follows Bearer or Basic where no header is named.
 func (s *scanner) afterScheme(l label) {
-	i := l.end + max(1, prefixIn(s.text[l.end:], ", "))
-	if !oneOf(s.text[min(i, len(s.text))-1], " +") || s.taken(i) {
+	i := l.end + max(1, prefixLen(s.text[l.end:], ", "))
+	if !oneOf(s.text[min(i, len(s.text))-1], " +") || s.inLastSpan(i) {
 		return
 	}
 	i = skip(s.text, i, quotes)
 	end := skip(s.text, i, tokenBytes)
 	v := strings.TrimRight(s.text[i:end], ".")
-	credentials := generated(v, 12) || len(v) >= 8 && passwordLike(v)
+	credentials := looksRandom(v, 12) || len(v) >= 8 && v[0] != '+' && possiblePassword(v)
 	if strings.EqualFold(s.text[l.start:l.end], "basic") {
 		var buf [window]byte
 		plain := appendBase64(buf[:0], v)
-		credentials = bytes.IndexByte(plain, ':') > 0 && legible(plain) || generated(v, 16)
+		credentials = bytes.IndexByte(plain, ':') > 0 && isText(plain) || looksRandom(v, 16)
 	}
-	if credentials || s.forged(i) {
-		s.add(i, s.bareEnd(l, i, len(s.text)), kindToken)
+	if credentials || s.maskWithSuffix(i) {
+		s.add(i, s.unquotedEnd(l, i, len(s.text)), kindToken)
 	}
 }
 
@@ -86,16 +86,16 @@ func (s *scanner) afterScheme(l label) {
 func (s *scanner) cookies(i, limit int) bool {
 	text := s.text[:limit]
 	if byteAt(text, i) == '[' && s.maskLen(text[i:]) == 0 {
-		i++
+		i++ // a header as Go prints it
 	}
 	if i < s.cookieEnd {
 		return true
 	}
 	found := false
-	for n := 0; n < 64 && i < limit && !s.taken(i); n++ {
+	for n := 0; n < 64 && i < limit && !s.inLastSpan(i); n++ {
 		eq := skip(text, i, dotted)
 		if eq == i || byteAt(text, eq) != '=' || byteAt(text, eq+1) == '=' {
-			if end := skip(text, i, cookieBytes); !found && generated(text[i:end], 16) {
+			if end := skip(text, i, cookieBytes); !found && looksRandom(text[i:end], 16) {
 				return s.add(i, skipAll(text, end, cookieBytes), kindCookie)
 			}
 			break
@@ -108,8 +108,8 @@ func (s *scanner) cookies(i, limit int) bool {
 		end = start + len(strings.TrimRight(text[start:end], ".:"))
 		s.cookieEnd = end
 		v := text[start:end]
-		setting := (len(v) < 8 || len(v) < 16 && wordy(v)) && !sessionCookie.MatchString(name)
-		if !setting && !placeholder(v) && !listed(name, "path domain expires max-age samesite priority version") {
+		setting := (len(v) < 8 || len(v) < 16 && isWords(v)) && !sessionCookie.MatchString(name)
+		if !setting && !isPlaceholder(v) && !inList(name, "path domain expires max-age samesite priority version") {
 			s.add(start, end, kindCookie)
 		}
 		found = true

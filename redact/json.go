@@ -20,7 +20,7 @@ func (r *Redactor) JSON(raw []byte) ([]byte, []Finding) {
 		return []byte(text), found
 	}
 	d := document{Redactor: r, text: string(raw)}
-	d.value(term{})
+	d.value(labelType{})
 	if len(d.edits) == 0 {
 		return raw, nil
 	}
@@ -59,8 +59,8 @@ func (d *document) peek() byte {
 	return d.text[d.at]
 }
 
-// value masks the next value, which stands under the term, and returns it if it is a scalar.
-func (d *document) value(t term) string {
+// value masks the next value, which stands under a key of type t, and returns it if it is a scalar.
+func (d *document) value(t labelType) string {
 	switch d.peek() {
 	case '{':
 		d.object(t)
@@ -79,13 +79,13 @@ func (d *document) value(t term) string {
 // maxArguments is how many items of a list are read as the command line before a flag.
 const maxArguments = 12
 
-func (d *document) array(t term) {
+func (d *document) array(t labelType) {
 	var args []string // the latest strings, masked
 	for d.at++; d.peek() != ']'; {
 		if start := d.at; d.text[start] == '"' {
 			masked, found := d.argument(t, args, d.scalar())
 			d.record(start, masked, found)
-			args = append(args[max(0, len(args)-maxArguments):], masked)
+			args = append(args[max(0, len(args)-maxArguments):], ahead(masked, 0))
 		} else {
 			d.value(t)
 		}
@@ -94,40 +94,40 @@ func (d *document) array(t term) {
 }
 
 // argument masks a string in a list, which may be a command line whose earlier items are args.
-func (d *document) argument(t term, args []string, v string) (string, []Finding) {
+func (d *document) argument(t labelType, args []string, v string) (string, []Finding) {
 	if len(args) == 0 {
 		return d.field(t, v)
 	}
 	flag := args[len(args)-1]
 	if strings.HasPrefix(flag, "--") && !strings.Contains(flag, "=") && !strings.HasPrefix(v, "-") {
-		t = inherit(t, d.termOf(flag))
+		t = inherit(t, d.classifyKey(flag))
 	}
 	masked, found := d.field(t, v)
-	if len(found) > 0 || !strings.HasPrefix(flag, "-") && !strings.HasPrefix(v, "-") {
-		return masked, found
+	if strings.HasPrefix(flag, "-") || strings.HasPrefix(masked, "-") {
+		before := `["` + strings.Join(args, `", "`) + `", "`
+		line, more := d.Text(before + masked)
+		if rest, ok := strings.CutPrefix(line, before); ok {
+			return rest, append(found, more...)
+		}
 	}
-	before := `["` + strings.Join(args, `", "`) + `", "`
-	line, found := d.Text(before + v)
-	if masked, ok := strings.CutPrefix(line, before); ok {
-		return masked, found
-	}
-	return v, nil
+	return masked, found
 }
 
-func (d *document) object(outer term) {
-	var named term    // what a member such as "name": "DB_PASSWORD" says of the member "value"
-	unnamed := -1     // where a scalar "value" stands, if it was left as it is
-	var keys []string // as they were
-	var renamed []int // edits of keys
+func (d *document) object(outer labelType) {
+	var named labelType // what a member such as "name": "DB_PASSWORD" says of the member "value"
+	unnamed := -1       // where a scalar "value" stands, if it was left as it is
+	var keys []string   // as they were
+	var renamed []int   // edits of keys
 	for d.at++; d.peek() != '}'; {
 		start := d.at
 		key := d.scalar()
-		t := d.termOf(key)
+		t := d.classifyKey(key)
 		if masked, found := d.Text(key); d.record(start, masked, found) {
 			renamed = append(renamed, len(d.edits)-1)
 			// A second masking sees only the masked key, so what that says must hold now.
-			if key = masked; !t.covers() {
-				t = d.termOf(key)
+			key = masked
+			if !t.masksAnyValue() {
+				t = d.classifyKey(key)
 			}
 		} else {
 			keys = append(keys, key)
@@ -143,7 +143,7 @@ func (d *document) object(outer term) {
 		case isValue && named.kind == "" && v != "" && len(d.edits) == edits:
 			unnamed = start
 		case (hasSuffixFold(key, "name") || hasSuffixFold(key, "key")) && named.kind == "" && len(v) <= window:
-			named = d.termOf(v)
+			named = d.classifyKey(v)
 		}
 	}
 	end := d.at + 1
@@ -153,30 +153,30 @@ func (d *document) object(outer term) {
 	}
 	d.at = end
 	if len(renamed) > 0 {
-		d.distinguish(keys, renamed)
+		d.numberDuplicateKeys(keys, renamed)
 	}
 }
 
-// inherit returns the term for a value nested under a key: a sensitive key covers all below it.
-func inherit(outer, inner term) term {
+// inherit returns the label type for a value nested under a key: a sensitive key covers all below it.
+func inherit(outer, inner labelType) labelType {
 	parts := outer.rule == ruleNumber || outer.rule == ruleCode || outer.rule == ruleMaybeAddress
-	if outer.covers() || parts && inner.kind == "" {
+	if outer.masksAnyValue() || parts && inner.kind == "" {
 		return outer
 	}
 	return inner
 }
 
-// covers reports whether a key masks any value whatever.
-func (t term) covers() bool {
+// masksAnyValue reports whether a key masks any value whatever.
+func (t labelType) masksAnyValue() bool {
 	switch t.rule {
 	case rulePassword, ruleToken, ruleAuthorization, ruleCookie, ruleName, ruleAddress, ruleDate:
-		return !t.terse
+		return !t.ambiguous
 	}
 	return false
 }
 
-// distinguish numbers the masked keys of one object that would otherwise repeat.
-func (d *document) distinguish(keys []string, renamed []int) {
+// numberDuplicateKeys numbers the masked keys of one object that would otherwise repeat.
+func (d *document) numberDuplicateKeys(keys []string, renamed []int) {
 	used := make(map[string]int, len(keys)+len(renamed))
 	for _, key := range keys {
 		used[key] = 1
@@ -211,7 +211,7 @@ func (d *document) scalar() string {
 // record replaces the scalar just read, if anything was found in it.
 func (d *document) record(start int, masked string, found []Finding) bool {
 	for _, f := range found {
-		d.found = tally(d.found, f.Kind, f.Count)
+		d.found = addFinding(d.found, f.Kind, f.Count)
 	}
 	if len(found) > 0 {
 		d.edits = append(d.edits, edit{start, d.at, masked})

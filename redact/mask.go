@@ -2,11 +2,13 @@ package redact
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
-// Kinds of secret. The table of shapes adds one for each vendor.
+// Kinds of secret. The table of token formats adds one for each vendor.
 const (
 	kindPassword   = "password"
 	kindToken      = "token"
@@ -37,19 +39,17 @@ const (
 	kindAddress   = "address"
 )
 
-func secretKinds() []string {
-	return []string{
-		kindPassword, kindToken, kindAPIKey, kindSecret, kindCookie,
-		kindSignature, kindWebhook, kindJWT, kindPrivateKey, kindCredential,
-	}
-}
-
-func personalKinds() []string {
-	return []string{
+var (
+	secretKinds   = []string{kindPassword, kindToken, kindAPIKey, kindSecret, kindCookie, kindSignature, kindWebhook, kindJWT, kindPrivateKey, kindCredential}
+	personalKinds = []string{
 		kindEmail, kindPhone, kindCard, kindIBAN, kindAccount, kindSSN, kindSNILS,
 		kindINN, kindPassport, kindNational, kindName, kindBirthDate, kindAddress,
 	}
-}
+)
+
+// PersonalKinds lists the kinds that [Config.Keep] may name. Keeping them all
+// gives a Redactor that masks only secrets and the operator's own patterns.
+func PersonalKinds() []string { return slices.Clone(personalKinds) }
 
 const (
 	maskOpen = "[masked:"
@@ -59,7 +59,7 @@ const (
 func maskOf(kind string) string { return maskOpen + kind + "]" }
 
 // maskLen returns the length of the mask that text starts with, or 0. Only a known
-// kind makes a mask, so a forged one has no room for a secret.
+// kind makes a mask, so a forged mask cannot hold a secret.
 func (r *Redactor) maskLen(text string) int {
 	if !strings.HasPrefix(text, maskOpen) {
 		return 0
@@ -73,40 +73,32 @@ func (r *Redactor) maskLen(text string) int {
 
 // masked reports whether the value is nothing but masks and punctuation.
 func (r *Redactor) masked(value string) bool {
-	if !strings.Contains(value, maskOpen) {
-		return false
-	}
+	found := false
 	for i := 0; i < len(value); i++ {
 		if n := r.maskLen(value[i:]); n > 0 {
-			i += n - 1
-		} else if alnum[value[i]] || value[i] >= 0x80 {
+			i, found = i+n-1, true
+		} else if alnum[value[i]] || value[i] >= utf8.RuneSelf {
 			return false
 		}
 	}
-	return true
+	return found
 }
 
-// forged reports whether a mask stands at i with more of a value glued to it.
-func (s *scanner) forged(i int) bool {
+// maskWithSuffix reports whether a mask stands at i with more of a value attached to it.
+func (s *scanner) maskWithSuffix(i int) bool {
 	n := s.maskLen(s.text[i:])
 	return n > 0 && (alnum[byteAt(s.text, i+n)] || s.maskLen(s.text[i+n:]) > 0)
 }
 
-// withoutMasks drops the masks from a key, so that their kinds are not read as labels.
-func (r *Redactor) withoutMasks(key string) string {
-	if !strings.Contains(key, maskOpen) {
-		return key
+// withoutMasks drops the masks from a text, so that their kinds are not read as labels.
+func (r *Redactor) withoutMasks(text string) string {
+	if !strings.Contains(text, maskOpen) {
+		return text
 	}
-	var b strings.Builder
-	for i := 0; i < len(key); i++ {
-		if n := r.maskLen(key[i:]); n > 0 {
-			i += n - 1
-		} else {
-			b.WriteByte(key[i])
-		}
-	}
-	return b.String()
+	return anyMask.ReplaceAllStringFunc(text, func(m string) string { return m[r.maskLen(m):] })
 }
+
+var anyMask = regexp.MustCompile(`\[masked:\w+\]`)
 
 // exempt reports whether a value that a rule found is to stay as it is.
 func (r *Redactor) exempt(kind, value string) bool {
@@ -131,14 +123,14 @@ func (s *scanner) maskAround(i int) (start, end int) {
 	return i, i + 1
 }
 
-// A span is a stretch of text to mask.
+// A span is a range of text to mask.
 type span struct {
 	start, end int
 	kind       string
 }
 
 // merge sorts the spans and joins those that overlap. Of two that cover the same text
-// the later names the kind, since a value's own shape is found after its label.
+// the later names the kind, since a value's format is found after its label.
 func merge(spans []span) []span {
 	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
 	merged := spans[:0]
@@ -162,9 +154,7 @@ func replace(text string, spans []span) string {
 	at := 0
 	for _, sp := range spans {
 		b.WriteString(text[at:sp.start])
-		b.WriteString(maskOpen)
-		b.WriteString(sp.kind)
-		b.WriteByte(']')
+		b.WriteString(maskOf(sp.kind))
 		at = sp.end
 	}
 	b.WriteString(text[at:])

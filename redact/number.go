@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// figures holds the digits of a number written in groups.
-type figures struct {
+// digitGroups holds the digits of a number written in groups.
+type digitGroups struct {
 	digits [20]byte
 	n      int
 	groups [10]struct{ size, end int }
@@ -14,7 +14,7 @@ type figures struct {
 }
 
 // read takes the groups of digits from i on, for as long as they fit.
-func (f *figures) read(text string, i int) {
+func (f *digitGroups) read(text string, i int) {
 	for f.count < len(f.groups) {
 		end := skip(text, i, digits)
 		if end == i || f.n+end-i > len(f.digits) || letters[byteAt(text, end)] && text[end] != 'x' {
@@ -23,27 +23,29 @@ func (f *figures) read(text string, i int) {
 		f.n += copy(f.digits[f.n:], text[i:end])
 		f.groups[f.count].size, f.groups[f.count].end = end-i, end
 		f.count++
-		if i = skip(text, end, figureGap); i == end || i > end+2 || i == end+2 && !strings.ContainsAny(text[end:i], "()") {
+		i = skip(text, end, groupSeparators)
+		if i == end || i > end+2 || i == end+2 && !strings.ContainsAny(text[end:i], "()") {
 			return
 		}
 	}
 }
 
-var figureGap = setOf(" -.()")
+var groupSeparators = setOf(" -.()")
 
 // number finds the personal numbers that need no label, at a word that starts with a digit.
 func (s *scanner) number(start, end int) {
 	text := s.text
 	before := byteAt(text, start-1)
-	if before == ':' && listed(text[start:end], "5432 5433 6432") {
+	if before == ':' && end-start == 4 && inList(text[start:end], "5432 5433 6432") {
 		s.passwordFile(start)
 	}
 	short := end-start < 8
 	fraction := digits[byteAt(text, start-2)] && (before == '.' || before == ',' && short)
-	if short && !figureGap[byteAt(text, end)] || fraction || s.taken(start) && s.taken(end) {
+	oneGroup := !groupSeparators[byteAt(text, end)] || !digits[byteAt(text, end+1)] && !digits[byteAt(text, end+2)]
+	if short && oneGroup || fraction || s.inLastSpan(start) && s.inLastSpan(end) {
 		return
 	}
-	var f figures
+	var f digitGroups
 	f.read(text, start)
 	if f.n < 7 {
 		return
@@ -52,14 +54,14 @@ func (s *scanner) number(start, end int) {
 		s.international(&f, start)
 		return
 	}
-	if s.evidence(start) || s.card(&f, start) {
+	if s.labelledAsID(start) || s.card(&f, start) {
 		return
 	}
-	if f.count > 1 && f.n >= 9 && f.groups[0].size != 4 {
+	ipAddress := f.count == 4 && text[f.groups[0].end] == '.' && f.groups[2].size < 4
+	if f.count > 1 && f.n >= 9 && f.groups[0].size != 4 && !ipAddress {
 		for _, layout := range numberLayouts {
 			stop := start + len(layout.pattern.FindString(ahead(text, start)))
-			if stop > start && standsAlone(text, stop) {
-				s.add(start, stop, layout.kind)
+			if standsAlone(text, stop) && s.add(start, stop, layout.kind) {
 				return
 			}
 		}
@@ -69,7 +71,7 @@ func (s *scanner) number(start, end int) {
 
 // nationalPhone masks a phone number without a country code. Its layout must be one that
 // only phone numbers have, or else a word nearby must suggest one.
-func (s *scanner) nationalPhone(f *figures, start int) {
+func (s *scanner) nationalPhone(f *digitGroups, start int) {
 	text := s.text
 	first, end := f.groups[0], f.groups[f.count-1].end
 	// Russian numbers start with 8 or 7, then a code, and are grouped in many ways.
@@ -79,13 +81,14 @@ func (s *scanner) nationalPhone(f *figures, start int) {
 		return
 	}
 	before := byteAt(text, start-1)
-	if f.n > 13 || f.count < 2 && !s.cued(kindPhone, start, 8) || before > ' ' && !oneOf(before, "(\"'") || !standsAlone(text, end) {
+	partOfWord := before > ' ' && !oneOf(before, "(\"'") || !standsAlone(text, end)
+	if partOfWord || f.n > 13 || f.count == 1 && !s.cued(kindPhone, start, 8) {
 		return
 	}
 	areaCode := before == '(' && byteAt(text, first.end) == ')'
 	trunkPrefix := text[start] == '0' && f.digits[1] != '0' && first.size >= 3 && f.n >= 9 && f.n <= 11 && f.groups[f.count-1].size <= 3
 	distinct := f.count >= 3 && first.size <= 5 && (trunkPrefix || areaCode && f.n >= 8 && f.groups[1].size >= 3)
-	kindFollows := f.count > 1 && listed(s.nextWord(end), "office mobile fax cell home")
+	kindFollows := f.count > 1 && inList(s.nextWord(end), "office mobile fax cell home")
 	if !distinct && !kindFollows && !s.cued(kindPhone, start, 40) || notPhone.MatchString(text[start:min(len(text), end+8)]) {
 		return
 	}
@@ -106,8 +109,8 @@ func (s *scanner) cued(kind string, i, reach int) bool {
 		return false
 	}
 	gap := strings.TrimRight(s.text[s.cue.end:i], " :#№(\"'=")
-	return gap == "" || only(gap, settingBytes) && listed(gap[strings.LastIndexByte(gap, ' ')+1:], "at on to me us her him is back number") ||
-		suffixIn(gap, " на", " по", " клиента")
+	return gap == "" || allIn(gap, settingBytes) && inList(gap[strings.LastIndexByte(gap, ' ')+1:], "at on to me us her him is back number") ||
+		hasAnySuffix(gap, " на", " по", " клиента")
 }
 
 // numberLayouts are the ways of writing a number that identify its kind without a label.
@@ -124,12 +127,12 @@ var numberLayouts = [...]struct {
 func standsAlone(text string, i int) bool {
 	c, next := byteAt(text, i), byteAt(text, i+1)
 	extension := c == 'x' && digits[next]
-	goesOn := alnum[c] && !extension || c == '_' || c == '.' && digits[next] || c == '-' && alnum[next]
-	return !goesOn
+	continues := alnum[c] && !extension || c == '_' || c == '.' && digits[next] || c == '-' && alnum[next]
+	return !continues
 }
 
 // endAfter returns the end of the group that completes n digits.
-func (f *figures) endAfter(n int) (int, bool) {
+func (f *digitGroups) endAfter(n int) (int, bool) {
 	for _, g := range f.groups[:f.count] {
 		if n -= g.size; n == 0 {
 			return g.end, true
@@ -139,7 +142,7 @@ func (f *figures) endAfter(n int) (int, bool) {
 }
 
 // international masks a phone number that starts with a plus sign.
-func (s *scanner) international(f *figures, start int) {
+func (s *scanner) international(f *digitGroups, start int) {
 	least, most := 9, 13
 	if oneOf(f.digits[0], "17") {
 		least, most = 11, 11
@@ -157,7 +160,7 @@ func (s *scanner) international(f *figures, start int) {
 
 // card masks a payment card. Without a word such as "card" before it, the number needs an
 // issuer's prefix, a length that the issuer uses, and a Luhn check digit.
-func (s *scanner) card(f *figures, start int) bool {
+func (s *scanner) card(f *digitGroups, start int) bool {
 	first := f.groups[0].size
 	cued := s.cued(kindCard, start, 16)
 	if first != 4 && first < 12 || byteAt(s.text, f.groups[0].end) == '.' && first == 4 && f.count < 4 {
@@ -166,7 +169,7 @@ func (s *scanner) card(f *figures, start int) bool {
 	for n := 19; n >= 12 && (first > 4 || f.groups[1].size >= 4); n-- {
 		end, ok := f.endAfter(n)
 		unixMillis := n == 13 && f.digits[0] == '1'
-		if ok && standsAlone(s.text, end) && (cued && !unixMillis || prefixIn(s.text[start:], issuerPrefixes[n]...) > 0 && luhn(f.digits[:n])) {
+		if ok && standsAlone(s.text, end) && (cued && !unixMillis || prefixLen(s.text[start:], issuerPrefixes[n]...) > 0 && luhn(f.digits[:n])) {
 			return s.add(start, end, kindCard)
 		}
 	}
@@ -194,7 +197,7 @@ func luhn(d []byte) bool {
 // iban masks an account number that passes the check of ISO 13616, in groups of four or not.
 func (s *scanner) iban(start int) {
 	text := s.text
-	if !uppers[text[start+1]] || !digits[text[start+3]] || s.evidence(start) {
+	if !uppers[text[start+1]] || !digits[text[start+3]] || s.labelledAsID(start) {
 		return
 	}
 	mod := func(sum int, c byte) int {
@@ -212,7 +215,8 @@ func (s *scanner) iban(start int) {
 			break
 		}
 		sum = mod(sum, text[i])
-		if i++; n >= 14 && !alnum[byteAt(text, i)] && mod(mod(mod(mod(sum, text[start]), text[start+1]), text[start+2]), text[start+3]) == 1 {
+		i++
+		if n >= 14 && !alnum[byteAt(text, i)] && mod(mod(mod(mod(sum, text[start]), text[start+1]), text[start+2]), text[start+3]) == 1 {
 			end = i
 		}
 	}
@@ -220,14 +224,14 @@ func (s *scanner) iban(start int) {
 }
 
 // labelledNumberEnd returns the end of the number at i, or i if there is none. A label
-// vouches for the number, so no check digit is asked for.
+// identifies the number, so its check digit is not verified.
 func (s *scanner) labelledNumberEnd(l label, start int, b binding) int {
 	text := s.text[:min(len(s.text), start+64)]
 	least, most := digitCounts[l.kind][0], digitCounts[l.kind][1]
-	if l.rule == ruleCode && b == adjacent && !hasPrefixFold(s.text[l.start:], "cv") {
+	if l.rule == ruleCode && b == bySpace && !hasPrefixFold(s.text[l.start:], "cv") {
 		least = 4
 	}
-	i, end, n := start+prefixIn(text[start:], "+(", "(+", "+", "("), start, 0
+	i, end, n := start+prefixLen(text[start:], "+(", "(+", "+", "("), start, 0
 	for i < len(text) {
 		stop := skip(text, i, upperDigit)
 		if l.rule == ruleCode || l.kind == kindIBAN {
@@ -235,23 +239,24 @@ func (s *scanner) labelledNumberEnd(l label, start int, b binding) int {
 		}
 		found := count(text[i:stop], digits)
 		lettered := found < stop-i
-		word := found == 0 && !only(text[i:stop], uppers) || lowers[byteAt(text, stop)]
+		word := found == 0 && !allIn(text[i:stop], uppers) || lowers[byteAt(text, stop)]
 		clock := byteAt(text, stop) == ':' && digits[byteAt(text, stop+1)]
-		foreign := lettered && (l.kind == kindPhone || n > 0 && text[i-1] == ' ' && l.kind != kindIBAN)
-		if stop == i || word || clock || foreign || n > 0 && n+found > most {
+		otherValue := lettered && (l.kind == kindPhone || n > 0 && text[i-1] == ' ' && l.kind != kindIBAN)
+		if stop == i || word || clock || otherValue || n > 0 && n+found > most {
 			break
 		}
-		if n += found; found > 0 {
+		n += found
+		if found > 0 {
 			end = stop
 		}
-		i = stop + prefixIn(text[stop:], ", № ", " № ", " №", ", номер ", " номер ", " no. ", ") ", " (", ")-", " ", "-", ".", "(", ")")
+		i = stop + prefixLen(text[stop:], ", № ", " № ", " №", ", номер ", " номер ", " no. ", ") ", " (", ")-", " ", "-", ".", "(", ")")
 		if i == stop || n >= least && l.rule == ruleCode && text[stop] == ' ' && n != 3 {
 			break
 		}
 	}
 	v := text[start:end]
 	version := strings.Contains(v, ".") && l.rule == ruleCode
-	if n < least || version || numericDate.MatchString(v) || l.terse && n < 10 {
+	if n < least || version || numericDate.MatchString(v) || l.ambiguous && n < 10 {
 		return start
 	}
 	return end

@@ -13,7 +13,7 @@ func (s *scanner) email(at int) {
 	for start > 0 && at-start < window {
 		r, size := utf8.DecodeLastRuneInString(text[:start])
 		apostrophe := r == '\'' && letters[byteAt(text, start-2)] && !alnum[byteAt(text, start-3)] && start < at
-		if !apostrophe && !addressRune(r, localBytes) || r == '%' && start+2 <= at && only(text[start:start+2], hex) {
+		if !apostrophe && !addressRune(r, localBytes) || r == '%' && start+2 <= at && allIn(text[start:start+2], hex) {
 			break
 		}
 		start -= size
@@ -32,8 +32,8 @@ func (s *scanner) email(at int) {
 	top := domain[dot+1:]
 	switch {
 	case local == "", dot <= 0, len(top) < 2, lettersEnd(top, 0) < len(top) && !strings.HasPrefix(top, "xn--"):
-	case listed(top, "png jpg jpeg gif svg webp js css service socket timer"): // logo@2x.png, getty@tty1.service
-	case listed(local, "git root ubuntu ec2-user"), strings.HasSuffix(domain, ".gserviceaccount.com"), domain == "openssh.com":
+	case inList(top, "png jpg jpeg gif svg webp js css service socket timer"): // logo@2x.png, getty@tty1.service
+	case inList(local, "git root ubuntu ec2-user"), strings.HasSuffix(domain, ".gserviceaccount.com"), domain == "openssh.com":
 	case s.remoteLogin(start, end), hasSuffixFold(strings.TrimRight(text[max(0, start-20):start], ":<= \""), "message-id"):
 	default:
 		s.add(start, end, kindEmail)
@@ -43,9 +43,9 @@ func (s *scanner) email(at int) {
 
 // displayName masks the name in "From: Ann Lee <address>", given the start of the address.
 func (s *scanner) displayName(address int) {
-	before, bracketed := strings.CutSuffix(s.text[max(0, address-64):address], " <")
+	before, inBrackets := strings.CutSuffix(s.text[max(0, address-64):address], " <")
 	name := strings.Trim(before[strings.LastIndexAny(before, ":,\n")+1:], ` "`)
-	if bracketed && fullName(name) {
+	if inBrackets && isFullName(name) {
 		start := max(0, address-64) + strings.LastIndex(before, name)
 		s.add(start, start+len(name), kindName)
 	}
@@ -64,14 +64,15 @@ var sshCommand = regexp.MustCompile(`(?:ssh|sftp) (?:-[^C\n;@][^\n;@]*)?$`)
 // remoteLogin reports whether user@host is an account on a machine, which stays.
 func (s *scanner) remoteLogin(start, end int) bool {
 	line := s.text[max(0, start-60):start]
-	return prefixIn(s.text[end:], ":/", ":~", ": Permission denied (", "'s password") > 0 || mentions(line, "ssh sftp") && sshCommand.MatchString(line)
+	return prefixLen(s.text[end:], ":/", ":~", ": Permission denied (", "'s password") > 0 || containsAny(line, "ssh sftp") && sshCommand.MatchString(line)
 }
 
 // personal masks the unquoted personal value, or short code, that starts at i.
 func (s *scanner) personal(l label, i int, b binding) bool {
 	text := s.text
 	if n := s.maskLen(text[i:]); n > 0 {
-		if i += n; !alnum[byteAt(text, i)] {
+		i += n
+		if !alnum[byteAt(text, i)] {
 			return true
 		}
 	}
@@ -83,60 +84,76 @@ func (s *scanner) personal(l label, i int, b binding) bool {
 		end += len(date.FindString(ahead(text, i)))
 	case ruleName:
 		end = nameEnd(text, i)
-		if end == i && b == assigned {
-			end = lettersEnd(text, i)
+		if word := text[i:lettersEnd(text, i)]; end == i && word != "" && (b == byAssignment || b == byVerb && !s.words.isOrdinaryWord(word)) {
+			end += len(word) // a name typed in lower case
+			if surname := s.nextWord(end); b == byVerb && surname != "" && !s.words.isOrdinaryWord(surname) {
+				end += 1 + len(surname)
+			}
 		}
-		_, heading := s.labels.endingAt(text, end) // FIRST NAME | LAST NAME
-		if v := text[i:end]; heading && only(v[:min(2, len(v))], uppers) || blank(v) || s.words.is(v, state) || oneOf(byteAt(text, end), "/_(") {
+		_, isTitle := s.labels.endingAt(text, end) // FIRST NAME | LAST NAME
+		if v := text[i:end]; isTitle && allIn(v[:min(2, len(v))], uppers) || isBlank(v) || s.words.is(v, statusWord) || oneOf(byteAt(text, end), "/_(") {
 			return false
 		}
 	case ruleMaybeName:
-		if lowers[byteAt(text, i)] {
-			return false
+		if !lowers[byteAt(text, i)] {
+			end = nameEnd(text, i)
 		}
-		end = nameEnd(text, i)
-		firstName := b >= captioned && s.text[l.start] >= utf8.RuneSelf && s.words.is(text[i:end], given)
-		titled := l.direct && end > i && listed(text[l.start:l.end], "ms dr") && uppers[text[l.start]] && text[l.end] == '.'
-		if !firstName && !titled && !s.sensitive(l.term, text[i:end]) && !s.amongPersonal(i, end) {
+		firstName := b >= byColon && s.text[l.start] >= utf8.RuneSelf && s.words.is(text[i:end], givenName)
+		titled := l.title && end > i && prefixLen(text[l.start:], "Mr ", "Mr.", "Mrs", "Ms.", "Dr.") > 0
+		formField := strings.HasPrefix(text[l.start:], "Name: ") && s.startsEntry(l) && !urlSafe[byteAt(text, l.start-1)] && isFullName(text[i:end])
+		if !firstName && !titled && !formField && !s.sensitive(l.labelType, text[i:end]) && !s.beforePersonalField(i, end) {
 			return false
 		}
 	case ruleAddress, ruleMaybeAddress:
-		if b == adjacent && !digits[byteAt(text, i)] && s.words.is(text[i:lettersEnd(text, i)], glue|common) {
+		if b == bySpace && !digits[byteAt(text, i)] && s.words.is(text[i:lettersEnd(text, i)], connective|commonWord) {
 			return false
 		}
-		end = s.addressEnd(i)
+		end = s.addressLinesEnd(s.addressEnd(i))
 		v := text[i:end]
-		vouched := l.rule == ruleAddress && b >= captioned && (s.startsEntry(l) || count(v, digits) > 0)
-		if l.terse && !(digits[byteAt(v, 0)] && namesStreet(v)) || !postal(v) && (!vouched || s.words.message(v) || blank(v) || placeholder(v)) {
+		trusted := l.rule == ruleAddress && b >= byColon && (s.startsEntry(l) || count(v, digits) > 0)
+		address := isPostalAddress(v) || trusted && !s.words.isMessage(v) && !isBlank(v) && !isPlaceholder(v)
+		if !address || spaces[v[0]] || l.ambiguous && (!digits[v[0]] || !streetWord.MatchString(v)) {
 			return false
 		}
-		end = s.addressLinesEnd(end)
 	}
 	return s.add(i, end, l.kind)
 }
 
-// amongPersonal reports whether text[start:end] is a full name followed by a field of personal data.
-func (s *scanner) amongPersonal(start, end int) bool {
-	if !fullName(s.text[start:end]) {
-		return false
-	}
+// beforePersonalField reports whether text[start:end] is a full name followed by a field of personal data.
+func (s *scanner) beforePersonalField(start, end int) bool {
 	key := skip(s.text, end, pairGap)
 	next := s.text[key:skip(s.text, key, urlSafe)]
-	kind := s.termOf(next).kind
-	return hasPrefixFold(next, "email") || kind == kindPhone || kind == kindBirthDate || kind == kindSSN || kind == kindAddress
+	kind := s.classifyKey(next).kind
+	personal := hasPrefixFold(next, "email") || next == "Address" || kind == kindPhone || kind == kindBirthDate || kind == kindSSN
+	return personal && isFullName(s.text[start:end])
 }
 
-func fullName(v string) bool {
+func isFullName(v string) bool {
 	return strings.Contains(v, " ") && !lowers[v[0]] && nameEnd(v, 0) == len(v)
 }
 
-// personalProse looks for a personal value in the few words after its label.
-func (s *scanner) personalProse(l label) {
+// nameInSentence masks the name in "my name is Ann" and "Mrs. Lee".
+func (s *scanner) nameInSentence(l label) {
+	end := l.end
+	if owner := s.nextWord(end); l.rule == ruleName && inList(owner, personalFillers) {
+		end += 1 + len(owner)
+	}
+	n := prefixLen(s.text[end:], " is ", "'s ", " — ", ": ", "? ")
+	if l.title && !allIn(s.text[l.start:l.end], uppers) { // an MR is a merge request
+		n = prefixLen(s.text[end:], ". ", " ")
+	}
+	if n > 0 {
+		s.personal(l, end+n, byVerb)
+	}
+}
+
+// personalInSentence looks for a personal value in the few words after its label.
+func (s *scanner) personalInSentence(l label) {
 	text := s.text
 	i := l.end
 	for n := range 5 {
 		next := skip(text, i, proseGap)
-		next = skip(text, next+prefixIn(text[next:], "№", "—", "–"), proseGap)
+		next = skip(text, next+prefixLen(text[next:], "№", "—", "–"), proseGap)
 		if n == 0 && l.rule == ruleNumber && strings.HasPrefix(text[next:], ", ") && l.kind != kindPhone {
 			next += len(", ")
 		}
@@ -145,19 +162,19 @@ func (s *scanner) personalProse(l label) {
 		} else if byteAt(text, next) == '(' && l.kind != kindPhone {
 			next++
 		}
-		if next == i || next >= len(text) || n > 0 && text[i] == '.' && !listed(s.text[i-2:i], "no") || s.value(l, next, adjacent) {
+		if next == i || next >= len(text) || n > 0 && text[i] == '.' && !inList(s.text[i-2:i], "no") || s.value(l, next, bySpace) {
 			return
 		}
 		i = lettersEnd(text, next)
 		word := text[next:i]
-		if listed(word, personalFillers) || s.words.is(word, link|filler) {
+		if inList(word, personalFillers) || s.words.is(word, linkWord|fillerWord) {
 			continue
 		}
 		// A number's owner may come first, as in "ИНН покупателя", unless the word says it is another number.
 		_, labelled := s.labels.endingAt(text, i)
-		owner := l.rule == ruleNumber && (text[l.start] >= utf8.RuneSelf || listed(text[l.start:l.end], "ssn passport")) && n < 2
-		owner = owner || l.kind == kindAddress && !l.terse
-		if word == "" || !owner || labelled || word == "код" || s.words.is(word, state) {
+		owner := l.rule == ruleNumber && (text[l.start] >= utf8.RuneSelf || inList(text[l.start:l.end], "ssn passport")) && n < 2
+		owner = owner || l.kind == kindAddress && !l.ambiguous
+		if word == "" || !owner || labelled || word == "код" || s.words.is(word, statusWord) {
 			return
 		}
 	}
@@ -178,14 +195,14 @@ func nameEnd(text string, i int) int {
 	name := personName.FindString(ahead(text, i))
 	if last := strings.LastIndexByte(name, ' '); last > 0 {
 		next := byteAt(text, i+len(name))
-		if oneOf(next, "=:") || digits[next] || listed(name[last+1:], "DOB SSN HTTP ID ИНН СНИЛС") {
+		if oneOf(next, "=:") || digits[next] || inList(name[last+1:], "DOB SSN HTTP ID ИНН СНИЛС") {
 			return i + last // the last word starts the next field
 		}
 	}
 	return i + len(name)
 }
 
-// date matches a date at the start of a text, in figures or with an English or Russian month.
+// date matches a date at the start of a text, in digits or with an English or Russian month.
 var date = regexp.MustCompile(strings.NewReplacer(
 	"DAY", `\d\d?(?:st|nd|rd|th)?`, "GAP", `[ ,./-]{1,2}(?:of )?`,
 	"MONTH", `(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|янв|фев|мар|апр|ма[яй]|июн|июл|авг|сен|окт|ноя|дек)\pL*`,
@@ -201,17 +218,17 @@ func (s *scanner) addressEnd(start int) int {
 			stop++
 		}
 		word := text[i:stop]
-		if word == "" || strings.ContainsAny(word, "=:@") || s.words.is(word, link) {
+		if word == "" || strings.ContainsAny(word, "=:@") || s.words.is(word, linkWord) {
 			break
 		}
-		if sentence := word == "HTTP" || len(word) > 1 && !uppers[word[0]] && s.words.is(word, glue|state|common); sentence && i > start {
+		if sentence := word == "HTTP" || len(word) > 1 && !uppers[word[0]] && s.words.is(word, connective|statusWord|commonWord); sentence && i > start {
 			break
 		}
 		end = stop
 		if plain, cut := strings.CutSuffix(word, "."); cut && (utf8.RuneCountInString(plain) > 4 || count(plain, digits) > 0 || stop == len(text)) {
 			return end - 1
 		}
-		if i = stop + prefixIn(text[stop:], ", ", " ", ","); i == stop {
+		if i = stop + prefixLen(text[stop:], ", ", " ", ","); i == stop {
 			break
 		}
 	}
@@ -225,11 +242,11 @@ func (s *scanner) addressLinesEnd(end int) int {
 		line := addressLine.FindString(ahead(s.text, end))
 		words := strings.TrimLeft(line, " \t\r\n,>")
 		if line == "" || !endsLine(s.text, end+len(line)) && !postcode.MatchString(line) ||
-			errorClass(words) || s.words.is(words[:lettersEnd(words, 0)], state|common) && !hasPrefixFold(words, "new ") {
+			isErrorClass(words) || s.words.is(words[:lettersEnd(words, 0)], statusWord|commonWord) && !hasPrefixFold(words, "new ") {
 			break
 		}
 		end += len(line)
-		if postcode.MatchString(line) && !namesStreet(words) {
+		if postcode.MatchString(line) && !streetWord.MatchString(words) {
 			break
 		}
 	}
@@ -241,28 +258,15 @@ var (
 	postcode    = regexp.MustCompile(`\s\d{5,6}(?:-\d{4})?$`)
 )
 
-// postal reports whether v reads as a street address or a postcode, and not as a host or a mailbox.
-func postal(v string) bool {
-	if len(v) == 5 && only(v, digits) {
-		return true
-	}
+// isPostalAddress reports whether v reads as a street address or a postcode, and not as a host or a mailbox.
+func isPostalAddress(v string) bool {
 	if len(v) > window || count(v, digits) == 0 || !strings.Contains(v, " ") {
-		return false
+		return len(v) == 5 && allIn(v, digits)
 	}
 	house := skip(v, 0, digits)
-	return namesStreet(v) || house > 0 && house <= 5 && byteAt(v, house) == ' ' && uppers[byteAt(v, house+1)] && strings.Contains(v, ",")
+	return streetWord.MatchString(v) || house > 0 && house <= 5 && byteAt(v, house) == ' ' && uppers[byteAt(v, house+1)] && strings.Contains(v, ",")
 }
 
-// namesStreet reports whether v has a word such as Street, Apt. or ул.
-func namesStreet(v string) bool {
-	for word := range strings.FieldsSeq(v) {
-		word = strings.Trim(word, ".,")
-		if listed(word, streetWords) || suffixIn(word, "straße", "strasse", "weg", "laan", "straat") || strings.HasPrefix(word, "ул.") {
-			return true
-		}
-	}
-	return false
-}
-
-const streetWords = "street st avenue ave road rd lane ln drive dr boulevard blvd way court ct place square terrace " +
-	"parkway highway suite apt apartment flat box rue calle via ул улица пр пр-т проспект пер переулок шоссе наб бульвар д дом кв"
+var streetWord = regexp.MustCompile(`(?i)(?:(?:^| )(?:street|st|avenue|ave|road|rd|lane|ln|drive|dr|boulevard|blvd|way|court|ct|place|square|` +
+	`terrace|parkway|highway|suite|apt|apartment|flat|box|rue|calle|via|улица|пр|пр-т|проспект|пер|переулок|шоссе|наб|бульвар|д|дом|кв|ул)|` +
+	`straße|strasse|weg|laan|straat)(?:[\s.,]|$)`)

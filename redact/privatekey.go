@@ -6,18 +6,18 @@ import (
 )
 
 var (
-	armorDashes = setOf("- ")
-	pemDashes   = setOf("-")
-	armorTitle  = setOf(upperChars + digitChars + " ")
-	pemHeader   = regexp.MustCompile(`^(?:(?:Proc-Type|DEK-Info): [\w,-]*|(?:Version|Comment): .*)`)
-	pemBytes    = setOf(alnumChars + "+/=")
+	pemDelimiter = setOf("- ")
+	pemDashes    = setOf("-")
+	pemTitle     = setOf(upperChars + digitChars + " ")
+	pemHeader    = regexp.MustCompile(`^(?:(?:Proc-Type|DEK-Info): [\w,-]*|(?:Version|Comment): .*)`)
+	pemBytes     = setOf(alnumChars + "+/=")
 )
 
-// armor masks a private key, given the dashes of its first line or of its last.
-func (s *scanner) armor(start int) {
+// pemKey masks a private key, given the dashes of its first line or of its last.
+func (s *scanner) pemKey(start int) {
 	text := s.text
-	word := skip(text, start, armorDashes)
-	title := skip(text, word, armorTitle)
+	word := skip(text, start, pemDelimiter)
+	title := skip(text, word, pemTitle)
 	if start < s.pemEnd || !strings.Contains(text[word:title], "PRIVATE KEY") {
 		return
 	}
@@ -42,10 +42,10 @@ func (s *scanner) keyBodyEnd(i int) int {
 	end := i
 	for short := false; i < len(text); {
 		for n := 1; n > 0; i += n {
-			n = prefixIn(text[i:], " ", "\n", "\r", "\t", `\n`, `\r`, `\`, `"`, "'", "> ", "+ ", ",")
+			n = prefixLen(text[i:], " ", "\n", "\r", "\t", `\n`, `\r`, `\`, `"`, "'", "> ", "+ ", ",")
 		}
-		if last := skip(text, i, armorDashes); last > i && strings.HasPrefix(text[last:], "END ") {
-			return skip(text, skip(text, last, armorTitle), pemDashes)
+		if last := skip(text, i, pemDelimiter); last > i && strings.HasPrefix(text[last:], "END ") {
+			return skip(text, skip(text, last, pemTitle), pemDashes)
 		}
 		if n := len(pemHeader.FindString(ahead(text, i))); n > 0 {
 			i, end = i+n, i+n
@@ -60,7 +60,7 @@ func (s *scanner) keyBodyEnd(i int) int {
 		stop := skipAll(text, i, pemBytes)
 		line := text[i:stop]
 		padded := strings.Contains(line, "=")
-		word := !padded && (wordy(line) || only(line, upperDigit) || prefixIn(text[stop:], ":", `":`) > 0)
+		word := !padded && (isWords(line) || allIn(line, upperDigit) || prefixLen(text[stop:], ":", `":`) > 0)
 		pair := s.startsPair(i) && !strings.HasSuffix(line, "=")
 		if line == "" || len(line) < 32 && (short || word || pair) {
 			break
@@ -74,6 +74,7 @@ func (s *scanner) keyBodyEnd(i int) int {
 func (s *scanner) pastLinePrefix(i int) int {
 	line := ahead(s.text, i)
 	line = strings.TrimRight(line[:lineEnd(line, 0)], "\r")
+	line, _, _ = strings.Cut(line, `":`) // the rest is another member of a JSON object
 	if n := strings.Index(line, "-----END "); n >= 0 && strings.Contains(line, "PRIVATE KEY") {
 		return i + n
 	}
@@ -90,7 +91,7 @@ func (s *scanner) keyBodyStart(end int) int {
 	for n := 0; ; n++ {
 		stop := skipBack(s.text, start, spaces)
 		line := skipBack(s.text, stop, pemBytes)
-		if line < s.pemEnd || line == stop || stop-line < 16 && (n > 0 || wordy(s.text[line:stop])) {
+		if line < s.pemEnd || line == stop || stop-line < 16 && (n > 0 || isWords(s.text[line:stop])) {
 			return start
 		}
 		start = line

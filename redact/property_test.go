@@ -129,7 +129,7 @@ func TestIdentifiersSurvive(t *testing.T) {
 }
 
 // Logs are cut anywhere, so every rule must cope with every end.
-func TestEveryCutOfTheCorpus(t *testing.T) {
+func TestEveryTruncationOfTheCorpus(t *testing.T) {
 	for _, c := range cases(t, "*.txt") {
 		text := plain(fake(c))
 		for i := range len(text) {

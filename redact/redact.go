@@ -3,23 +3,25 @@
 // and identifiers.
 //
 // A value is found by its context (a key, a header, a flag, a URL, a sentence in
-// English or Russian) or by its shape (a vendor's token, a private key, a payment
+// English or Russian) or by its format (a vendor's token, a private key, a payment
 // card), also under base64, percent-encoding and backslash escapes. It is replaced
 // by a mask that names its kind, such as [masked:password].
 //
 // Masking takes time linear in the input, masking twice changes nothing, and
-// nothing in the text can switch it off. Names in prose are not found.
+// nothing in the text can switch it off. A name needs a label or a cue.
 package redact
 
 import (
 	"regexp"
+	"strings"
 	"sync"
+	"unicode/utf8"
 )
 
 // Redactor masks text. Make one with [New] or [Default]. It is safe for concurrent use.
 type Redactor struct {
-	labels   *lexicon
-	shapes   *shapeIndex
+	labels   *labelTrie
+	formats  *formatIndex
 	words    dictionary
 	kinds    map[string]bool // every kind that a genuine mask can name
 	keep     map[string]bool
@@ -59,75 +61,72 @@ func (r *Redactor) Text(s string) (string, []Finding) {
 func (r *Redactor) mask(text string, identifier bool) (string, []Finding) {
 	var found []Finding
 	for range maxRounds {
-		s := scanner{Redactor: r, text: text, identifier: identifier}
+		s := scanner{Redactor: r, text: text, underIDKey: identifier}
 		spans := s.scan()
 		if len(spans) == 0 {
 			return text, found
 		}
 		text = replace(text, spans)
 		for _, sp := range spans {
-			found = tally(found, sp.kind, 1)
+			found = addFinding(found, sp.kind, 1)
 		}
 	}
-	return maskOf(kindSecret), tally(found, kindSecret, 1)
+	return maskOf(kindSecret), addFinding(found, kindSecret, 1)
 }
 
 // Field masks a value that stands under a key of structured data. A sensitive key
 // masks its whole value, unless that is blank, a boolean or a null. Under any other
 // key the value is masked as by [Redactor.Text]. The key itself is not masked.
 func (r *Redactor) Field(key, value string) (string, []Finding) {
-	return r.field(r.termOf(key), value)
+	return r.field(r.classifyKey(key), value)
 }
 
-func (r *Redactor) field(t term, value string) (string, []Finding) {
+func (r *Redactor) field(t labelType, value string) (string, []Finding) {
 	whole := func(v string) bool { return r.sensitive(t, v) && !r.exempt(t.kind, v) }
 	if !whole(value) {
-		// What is left after masking must not suit the key either, or masking twice would differ.
-		if masked, found := r.mask(value, t.rule == ruleEvidence); len(found) == 0 || !whole(masked) {
+		// What is left after masking must not be sensitive under the key either, or masking twice would differ.
+		if masked, found := r.mask(value, t.rule == ruleIdentifier); len(found) == 0 || !whole(masked) {
 			return masked, found
 		}
 	}
 	return maskOf(t.kind), []Finding{{t.kind, 1}}
 }
 
-// termOf returns what a key of structured data says of its value.
-func (r *Redactor) termOf(key string) term {
+// classifyKey returns what a key of structured data says of its value.
+func (r *Redactor) classifyKey(key string) labelType {
 	key = r.withoutMasks(key)
-	end := len(key)
-	for end > 0 && key[end-1] < 0x80 && !alnum[key[end-1]] {
-		end--
-	}
-	if l, ok := r.labels.endingAt(key, end); ok {
-		return l.term
+	end := len(strings.TrimRightFunc(key, func(r rune) bool { return r < utf8.RuneSelf && !alnum[r] }))
+	if l, ok := r.labels.endingAt(key, end); ok && l.rule != ruleCue && !l.title {
+		return l.labelType
 	}
 	l, _ := r.labels.within(key, 0, end)
-	return l.term
+	return l.labelType
 }
 
-// sensitive reports whether the key's term alone is reason to mask the value.
-func (r *Redactor) sensitive(t term, value string) bool {
-	if t.kind == "" || blank(value) || t.rule == ruleName && qualifiedName(value) {
+// sensitive reports whether the key's label type alone is reason to mask the value.
+func (r *Redactor) sensitive(t labelType, value string) bool {
+	if t.kind == "" || isBlank(value) || t.rule == ruleName && isQualifiedName(value) {
 		return false
 	}
-	if t.covers() {
+	if t.masksAnyValue() {
 		return true
 	}
 	switch t.rule {
 	case rulePassword:
-		return !pathLike(value) && !r.words.is(value, state)
+		return !isPath(value) && !r.words.is(value, statusWord)
 	case ruleCode, ruleNumber:
-		return !t.terse && count(value, digits) >= 3 && (t.kind != kindPhone || count(value, letters) <= 4)
-	case ruleWeak, ruleScheme:
-		return t.strongEnough(value) && count(value, spaces) == 0
+		return !t.ambiguous && count(value, digits) >= 3 && (t.kind != kindPhone || count(value, letters) <= 4)
+	case ruleRandom, ruleScheme:
+		return t.acceptsRandom(value) && count(value, spaces) == 0
 	case ruleMaybeName:
-		return fullName(value) && (!t.terse || r.words.person(value))
+		return isFullName(value) && (!t.ambiguous || r.words.isPersonName(value))
 	case ruleMaybeAddress:
-		return postal(value)
+		return isPostalAddress(value)
 	}
 	return false
 }
 
-func tally(found []Finding, kind string, n int) []Finding {
+func addFinding(found []Finding, kind string, n int) []Finding {
 	for i := range found {
 		if found[i].Kind == kind {
 			found[i].Count += n

@@ -94,6 +94,7 @@ func TestJSON(t *testing.T) {
 		{"short flag", `["sshpass","-p","x y","ssh","-p","22"]`, `["sshpass","-p","[masked:password]","ssh","-p","22"]`},
 		{"flag with its value", `["mysql","-uapp","-pabc","shop"]`, `["mysql","-uapp","-p[masked:password]","shop"]`},
 		{"flag of another program", `["mkdir","-p","out"]`, `["mkdir","-p","out"]`},
+		{"cues are not keys", `{"phone":{"home":"5550142"},"passwordText":"x","mr":"Fix it"}`, `{"phone":{"home":"[masked:phone]"},"passwordText":"[masked:password]","mr":"Fix it"}`},
 		{"repository", `{"full_name":"acme/api"}`, `{"full_name":"acme/api"}`},
 		{"JSON in a string", `"{\"token\":\"abc1\"}"`, `"{\"token\":\"[masked:token]\"}"`},
 		{"not JSON", `{"password":"x1`, `{"password":"[masked:password]`},
@@ -156,7 +157,7 @@ func TestNewReportsEveryProblem(t *testing.T) {
 	}
 }
 
-func TestDisguises(t *testing.T) {
+func TestInvisibleCharacters(t *testing.T) {
 	for in, want := range map[string]string{
 		"\x1b[1mpassword\x1b[0m=\x1b[31mabc\x1b[0m ok": "\x1b[1mpassword\x1b[0m=\x1b[31m[masked:password]\x1b[0m ok",
 		"pass\u200bword=abc":                           "pass\u200bword=[masked:password]",

@@ -6,25 +6,25 @@ import (
 )
 
 // A scanner makes one pass over one text. It stops at the end of each word and at a
-// few marks of punctuation, and hands over to the family of rules that applies there.
+// few punctuation marks, and calls the rules that apply there.
 type scanner struct {
 	*Redactor
 	text       string
 	depth      int  // layers of encoding above this text
-	identifier bool // the whole text stands under a key such as "id"
+	underIDKey bool // the whole text stands under a key such as "id"
 
 	spans   []span
-	last    span // the value taken last, whether or not it was exempt
+	last    span // the latest value found, whether or not it was exempt
 	escaped bool // the text has escapes, so its decoded form is scanned too
 
-	evidenceEnd  int    // end of the latest label such as "request id"
+	idLabelEnd   int    // end of the latest label such as "request id"
 	command      string // the password flags of the latest command named
 	commandEnd   int
 	cue          label // the latest word that suggests a personal number, such as "call" or "card"
 	sentenceEnd  int   // end of the latest sentence searched, and for what
 	sentenceRule rule
-	// Ends of what was read in one piece, and so is not to be read again.
-	authorityEnd, blobEnd, blockEnd, cookieEnd, headingEnd, ownEnd, pemEnd, tableEnd, tokenEnd int
+	// Where each multi-word rule last stopped, so that it does not read the same text again.
+	authorityEnd, base64End, blockEnd, cookieEnd, headerEnd, customEnd, pemEnd, tableEnd, tokenEnd int
 }
 
 // scan returns what to mask, in order and without overlap.
@@ -39,7 +39,7 @@ func (s *scanner) scan() []span {
 			s.word(i, end)
 			i = end
 		case c >= utf8.RuneSelf:
-			i = s.foreignWord(i)
+			i = s.nonASCIIWord(i)
 		default:
 			i = s.punctuation(i)
 		}
@@ -47,9 +47,6 @@ func (s *scanner) scan() []span {
 	s.configured()
 	if s.escaped && s.depth < maxDepth {
 		s.unescaped()
-	}
-	if len(s.spans) < 2 {
-		return s.spans
 	}
 	return merge(s.spans)
 }
@@ -66,12 +63,14 @@ func (s *scanner) word(start, end int) {
 		s.iban(start)
 	}
 	next := byteAt(text, end)
-	if end-start >= 11 || tokenBytes[next] && next != '=' && base64Any[byteAt(text, end+1)] {
+	// Most long words are identifiers of letters alone, which are too short to hold a token.
+	long := end-start >= minBase64 || end-start >= 11 && (next == ':' || !allIn(text[start:end], letters))
+	if long || tokenBytes[next] && next != '=' && start+minBase64 <= len(text) && allIn(text[end:start+minBase64], tokenBytes) {
 		s.token(start, end)
 		if head := text[start:min(len(text), start+minBase64)]; len(head) == minBase64 && count(head, uppers) > 0 {
 			s.base64(start)
 		}
-		s.stray(start)
+		s.unlabelledToken(start)
 	}
 	if next >= utf8.RuneSelf && lettersEnd(text[:min(len(text), end+utf8.UTFMax)], end) > end && next < 0xe0 {
 		return // the word goes on with an accented letter
@@ -85,10 +84,13 @@ func (s *scanner) word(start, end int) {
 	}
 }
 
-var keyEnds = setOf("=:\"'>")
+var (
+	keyEnds    = setOf("=:\"'>")
+	pgpassHost = setOf(alnumChars + "_-*.")
+)
 
-// foreignWord reads a run of letters outside ASCII, or one other rune, and returns its end.
-func (s *scanner) foreignWord(start int) int {
+// nonASCIIWord reads a run of letters outside ASCII, or one other rune, and returns its end.
+func (s *scanner) nonASCIIWord(start int) int {
 	end := start
 	for end < len(s.text) && s.text[end] >= utf8.RuneSelf {
 		r, size := utf8.DecodeRuneInString(s.text[end:])
@@ -96,26 +98,25 @@ func (s *scanner) foreignWord(start int) int {
 			if end > start {
 				break
 			}
-			if _, ok := lookalikes[r]; ok {
-				s.escaped = true
-			}
+			s.escaped = s.escaped || (r <= '\u2060' || r == '\ufeff') && lookalikes[r] != 0
 			return end + size
 		}
 		end += size
 	}
 	if l, ok := s.labels.endingAt(s.text, end); ok {
 		s.labelled(l)
-	} else if prefixIn(s.text[end:], "=", " =", `":`) > 0 && prefixIn(s.text[start:end], "Пароль", "пароль") > 0 {
+	} else if prefixLen(s.text[end:], "=", " =", `":`) > 0 && prefixLen(s.text[start:end], "Пароль", "пароль") > 0 {
 		// 1C joins the words of a name in the Russian order, with the label first.
-		s.assignment(label{term{kind: kindPassword, rule: rulePassword, terse: true}, start, end})
+		s.assignment(label{labelType{kind: kindPassword, rule: rulePassword, ambiguous: true}, start, end})
 	}
 	return end
 }
 
-// punctuation applies the rules that start at a mark, and returns where to go on.
+// punctuation applies the rules that start at a punctuation mark, and returns the next position.
 func (s *scanner) punctuation(i int) int {
 	switch s.text[i] {
 	case '[':
+		s.call(i)
 		return i + max(1, s.maskLen(s.text[i:]))
 	case '@':
 		s.atSign(i)
@@ -147,8 +148,8 @@ func (s *scanner) labelled(l label) {
 	}
 	switch l.rule {
 	case ruleNone:
-	case ruleEvidence:
-		s.evidenceEnd = l.end
+	case ruleIdentifier:
+		s.idLabelEnd = l.end
 	case ruleCue:
 		s.cue = l
 	case ruleCommand:
@@ -170,14 +171,14 @@ func (s *scanner) labelled(l label) {
 			s.afterScheme(l)
 		}
 	default:
-		inValue := s.taken(l.start) // a random token may well end in "Pw"
+		inValue := s.inLastSpan(l.start) // a random token may end in "Pw"
 		if !s.column(l) && !s.assignment(l) && !inValue {
-			s.prose(l)
-			s.sentence(l)
+			s.valueInSentence(l)
+			s.valuesNearLabel(l)
 			s.lineBelow(l)
 		}
 		mayNamePair := l.rule == rulePassword || l.kind == kindSecret && l.rule == ruleToken
-		if mayNamePair && !l.terse && byteAt(s.text, l.end) != '(' {
+		if mayNamePair && !l.ambiguous && byteAt(s.text, l.end) != '(' {
 			s.login(l)
 		}
 	}
@@ -214,17 +215,17 @@ func (s *scanner) record(start, end int, kind string) {
 	}
 }
 
-// taken reports whether i lies inside the value taken last.
-func (s *scanner) taken(i int) bool { return s.last.start <= i && i < s.last.end }
+// inLastSpan reports whether i lies inside the latest value found.
+func (s *scanner) inLastSpan(i int) bool { return s.last.start <= i && i < s.last.end }
 
-// evidence reports whether the value at i is labelled as an identifier.
-func (s *scanner) evidence(i int) bool {
-	if s.identifier && i == 0 {
+// labelledAsID reports whether the value at i is labelled as an identifier.
+func (s *scanner) labelledAsID(i int) bool {
+	if s.underIDKey && i == 0 {
 		return true
 	}
-	if s.evidenceEnd == 0 || s.evidenceEnd > i || i-s.evidenceEnd > 6 {
+	if s.idLabelEnd == 0 || s.idLabelEnd > i || i-s.idLabelEnd > 6 {
 		return false
 	}
-	gap := s.text[s.evidenceEnd:i]
-	return count(gap[prefixIn(gap, " is ", " was "):], alnum) == 0
+	gap := s.text[s.idLabelEnd:i]
+	return count(gap[prefixLen(gap, " is ", " was "):], alnum) == 0
 }

@@ -4,7 +4,7 @@ import "strings"
 
 const (
 	maxColumns = 32
-	maxHeading = 400
+	maxHeader  = 400
 )
 
 // column masks the cells under a label that heads a column of a Markdown, SQL or CSV
@@ -12,7 +12,7 @@ const (
 func (s *scanner) column(l label) bool {
 	text := s.text
 	if l.end <= s.tableEnd {
-		return l.end <= s.headingEnd
+		return l.end <= s.headerEnd
 	}
 	delimiter := byteAt(text, skip(text, l.end, cellPadding))
 	if delimiter == '\n' || delimiter == '\r' {
@@ -20,22 +20,22 @@ func (s *scanner) column(l label) bool {
 	}
 	if name := skipBack(text, l.start, envBytes); !oneOf(delimiter, "|,;\t") {
 		// Command-line tools print titles in capitals, and align the columns with spaces.
-		if !strings.HasSuffix(text[:name], "  ") || !only(text[name:l.end], envBytes) {
+		if !strings.HasSuffix(text[:name], "  ") || !allIn(text[name:l.end], envBytes) {
 			return false
 		}
 		delimiter = ' '
 	}
-	from := max(0, l.start-maxHeading)
+	from := max(0, l.start-maxHeader)
 	start := from + strings.LastIndexByte(text[from:l.start], '\n') + 1
-	end := lineEnd(text[:min(len(text), start+2*maxHeading)], l.end)
+	end := lineEnd(text[:min(len(text), start+2*maxHeader)], l.end)
 	if byteAt(text, end) != '\n' {
 		return false
 	}
-	var terms [maxColumns]term
+	var types [maxColumns]labelType
 	below := ahead(text, end+1)
 	below = below[:lineEnd(below, 0)]
-	ruled := strings.Contains(below, "--") && only(below, rulerBytes)
-	columns, ok := s.heading(text[start:end], delimiter, ruled, &terms)
+	separated := strings.Contains(below, "--") && allIn(below, separatorRowBytes)
+	columns, ok := s.header(text[start:end], delimiter, separated, &types)
 	if !ok {
 		return false
 	}
@@ -43,34 +43,34 @@ func (s *scanner) column(l label) bool {
 	for at := end; at < len(text); {
 		row := at + 1
 		at = lineEnd(text, row)
-		if at > row && only(text[row:at], rulerBytes) {
+		if at > row && allIn(text[row:at], separatorRowBytes) {
 			rows++
 			continue
 		}
 		if rows == 0 && columns == 2+2*strings.Count(text[start:start+1], "|") && oneOf(delimiter, "|\t") {
-			break // two columns with no ruler are keys and values
+			break // two columns with no separator row are keys and values
 		}
-		if !s.row(row, at, delimiter, terms[:columns]) {
+		if !s.row(row, at, delimiter, types[:columns]) {
 			break
 		}
 		rows++
-		s.headingEnd, s.tableEnd = end, at
+		s.headerEnd, s.tableEnd = end, at
 	}
 	s.tableEnd = max(s.tableEnd, end)
-	return s.headingEnd == end
+	return s.headerEnd == end
 }
 
 var (
-	cellPadding = setOf(" \"")
-	rulerBytes  = setOf("-+|=: \r")
+	cellPadding       = setOf(" \"")
+	separatorRowBytes = setOf("-+|=: \r")
 )
 
-// heading reads the terms of a table's columns. Every cell must be a short title. Spaces
-// around the delimiters also occur in sentences and in rows of data, so such a heading
-// needs a ruler under it, or commas between single words.
-func (s *scanner) heading(line string, delimiter byte, ruled bool, terms *[maxColumns]term) (int, bool) {
+// header reads the label types of a table's columns. Every cell must be a short title. Spaces
+// around the delimiters also occur in sentences and in rows of data, so such a header
+// needs a separator row under it, or commas between single words.
+func (s *scanner) header(line string, delimiter byte, separated bool, types *[maxColumns]labelType) (int, bool) {
 	maxSpaces := 3
-	if !ruled && strings.Contains(line, string(delimiter)+" ") {
+	if !separated && strings.Contains(line, string(delimiter)+" ") {
 		capitals := delimiter == ' ' && count(line, lowers) == 0
 		if delimiter != ',' && !capitals || blanks[line[0]] {
 			return 0, false
@@ -89,7 +89,7 @@ func (s *scanner) heading(line string, delimiter byte, ruled bool, terms *[maxCo
 		if len(title) > 40 || strings.Count(title, " ") > maxSpaces || count(title, digits) > 1 || strings.ContainsAny(title, "=:{(") {
 			return 0, false
 		}
-		terms[n] = s.termOf(title)
+		types[n] = s.classifyKey(title)
 		start = end + 1
 		if start > len(line) {
 			return n + 1, true
@@ -98,18 +98,18 @@ func (s *scanner) heading(line string, delimiter byte, ruled bool, terms *[maxCo
 	return 0, false
 }
 
-// row masks the sensitive cells of text[start:end], if it has one cell for each term.
-func (s *scanner) row(start, end int, delimiter byte, terms []term) bool {
+// row masks the sensitive cells of text[start:end], if it has one cell for each column.
+func (s *scanner) row(start, end int, delimiter byte, types []labelType) bool {
 	text := s.text[:end]
 	cells := 0
 	for i := start; i <= end; i = cellEnd(text, i, delimiter) + 1 {
 		cells++
 	}
-	if cells != len(terms) {
+	if cells != len(types) || strings.Contains(text[start:], `":`) { // the next member of a JSON object
 		return false
 	}
 	last := s.last
-	for _, t := range terms {
+	for _, t := range types {
 		stop := cellEnd(text, start, delimiter)
 		cell := strings.TrimLeft(text[start:stop], " \"`")
 		from := stop - len(cell)
@@ -124,11 +124,11 @@ func (s *scanner) row(start, end int, delimiter byte, terms []term) bool {
 }
 
 // sensitiveCell reports whether to mask a cell. A column titled "pass" may also hold test results.
-func (s *scanner) sensitiveCell(t term, cell string) bool {
-	if t.rule == rulePassword && t.terse && !passwordLike(cell) {
+func (s *scanner) sensitiveCell(t labelType, cell string) bool {
+	if t.rule == rulePassword && t.ambiguous && !possiblePassword(cell) {
 		return false
 	}
-	return s.sensitive(t, cell) && !placeholder(cell) && !s.words.message(cell)
+	return s.sensitive(t, cell) && !isPlaceholder(cell) && !s.words.isMessage(cell)
 }
 
 // insert masks the sensitive columns in the first row of an SQL statement, given the end of INSERT INTO.
@@ -147,7 +147,7 @@ func (s *scanner) insert(i int) {
 			i += max(0, strings.IndexByte(ahead(s.text, i), ','))
 			continue
 		}
-		if t := s.termOf(column); s.sensitive(t, s.text[start:end]) {
+		if t := s.classifyKey(column); s.sensitive(t, s.text[start:end]) {
 			s.add(start, end, t.kind)
 		}
 		i = min(end+1, len(s.text))
@@ -158,10 +158,11 @@ func cellEnd(line string, i int, delimiter byte) int {
 	if byteAt(line, i) == '"' {
 		i += 1 + strings.IndexByte(line[i+1:], '"')
 	}
-	if n := strings.Index(line[i:], "  "); delimiter == ' ' && n >= 0 {
-		return skipAll(line, i+n, blanks) - 1
-	}
-	if n := strings.IndexByte(line[i:], delimiter); delimiter != ' ' && n >= 0 {
+	if delimiter == ' ' {
+		if n := strings.Index(line[i:], "  "); n >= 0 {
+			return skipAll(line, i+n, blanks) - 1
+		}
+	} else if n := strings.IndexByte(line[i:], delimiter); n >= 0 {
 		return i + n
 	}
 	return len(line)

@@ -1,6 +1,9 @@
 package redact
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // url masks the credentials in a URL whose authority starts at i, and a webhook's secret.
 func (s *scanner) url(i int) {
@@ -17,7 +20,7 @@ func (s *scanner) url(i int) {
 		}
 		if byteAt(text, colon) != ':' || s.hostAfter(colon+1) < 0 {
 			s.authorityEnd = user + 1
-			if v := text[i:user]; generated(v, 16) || generated(v, 8) && count(v, uppers) > 0 && count(v, lowers) > 0 {
+			if v := text[i:user]; looksRandom(v, 16) || looksRandom(v, 8) && count(v, uppers) > 0 && count(v, lowers) > 0 {
 				s.add(i, user, kindToken)
 			}
 			return
@@ -28,7 +31,7 @@ func (s *scanner) url(i int) {
 	if n := s.maskLen(text[user:]); n > 0 {
 		user += n
 	}
-	if byteAt(text, user) != ':' || s.taken(user) {
+	if byteAt(text, user) != ':' || s.inLastSpan(user) {
 		return
 	}
 	at := s.hostAfter(user + 1)
@@ -37,9 +40,9 @@ func (s *scanner) url(i int) {
 	}
 	s.authorityEnd = at + 1
 	password := text[user+1 : at]
-	if generated(text[i:user], 20) && (password == "" || listed(password, "x x-oauth-basic api_token")) {
+	if looksRandom(text[i:user], 20) && (password == "" || inList(password, "x x-oauth-basic api_token")) {
 		s.add(i, user, kindToken)
-	} else if !placeholder(password) {
+	} else if !isPlaceholder(password) {
 		s.add(user+1, at, kindPassword)
 	}
 }
@@ -84,9 +87,9 @@ func (s *scanner) webhook(i int) {
 		stop := skip(text[:end], start, segmentBytes)
 		segment := strings.TrimRight(text[start:stop], ".")
 		last := stop == end || text[stop:end] == "/" && byteAt(text, end) != '['
-		random := len(segment) >= 16 && generated(segment, 16) && !objectID(segment) && !only(segment, digits)
+		random := len(segment) >= 16 && looksRandom(segment, 16) && !isObjectID(segment) && !allIn(segment, digits)
 		// Under an API, a webhook's path holds its id, which is in one case.
-		secret := random && (!strings.HasPrefix(host, "api.") || mixedCase(segment)) && grantsAccess(host, text[path:start])
+		secret := random && (!strings.HasPrefix(host, "api.") || mixedCase(segment)) && secretURL.MatchString(text[i:start])
 		if secret || last && strings.HasPrefix(host, "hooks.") && start > path+len("/services/") {
 			s.add(start, start+len(segment), kindWebhook)
 		}
@@ -94,17 +97,9 @@ func (s *scanner) webhook(i int) {
 	}
 }
 
-// grantsAccess reports whether a random segment after this host and path is a credential.
-func grantsAccess(host, path string) bool {
-	for segment := range strings.SplitSeq(path, "/") {
-		if listed(segment, secretPaths) {
-			return true
-		}
-	}
-	return strings.HasPrefix(host, "hook") || mentions(host, "webhook .infura.io .alchemy.com .quiknode.pro hc-ping.com .bitrix24.")
-}
-
-const secretPaths = "hook hooks webhook webhooks incomingwebhook reset reset-password password-reset reset_password magic-link token"
+// secretURL matches a host and the start of a path after which a random segment is a credential.
+var secretURL = regexp.MustCompile(`^(?:hook|[^/]*(?:webhook|\.infura\.io|\.alchemy\.com|\.quiknode\.pro|hc-ping\.com|\.bitrix24\.))|` +
+	`/(?i:(?:web|incomingweb)?hooks?|reset|reset[-_]password|password-reset|magic-link|token)/`)
 
 var (
 	authorityBytes = setOf(alnumChars + "-.:")
@@ -115,16 +110,16 @@ var (
 
 // atSign finds an e-mail address, or a password in user:password@host without a scheme.
 func (s *scanner) atSign(at int) {
-	if at >= s.authorityEnd && !s.dataSource(at) {
+	if at >= s.authorityEnd && !s.dataSourceName(at) {
 		s.email(at)
 	}
 }
 
-func (s *scanner) dataSource(at int) bool {
+func (s *scanner) dataSourceName(at int) bool {
 	text := s.text
 	end := skip(text, at+1, hostBytes)
 	host, next := text[at+1:end], byteAt(text, end)
-	driver := next == '(' && listed(host, "tcp unix")
+	driver := next == '(' && inList(host, "tcp unix")
 	server := next == ':' && digits[byteAt(text, end+1)] || next == '/' || strings.Contains(host, ".")
 	if !driver && (host == "" || host == "sha256" || !server) {
 		return false
@@ -137,11 +132,11 @@ func (s *scanner) dataSource(at int) bool {
 		return false
 	}
 	user, password := word[skipBack(word, colon, dotted):colon], word[colon+1:]
-	if placeholder(password) || strings.Contains(password, "/") || listed(user, "mailto sip to from cc email masked") {
+	if isPlaceholder(password) || strings.Contains(password, "/") || inList(user, "mailto sip to from cc email masked") {
 		return false
 	}
 	// Without a port or a path, name:ann42@example.com is as likely an address.
-	if !driver && (!passwordLike(password) || next != ':' && next != '/' && only(password, localBytes) && count(password, uppers) == 0) {
+	if !driver && (!possiblePassword(password) || next != ':' && next != '/' && allIn(password, localBytes) && count(password, uppers) == 0) {
 		return false
 	}
 	return s.add(start+colon+1, at, kindPassword)

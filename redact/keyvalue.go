@@ -5,15 +5,15 @@ import (
 	"strings"
 )
 
-// A binding is how firmly the syntax ties a value to its label. The looser it is,
+// A binding is the syntax that joins a label to its value, from weakest to strongest. The weaker it is,
 // the more the value must look like a secret.
 type binding uint8
 
 const (
-	adjacent  binding = iota // with password x
-	linked                   // the password is x
-	captioned                // password: x
-	assigned                 // password=x, "password": x, --password x
+	bySpace      binding = iota // with password x
+	byVerb                      // the password is x
+	byColon                     // password: x, --password x
+	byAssignment                // password=x, "password": x
 )
 
 // assignment finds the value of a label that is used as a key, in any syntax.
@@ -33,13 +33,14 @@ func (s *scanner) assignment(l label) bool {
 	for i < l.end+3 && oneOf(byteAt(text, i), "\"'`])*") {
 		i++
 	}
-	quoted := i > l.end && quotes[text[l.end]]
+	i += prefixLen(text[i:], ">>") // an Erlang binary
+	inQuotes := i > l.end && quotes[text[l.end]]
 	if leader := skip(text, i, dots); leader > i+2 || leader > i && byteAt(text, leader) == ':' {
 		i = leader // Password.......: x
 	}
 	sep := skip(text, i, blanks)
 	rest := ahead(text, sep)
-	if n := prefixIn(rest, "===", "==", "=>", ":=", "?=", "="); n > 0 {
+	if n := prefixLen(rest, "===", "==", "!==", "!=", "=>", ":=", "?=", "="); n > 0 {
 		at := skip(text, sep+n, blanks)
 		if dump := skip(text, at, spaces); strings.HasPrefix(text[dump:], "string(") {
 			at = min(len(text), s.spaceAfter(dump)+1) // PHP's var_dump
@@ -47,33 +48,36 @@ func (s *scanner) assignment(l label) bool {
 		if at > sep+n && sep == i && n == 1 && s.startsPair(at) {
 			return true // an empty value, and then the next key
 		}
-		comparison := strings.HasPrefix(rest, "==") && at > sep+n && wordy(text[at:skip(text, at, dotted)])
+		comparison := prefixLen(rest, "==", "!=") > 0 && at > sep+n && isWords(text[at:skip(text, at, dotted)])
 		if comparison || strings.HasPrefix(text[l.end:], ") =>") {
 			return true // code, in which the label is a variable
 		}
-		return s.value(l, at, assigned)
+		return s.value(l, at, byAssignment)
 	}
 	switch {
-	case prefixIn(rest, "::", "://") > 0:
+	case prefixLen(rest, "::", "://") > 0:
 		return false
-	case prefixIn(rest, ":", "：") > 0:
-		return s.afterColon(l, name, sep+prefixIn(rest, ":", "："), quoted)
+	case prefixLen(rest, ":", "：") > 0:
+		return s.afterColon(l, name, sep+prefixLen(rest, ":", "："), inQuotes)
 	case s.pairedValue(l):
 		return true
-	case byteAt(text, i) == '(' && !quoted:
+	case byteAt(text, i) == '(' && !inQuotes:
 		return s.arguments(l, i)
 	case byteAt(text, i) == ',':
-		return s.tupleValue(l, name, skip(text, i+1, spaces), quoted)
-	case byteAt(text, i) == '>' && quoted:
-		return suffixIn(text[:max(0, name-1)], " name=", " key=", " id=", " type=") && s.element(l)
+		return s.tupleValue(l, name, skip(text, i+1, spaces), inQuotes)
+	case byteAt(text, i) == '>' && inQuotes:
+		return hasAnySuffix(text[:max(0, name-1)], " name=", " key=", " id=", " type=") && s.element(l)
 	case text[name] == '-' && !alnum[before] && sep > i:
-		return byteAt(text, sep) != '-' && s.value(l, sep, flagBinding(text[name:]))
-	case (l.rule == ruleName || l.terse) && prefixIn(rest, "|", "│") > 0 && wideRow(text, sep):
-		return false // one heading among others
-	case prefixIn(rest, "|", "│", "->", "→") > 0:
-		return s.value(l, skip(text, sep+prefixIn(rest, "|", "│", "->", "→"), blanks), captioned)
+		if prefixLen(text[name:], "--no-", "--ask-") > 0 {
+			return false // a switch, which takes no value
+		}
+		return byteAt(text, sep) != '-' && s.value(l, sep, byColon)
+	case (l.rule == ruleName || l.ambiguous) && prefixLen(rest, "|", "│") > 0 && wideRow(text, sep):
+		return false // one column title among others
+	case prefixLen(rest, "|", "│", "->", "→") > 0:
+		return s.value(l, skip(text, sep+prefixLen(rest, "|", "│", "->", "→"), blanks), byColon)
 	case sep > i+1 || byteAt(text, i) == '\t':
-		return s.value(l, sep, captioned)
+		return s.value(l, sep, byColon)
 	}
 	return false
 }
@@ -94,16 +98,14 @@ func (s *scanner) tupleValue(l label, name, i int, inQuotes bool) bool {
 	case !quotes[byteAt(text, i)] || byteAt(text, i+1) == '-':
 		return false
 	case !inQuotes:
-		return (opener == '{' || strings.HasPrefix(text[name:], "CURLOPT_")) && s.value(l, i, captioned)
-	case text[name] == '-' || opener == '(':
-		return s.value(l, i, linked)
+		return (opener == '{' || strings.HasPrefix(text[name:], "CURLOPT_")) && s.value(l, i, byColon)
+	case text[name] == '-' || oneOf(opener, "(<"):
+		return s.value(l, i, byVerb)
 	}
 	// A list of names, such as ["token", "user"], is more common than a pair.
 	v := s.argumentAt(i)
-	return (generated(v, 16) && opener == '[' || l.rule == rulePassword && strongPassword(v)) && !envName(v) && s.value(l, i, linked)
+	return (looksRandom(v, 16) && opener == '[' || l.rule == rulePassword && obviousPassword(v)) && !isEnvName(v) && s.value(l, i, byVerb)
 }
-
-var stringPrefix = setOf("bu")
 
 // wideRow reports whether i lies in a row of more than two cells, which is no key and value.
 func wideRow(text string, i int) bool {
@@ -113,45 +115,42 @@ func wideRow(text string, i int) bool {
 	return strings.Count(row, "|")+strings.Count(row, "│") > 3
 }
 
-// flagBinding is weak for a switch such as --no-password, which takes no value.
-func flagBinding(flag string) binding {
-	if prefixIn(flag, "--no-", "--ask-") > 0 {
-		return adjacent
-	}
-	return captioned
-}
-
-func (s *scanner) afterColon(l label, name, i int, quoted bool) bool {
+func (s *scanner) afterColon(l label, name, i int, inQuotes bool) bool {
 	text := s.text
-	if strings.HasPrefix(text[i:], "** ") {
-		i += 2
-	}
+	i += prefixLen(text[i:], "** ")
 	at := skip(text, i, blanks)
 	if strings.HasSuffix(text[:name], "${") && oneOf(byteAt(text, i), "?+") {
 		return true // a shell's check that the variable is set
 	}
-	if at == i && !quoted && (byteAt(text, name-1) == ':' && l.rule != rulePassword || l.kind == kindCookie && l.terse) {
+	if at == i && !inQuotes && (byteAt(text, name-1) == ':' && l.rule != rulePassword || l.kind == kindCookie && l.ambiguous) {
 		return true // a segment of an ARN or of a cache key
 	}
 	if endsLine(text, at) || oneOf(byteAt(text, at), "|>") && endsLine(text, skip(text, at+1, blockFlags)) {
 		return s.nextLines(l, name, at)
 	}
-	if tag := skip(text, at+1, tagBytes); oneOf(text[at], "&!") && !quoted && byteAt(text, tag) == ' ' &&
+	if tag := skip(text, at+1, tagBytes); oneOf(text[at], "&!") && !inQuotes && byteAt(text, tag) == ' ' &&
 		(text[at] == '&' || text[at+1] == '!') && endsLine(text, s.spaceAfter(tag+1)) {
 		at = tag + 1 // a YAML anchor or tag
 	}
 	// A declaration with a type: password: str = "x".
-	if typeEnd := skip(text, at+prefixIn(text[at:], "&"), letters); typeEnd > at && strings.HasPrefix(text[typeEnd:], " = ") {
-		return s.value(l, typeEnd+len(" = "), assigned)
+	if typeEnd := skip(text, at+prefixLen(text[at:], "&"), letters); typeEnd > at && strings.HasPrefix(text[typeEnd:], " = ") {
+		return s.value(l, typeEnd+len(" = "), byAssignment)
 	}
-	if quoted {
-		return s.value(l, at, assigned)
+	if inQuotes {
+		return s.value(l, at, byAssignment)
 	}
-	return s.value(l, at, captioned)
+	return s.value(l, at, byColon)
 }
 
 var (
 	namespaceBytes = setOf(alnumChars + ":")
+	stringPrefix   = setOf("bu")
+	settingBytes   = setOf(lowerChars + upperChars + " ")
+	pairGap        = setOf(" \t\r\n,\"'-")
+	keyCloser      = setOf(" \"'")
+	dots           = setOf(".")
+	memberGap      = setOf(": ")
+	wrapperBytes   = setOf(lowerChars + "BNS@<(")
 	blockFlags     = setOf("+-")
 	tagBytes       = setOf(lowerChars + "!_-")
 )
@@ -174,15 +173,15 @@ func (s *scanner) nextLines(l label, name, at int) bool {
 			found = s.add(start, start+len(strings.TrimRight(text[start:end], "\r ")), l.kind)
 		case strings.HasPrefix(text[start:], "- ") && !s.startsPair(start+2):
 			end = lineEnd(text, start)
-			found = s.value(l, start+2, linked) || found
+			found = s.value(l, start+2, byVerb) || found
 		case !found && strings.HasPrefix(text[start:], "value:"):
-			return s.value(l, skip(text, start+len("value:"), blanks), captioned)
-		case deeper && listed(text[name:l.end], "secrets passwords tokens credentials") && s.startsPair(start):
+			return s.value(l, skip(text, start+len("value:"), blanks), byColon)
+		case deeper && inList(text[name:l.end], "secrets passwords tokens credentials") && s.startsPair(start):
 			end = lineEnd(text, start)
 			found = s.entry(l, start) || found
 		default:
-			alone := l.rule >= ruleNumber || endsLine(text, s.bareEnd(l, start, window))
-			return found || alone && !s.startsPair(start) && s.value(l, start, linked)
+			alone := l.rule >= ruleNumber || endsLine(text, s.unquotedEnd(l, start, window))
+			return found || alone && !s.startsPair(start) && s.value(l, start, byVerb)
 		}
 		s.blockEnd = end
 	}
@@ -193,9 +192,9 @@ func (s *scanner) nextLines(l label, name, at int) bool {
 func (s *scanner) entry(l label, i int) bool {
 	key := skip(s.text, i, dotted)
 	start := skip(s.text, key+1, keyCloser)
-	end := s.bareEnd(l, start, window)
+	end := s.unquotedEnd(l, start, window)
 	v := s.text[start:end]
-	return s.termOf(s.text[i:key]).rule == ruleNone && (strongPassword(v) || generated(v, 20)) && s.add(start, end, l.kind)
+	return s.classifyKey(s.text[i:key]).rule == ruleNone && (obviousPassword(v) || looksRandom(v, 20)) && s.add(start, end, l.kind)
 }
 
 // startsSetting reports whether a setting of a connection string, whose name may be several words, starts at i.
@@ -203,8 +202,6 @@ func (s *scanner) startsSetting(i int) bool {
 	end := skip(s.text, i, settingBytes)
 	return uppers[byteAt(s.text, i)] && end-i < 32 && byteAt(s.text, end) == '=' && letters[s.text[end-1]]
 }
-
-var settingBytes = setOf(lowerChars + upperChars + " ")
 
 // startsPair reports whether a key and its separator stand at i.
 func (s *scanner) startsPair(i int) bool {
@@ -230,16 +227,16 @@ func (s *scanner) element(l label) bool {
 	}
 	start := skip(s.text, l.end+n+1, spaces)
 	closer := "</"
-	if open := prefixIn(s.text[start:], "<![CDATA["); open > 0 {
+	if open := prefixLen(s.text[start:], "<![CDATA["); open > 0 {
 		start, closer = start+open, "]]>"
 	} else if byteAt(s.text, start) == '<' {
 		return false
 	}
 	size := strings.Index(ahead(s.text, start), closer)
 	if size < 0 {
-		return n == 0 && start == l.end+1 && s.value(l, start, captioned)
+		return n == 0 && start == l.end+1 && s.value(l, start, byColon)
 	}
-	return s.enclosed(l, start, skipBack(s.text, start+size, spaces), assigned)
+	return s.delimitedValue(l, start, skipBack(s.text, start+size, spaces), byAssignment)
 }
 
 // What stands between a label and its value, where the label is itself a value or an attribute.
@@ -250,7 +247,7 @@ var (
 		`[\s,"'-]+[a-zA-Z]*(?i:value)[ "']*[:=][ \t]*`, // {"name": "DB_PASSWORD", "value": "x"}
 		`["'] \{[^}]*? default +=? *`,                  // a Terraform variable
 		`["'\])]*\.(?:send_keys|sendKeys|fill|type)\(`, // a form field in a browser test
-		`\r?\n[^\n]*\[type=\w+, input_value=`,          // a Pydantic validation error
+		`\r?\n  [A-Z][^\n]*\[type=\w+, input_value=`,   // a Pydantic validation error
 	}, "|") + `)`)
 	typedText = regexp.MustCompile(`^["'\]]+[\s,"']+text[ "']*[:=] *`) // {"selector": "#password", "text": "x"}
 )
@@ -258,7 +255,7 @@ var (
 // pairedValue masks a value that the label names from a neighbouring member or element.
 func (s *scanner) pairedValue(l label) bool {
 	text, rest := s.text, ahead(s.text, l.end)
-	if l.rule > ruleCookie || byteAt(rest, 0) == ' ' && !hasPrefixFold(rest, " value") {
+	if l.rule > ruleCookie || !oneOf(byteAt(rest, 0), "\"'<,]\r\n") && !hasPrefixFold(rest, " value") {
 		return false
 	}
 	if gap := siblingElement.FindString(rest); gap != "" {
@@ -270,14 +267,8 @@ func (s *scanner) pairedValue(l label) bool {
 		n = len(typedText.FindString(rest))
 	}
 	if n == 0 && strings.HasSuffix(text[:skipBack(text, l.start, dotted)], ` name="`) {
-		n = prefixIn(rest, "\"\n\n", "\"\r\n\r\n") // a part of a multipart form
+		n = prefixLen(rest, "\"\n\n", "\"\r\n\r\n") // a part of a multipart form
 	}
 	variable := strings.HasSuffix(rest[:n], "(") && !quotes[byteAt(rest, n)]
-	return n > 0 && !variable && s.value(l, l.end+n, assigned)
+	return n > 0 && !variable && s.value(l, l.end+n, byAssignment)
 }
-
-var (
-	pairGap   = setOf(" \t\r\n,\"'-")
-	keyCloser = setOf(" \"'")
-	dots      = setOf(".")
-)

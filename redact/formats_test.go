@@ -5,18 +5,18 @@ import (
 	"testing"
 )
 
-func TestEveryShapeIsMaskedToItsEnd(t *testing.T) {
-	for _, sh := range shapes() {
+func TestEveryTokenFormatIsMaskedToItsEnd(t *testing.T) {
+	for _, format := range tokenFormats {
 		var body []byte
-		for len(body) < sh.size+9 {
+		for len(body) < format.size+9 {
 			for _, c := range []byte("b7Cd%2Ef9a1B") {
-				if sh.alphabet[c] {
+				if format.alphabet[c] {
 					body = append(body, c)
 				}
 			}
 		}
-		for prefix := range strings.FieldsSeq(sh.prefixes) {
-			if got, _ := Default().Text("saw (" + prefix + string(body) + ")."); got != "saw ("+maskOf(sh.kind)+")." {
+		for prefix := range strings.FieldsSeq(format.prefixes) {
+			if got, _ := Default().Text("saw (" + prefix + string(body) + ")."); got != "saw ("+maskOf(format.kind)+")." {
 				t.Errorf("%s: got %q", prefix, got)
 			}
 		}
@@ -25,7 +25,7 @@ func TestEveryShapeIsMaskedToItsEnd(t *testing.T) {
 
 func TestNoLabelIsListedTwice(t *testing.T) {
 	seen := map[string]bool{}
-	for _, entry := range vocabulary() {
+	for _, entry := range builtinLabels {
 		for name := range strings.FieldsSeq(entry.names) {
 			if key := strings.ReplaceAll(name, "_", ""); seen[key] {
 				t.Errorf("%s is listed twice", name)

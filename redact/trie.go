@@ -6,14 +6,14 @@ import (
 	"unicode/utf8"
 )
 
-// A lexicon recognises labels by reading backwards from the end of a word. It ignores
+// A labelTrie recognises labels by reading backwards from the end of a word. It ignores
 // case and separators, so one entry serves "api key", X-Api-Key, apiKey and
 // STRIPE_API_KEY, and most words are dismissed after a letter or two.
-type lexicon struct {
-	next  [][symbols]int32 // a trie of reversed labels; node 0 is the root
-	rare  map[edge]int32   // its edges for runes that have no symbol
-	ascii [256]uint8       // the symbols of ASCII letters and digits
-	terms []term           // by node
+type labelTrie struct {
+	next       [][symbols]int32 // a trie of reversed labels; node 0 is the root
+	otherEdges map[edge]int32   // its edges for runes that have no symbol
+	ascii      [256]uint8       // the symbols of ASCII letters and digits
+	types      []labelType      // by node
 }
 
 type edge struct {
@@ -21,9 +21,9 @@ type edge struct {
 	r    rune
 }
 
-// A label is a term found in the text.
+// A label is a word or a key in the text that says what the value near it is.
 type label struct {
-	term
+	labelType
 	start, end int
 }
 
@@ -49,31 +49,31 @@ func symbol(r rune) int {
 	return -1
 }
 
-func newLexicon() *lexicon {
-	x := &lexicon{next: make([][symbols]int32, 1), terms: make([]term, 1), rare: map[edge]int32{}}
+func newLabelTrie() *labelTrie {
+	x := &labelTrie{next: make([][symbols]int32, 1), types: make([]labelType, 1), otherEdges: map[edge]int32{}}
 	for _, r := range alnumChars {
 		x.ascii[r] = uint8(symbol(r))
 	}
-	for _, entry := range vocabulary() {
+	for _, entry := range builtinLabels {
 		for name := range strings.FieldsSeq(entry.names) {
-			x.insert(name, entry.term)
+			x.insert(name, entry.labelType)
 		}
 	}
 	return x
 }
 
-func (x *lexicon) step(node int32, r rune) int32 {
+func (x *labelTrie) step(node int32, r rune) int32 {
 	if sym := symbol(r); sym >= 0 {
 		return x.next[node][sym]
 	}
 	if r < utf8.RuneSelf {
 		return 0
 	}
-	return x.rare[edge{node, unicode.ToLower(r)}]
+	return x.otherEdges[edge{node, unicode.ToLower(r)}]
 }
 
 // insert adds a label, and reports whether the name has anything to match.
-func (x *lexicon) insert(name string, t term) bool {
+func (x *labelTrie) insert(name string, t labelType) bool {
 	var node int32
 	for name != "" {
 		r, size := utf8.DecodeLastRuneInString(name)
@@ -85,23 +85,23 @@ func (x *lexicon) insert(name string, t term) bool {
 		if child == 0 {
 			child = int32(len(x.next))
 			x.next = append(x.next, [symbols]int32{})
-			x.terms = append(x.terms, term{})
+			x.types = append(x.types, labelType{})
 			if sym := symbol(r); sym >= 0 {
 				x.next[node][sym] = child
 			} else {
-				x.rare[edge{node, unicode.ToLower(r)}] = child
+				x.otherEdges[edge{node, unicode.ToLower(r)}] = child
 			}
 		}
 		node = child
 	}
 	if node != 0 {
-		x.terms[node], x.next[node][final] = t, 1
+		x.types[node], x.next[node][final] = t, 1
 	}
 	return node != 0
 }
 
 // endingAt returns the longest label that ends at end.
-func (x *lexicon) endingAt(text string, end int) (label, bool) {
+func (x *labelTrie) endingAt(text string, end int) (label, bool) {
 	var node, best int32
 	var start int
 	for i, joined := end, 2; i > 0; {
@@ -118,17 +118,25 @@ func (x *lexicon) endingAt(text string, end int) (label, bool) {
 		default:
 			node = 0
 		}
-		if joined = 0; node == 0 {
+		joined = 0
+		if node == 0 {
 			break
 		}
-		if x.next[node][final] != 0 && (x.terms[node].glued || startsPart(text, i)) {
+		if x.next[node][final] != 0 && x.types[node].mayStartAt(text, i) {
 			best, start = node, i
 		}
 	}
 	if best == 0 {
 		return label{}, false
 	}
-	return label{x.terms[best], start, end}, true
+	return label{x.types[best], start, end}, true
+}
+
+// mayStartAt reports whether a label of this type counts at i. A cue, a title or a program's
+// name must be a whole word, so that "text" does not hide the label in password_text.
+func (t *labelType) mayStartAt(text string, i int) bool {
+	wholeWord := t.rule == ruleCue || t.rule == ruleNone || t.title
+	return t.anySuffix || startsPart(text, i) && (!wholeWord || !urlSafe[byteAt(text, i-1)])
 }
 
 // startsPart reports whether a word, or a part of a camel-case name, starts at i.
@@ -146,7 +154,7 @@ func startsPart(text string, i int) bool {
 
 // within finds a label at the head of a longer key, as in password2 or API_KEY_STAGING.
 // The rest of the key may make it a fact about the secret, as in token_type.
-func (x *lexicon) within(text string, start, end int) (label, bool) {
+func (x *labelTrie) within(text string, start, end int) (label, bool) {
 	if end-start > 64 {
 		return label{}, false
 	}
@@ -163,24 +171,19 @@ func (x *lexicon) within(text string, start, end int) (label, bool) {
 		}
 		l.end = end
 		rest := strings.Trim(text[i:end], "_-. "+digitChars)
+		last := max(0, len(rest)-1) // where the last word of the rest starts
+		for last > 0 && !startsPart(rest, last) {
+			last--
+		}
 		switch {
-		case rest == "" || listed(rest, variantSuffixes):
+		case rest == "" || inList(rest, variantSuffixes):
 			return l, true
-		case l.terse || l.rule != rulePassword && l.rule != ruleToken:
-		case !listed(lastPart(rest), factSuffixes):
-			l.rule = ruleWeak
+		case l.ambiguous || l.rule != rulePassword && l.rule != ruleToken:
+		case !inList(rest[last:], factSuffixes):
+			l.rule = ruleRandom
 			return l, true
 		}
 		break
 	}
 	return label{}, false
-}
-
-// lastPart returns the last word of a name in snake, kebab or camel case.
-func lastPart(name string) string {
-	i := len(name) - 1
-	for i > 0 && !startsPart(name, i) {
-		i--
-	}
-	return name[max(i, 0):]
 }

@@ -6,29 +6,29 @@ import (
 	"unicode/utf8"
 )
 
-// A dictionary tells the words of error messages and notes from values.
+// A dictionary distinguishes the words of error messages and notes from values.
 type dictionary map[string]wordClass
 
 type wordClass uint16
 
 const (
-	state       wordClass = 1 << iota // says what became of a value, and is never one
-	link                              // ties a value to its label
-	filler                            // may stand between a link and the value
-	preposition                       // starts a phrase about the label
-	conjunction                       // starts the next clause
-	common                            // any other everyday word
-	weak                              // an everyday word that people also use as a password
-	given                             // a given name
+	statusWord   wordClass = 1 << iota // describes a value, as "expired" does, and is never one
+	linkWord                           // joins a value to its label, as "is" does
+	fillerWord                         // may stand between a linking word and the value
+	preposition                        // starts a phrase about the label
+	conjunction                        // starts the next clause
+	commonWord                         // any other everyday word
+	weakPassword                       // an everyday word that people also use as a password
+	givenName                          // a given name
 
-	glue = link | preposition | conjunction
+	connective = linkWord | preposition | conjunction
 )
 
 func newDictionary() dictionary {
 	d := dictionary{}
 	for class, words := range map[wordClass]string{
-		state: stateWords, link: linkWords, filler: fillerWords, preposition: prepositions,
-		conjunction: conjunctions, common: commonWords, weak: weakPasswords, given: givenNames,
+		statusWord: statusWords, linkWord: linkWords, fillerWord: fillerWords, preposition: prepositions,
+		conjunction: conjunctions, commonWord: commonWords, weakPassword: weakPasswords, givenName: givenNames,
 	} {
 		for word := range strings.FieldsSeq(words) {
 			d[word] |= class
@@ -53,31 +53,31 @@ func (d dictionary) is(word string, classes wordClass) bool {
 	return d[string(lower)]&classes != 0
 }
 
-// everyday reports whether v, a word or a compound, reads as ordinary language.
-func (d dictionary) everyday(v string) bool {
-	if d.is(v, ^given) || strings.ContainsAny(v, "/'.") {
+// isOrdinaryWord reports whether v, a word or a compound, reads as ordinary language.
+func (d dictionary) isOrdinaryWord(v string) bool {
+	if d.is(v, ^givenName) || strings.ContainsAny(v, "/'.") {
 		return true
 	}
 	if n := strings.LastIndexAny(v, "-_"); n > 0 {
-		return strings.Count(v, "-")+strings.Count(v, "_") < 2 || d.message(v)
+		return strings.Count(v, "-")+strings.Count(v, "_") < 2 || d.isMessage(v)
 	}
 	// Russian prose inflects too richly to list, and passwords are seldom typed in Cyrillic.
-	return v[0] >= utf8.RuneSelf || d.message(v) || only(v, uppers) && len(v) <= 5 || adverb(v) ||
-		suffixIn(v, "ed", "ing", "tion", "tions", "sion", "ment", "able", "ible", "ive", "ous", "ity", "less", "ful", "ent", "ure", "ical", "ware")
+	return v[0] >= utf8.RuneSelf || d.isMessage(v) || allIn(v, uppers) && len(v) <= 5 || adverb(v) ||
+		hasAnySuffix(v, "ed", "ing", "tion", "tions", "sion", "ment", "able", "ible", "ive", "ous", "ity", "less", "ful", "ent", "ure", "ical", "ware")
 }
 
 func adverb(word string) bool {
-	return strings.HasSuffix(word, "ly") && !suffixIn(word, "rfly", "nfly", "jelly", "belly", "lily", "family")
+	return strings.HasSuffix(word, "ly") && !hasAnySuffix(word, "rfly", "nfly", "jelly", "belly", "lily", "family")
 }
 
-// participle reports whether the word describes or narrates, as "expired" does, and so names nothing.
+// participle reports whether the word ends as a verb or an adjective does, such as "expired".
 func participle(word string) bool {
-	return len(word) > 6 && suffixIn(word, "ated", "ired", "ised", "ized", "pted", "cted", "ified",
+	return len(word) > 6 && hasAnySuffix(word, "ated", "ired", "ised", "ized", "pted", "cted", "ified",
 		"ён", "ен", "ан", "ят", "но", "ся", "ый", "ий", "ой", "ая", "ое", "те", "ть", "ет", "ит", "ут", "ют", "ил", "ал", "ли")
 }
 
-// message reports whether v is a few words about a value, such as "must not be empty" or invalid_grant.
-func (d dictionary) message(v string) bool {
+// isMessage reports whether v is a few words about a value, such as "must not be empty" or invalid_grant.
+func (d dictionary) isMessage(v string) bool {
 	var known, all int
 	var stated bool
 	v = ahead(v, 0)
@@ -95,28 +95,29 @@ func (d dictionary) message(v string) bool {
 				end = hump
 			}
 		}
-		if all++; d.is(v[i:end], ^(given | weak)) {
+		all++
+		if d.is(v[i:end], ^(givenName | weakPassword)) {
 			known++
-			stated = stated || d.is(v[i:end], state)
+			stated = stated || d.is(v[i:end], statusWord)
 		}
 		i = end
 	}
 	return stated && known*2 >= all || all > 0 && known == all && (all == 1 || strings.Contains(v, " "))
 }
 
-// person reports whether a run of capitalised words is recognisably a person's name.
-func (d dictionary) person(v string) bool {
+// isPersonName reports whether a run of capitalised words is recognisably a person's name.
+func (d dictionary) isPersonName(v string) bool {
 	words, known := 0, false
 	for word := range strings.FieldsSeq(v) {
 		words++
-		known = known || d.is(strings.TrimSuffix(word, "."), given) ||
-			suffixIn(word, "вич", "вна", "ична", "ов", "ев", "ёв", "ова", "ева", "ёва", "ин", "ина", "ский", "ская", "енко", "ov", "ova")
+		known = known || d.is(strings.TrimSuffix(word, "."), givenName) ||
+			hasAnySuffix(word, "вич", "вна", "ична", "ов", "ев", "ёв", "ова", "ева", "ёва", "ин", "ина", "ский", "ская", "енко", "ov", "ova")
 	}
 	return known && words >= 2
 }
 
 const (
-	stateWords = `true false yes no null nil none undefined empty blank unset missing absent required optional
+	statusWords = `true false yes no null nil none undefined empty blank unset missing absent required optional
 		invalid valid incorrect wrong bad expired revoked rejected denied refused forbidden unauthorized failed
 		failure error unknown unavailable unchanged changed rotated reset disabled enabled ok n/a not must cannot
 		redacted hidden masked omitted filtered present provided set mismatch malformed timeout string str

@@ -25,6 +25,8 @@ oauth_config:
       - im:write
       - im:history
       - im:read
+      # In an Enterprise Grid, add this to tell members of your other workspaces from guests.
+      # - users:read
 settings:
   interactivity:
     is_enabled: true

@@ -19,10 +19,14 @@ var errUnconfirmed = i18n.Message{
 	Russian: "не удалось подтвердить, что действие сохранено; посмотрите на карточку и повторите",
 }
 
+func userOf(click slack.Act) access.Principal {
+	return access.SlackUser(click.UserName, access.Click{User: click.UserID, Channel: click.Channel, Workspace: click.ForeignWorkspace})
+}
+
 func (s slackClicks) Act(ctx context.Context, click slack.Act) error {
-	user := access.SlackUser(click.UserName, access.Click{User: click.UserID, Channel: click.Channel})
-	act := state.ParseButton(string(click.Kind))
-	act.Revision, act.Version, act.Note = click.Revision, click.Version, click.Note
+	user, act := userOf(click), state.ParseButton(string(click.Kind))
+	act.Revision, act.Version = click.Revision, click.Version
+	act.Note, act.Values, act.Shortened = click.Note, click.Values, click.Shortened
 	c, err := s.service.Find(ctx, user, click.ID)
 	if err == nil {
 		_, err = s.service.Act(ctx, user, c.ID, act)
@@ -37,10 +41,20 @@ func (s slackClicks) Act(ctx context.Context, click slack.Act) error {
 	return errUnconfirmed
 }
 
-func (s slackClicks) Handoff(ctx context.Context, id string) (*card.Handoff, error) {
-	c, err := s.service.Find(ctx, access.System, id)
+// HandoffFor returns the card of a click as its user may read it, if they may answer it.
+func (s slackClicks) HandoffFor(ctx context.Context, click slack.Act) (*card.Handoff, error) {
+	user := userOf(click)
+	c, err := s.service.Find(ctx, user, click.ID)
 	if err != nil {
 		return nil, err
 	}
-	return s.service.Handoff(ctx, access.System, c)
+	if err := s.service.Authorize(user, access.Answer, c); err != nil {
+		return nil, err
+	}
+	return s.service.Handoff(ctx, user, c)
+}
+
+// Handoff shows nothing to a caller who is not named. Package slack uses HandoffFor.
+func (slackClicks) Handoff(context.Context, string) (*card.Handoff, error) {
+	return nil, state.ErrNotFound
 }

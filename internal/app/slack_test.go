@@ -11,7 +11,7 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
 )
 
-// channel is a service that posts to Slack, where Anna and Boris may answer.
+// channel is a service that posts to Slack.
 type channel struct {
 	*testing.T
 	ctx     context.Context
@@ -20,23 +20,33 @@ type channel struct {
 	person  func(id string) *slacktest.Person
 }
 
+// newChannel starts a service that takes clicks by the credential named transport.
+func newChannel(t *testing.T, transport, config string) channel {
+	ctx, cancel := context.WithTimeout(t.Context(), apptest.Patience)
+	t.Cleanup(cancel)
+	c := channel{T: t, ctx: ctx, slack: slacktest.New()}
+	t.Cleanup(c.slack.Close)
+	credential := c.slack.AppToken
+	c.person = c.slack.OverSocket
+	if transport == "signing_secret" {
+		credential = c.slack.SigningSecret
+		c.person = func(id string) *slacktest.Person { return c.slack.OverHTTP(id, c.service.URL+"/slack/interactions") }
+	}
+	c.service = apptest.Start(t, fmt.Sprintf("slack: {token: %q, %s: %q, api_url: %q, posts_per_second: 0}\n%s",
+		c.slack.Token, transport, credential, c.slack.APIURL(), config))
+	return c
+}
+
+// overBothTransports runs a test in a channel where Anna and Boris may answer.
 func overBothTransports(t *testing.T, test func(channel)) {
+	overBothTransportsWith(t, `destinations: {oncall: {slack: C0ONCALL, responders: [U0ANNA, U0BORIS]}}`, test)
+}
+
+func overBothTransportsWith(t *testing.T, config string, test func(channel)) {
 	for _, transport := range []string{"signing_secret", "app_token"} {
 		t.Run(transport, func(t *testing.T) {
 			t.Parallel()
-			ctx, cancel := context.WithTimeout(t.Context(), apptest.Patience)
-			defer cancel()
-			c := channel{T: t, ctx: ctx, slack: slacktest.New()}
-			t.Cleanup(c.slack.Close)
-			credential := c.slack.AppToken
-			if c.person = c.slack.OverSocket; transport == "signing_secret" {
-				credential = c.slack.SigningSecret
-				c.person = func(id string) *slacktest.Person { return c.slack.OverHTTP(id, c.service.URL+"/slack/interactions") }
-			}
-			c.service = apptest.Start(t, fmt.Sprintf(`
-slack: {token: %q, %s: %q, api_url: %q, posts_per_second: 0}
-destinations: {oncall: {slack: C0ONCALL, responders: [U0ANNA, U0BORIS]}}`, c.slack.Token, transport, credential, c.slack.APIURL()))
-			test(c)
+			test(newChannel(t, transport, config))
 		})
 	}
 }
@@ -74,8 +84,8 @@ func (c channel) refused(user string, m slacktest.Message, action, why string) {
 
 func TestClicksInSlack(t *testing.T) {
 	overBothTransports(t, func(c channel) {
-		plea := apptest.Card("Alpha")
-		id, first := c.service.Submit(plea).ID, c.showing("Alpha")
+		request := apptest.Card("Alpha")
+		id, first := c.service.Submit(request).ID, c.showing("Alpha")
 		c.refused("U0GUEST", first, "continue", "not among those who may answer")
 		c.press("U0ANNA", first, "claim")
 		if owner := c.service.Show(id).Owner; owner != "slack:U0ANNA (u0anna)" { // It was stored before the ack.
@@ -85,8 +95,8 @@ func TestClicksInSlack(t *testing.T) {
 		c.await("the button to take over", func() bool { _, ok := c.slack.Latest(first).Button("takeover"); return ok })
 		c.press("U0BORIS", c.slack.Latest(first), "takeover")
 
-		plea.CurrentState = "Half of it is renewed"
-		c.service.Submit(plea)
+		request.CurrentState = "Half of it is renewed"
+		c.service.Submit(request)
 		c.refused("U0BORIS", first, "continue", "revision 2")
 		c.press("U0ANNA", c.showing("Half of it"), "continue")
 		if a := c.service.Show(id).Answer; a == nil || a.Revision != 2 || a.Decision != card.DecisionContinue || !strings.Contains(a.By, "U0ANNA") {
@@ -98,9 +108,9 @@ func TestClicksInSlack(t *testing.T) {
 
 func TestMissingInputIsGivenInAModal(t *testing.T) {
 	overBothTransports(t, func(c channel) {
-		plea := apptest.Card("Alpha")
-		plea.Reason.Code = card.CodeRequiredInputMissing
-		id := c.service.Submit(plea).ID
+		request := apptest.Card("Alpha")
+		request.Reason.Code = card.CodeRequiredInputMissing
+		id := c.service.Submit(request).ID
 		c.press("U0ANNA", c.showing("Alpha"), "continue")
 		c.await("the modal", func() bool { return len(c.slack.Modals()) > 0 })
 		for _, note := range []string{"token=" + strings.Repeat("k3Y", 8), "Use the zone shop.example.com"} {

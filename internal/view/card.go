@@ -27,14 +27,12 @@ func (w *writer) card(h *card.Handoff) {
 }
 
 func (w *writer) body(c *card.Card, effects []Tone, cautions cautions) {
-	goal, bans := line(Neutral, quote(c.Goal)).at(core), c.DoNotRepeat
-	if w.compact {
-		bans = bans[min(len(bans), leadBans):]
-		if goal.String() == w.Topic {
-			goal = Line{}
-		}
+	goal, doneWhen := line(Neutral, quote(c.Goal)).at(core), w.say("Done when", "Критерий готовности")
+	if w.compact && goal.String() == w.Topic {
+		w.add(Body, doneWhen, line(Neutral, quote(c.DoneWhen)).at(core))
+	} else {
+		w.add(Body, w.say("Goal", "Цель"), goal, field(doneWhen, quote(c.DoneWhen)).at(core))
 	}
-	w.add(Body, w.say("Goal", "Цель"), goal, field(w.say("Done when", "Критерий готовности"), quote(c.DoneWhen)).at(core))
 	w.addList(Body, w.say("Constraints", "Ограничения"), bullets(Neutral, constraint, c.Constraints))
 	w.add(Body, w.say("Current state", "Текущее состояние"),
 		append([]Line{line(Neutral, quote(c.CurrentState)).at(core)}, w.objects(c.Objects)...)...)
@@ -44,6 +42,10 @@ func (w *writer) body(c *card.Card, effects []Tone, cautions cautions) {
 	w.addList(Body, w.say("Assumptions (not checked)", "Предположения (не проверены)"), bullets(Neutral, prose, c.Assumptions))
 	w.addList(Body, w.say("Next steps", "Следующие шаги"), w.nextSteps(c.NextSteps, cautions))
 	w.add(Body, w.say("Verification", "Проверка"), line(Neutral, quote(c.Verification)).at(core))
+	bans := c.DoNotRepeat
+	if w.compact {
+		bans = bans[min(len(bans), leadBans):]
+	}
 	w.addList(Body, w.say("Do not repeat", "Не повторять"), bullets(Ban, ban, bans))
 }
 
@@ -53,14 +55,12 @@ func (w *writer) note(h *card.Handoff) {
 	w.heading(h)
 	w.add(Banner, "", w.banners()...)
 	news := w.progress(h)
-	if w.n.Purpose == notify.Outcome {
-		news = w.alert(h)
-		w.ask(h)
-	}
 	w.Glance, w.Tone = news.String(), news.Tone
-	if w.n.Purpose == notify.Outcome && !needsAlert(h) {
-		// The alert is about an earlier revision, which the status does not cover.
-		w.add(Lead, "", news)
+	switch {
+	case w.earlierFailure(h) != nil:
+		w.add(Lead, "", news) // The status covers only the latest revision.
+	case w.n.Purpose == notify.Outcome:
+		w.ask(h)
 	}
 	w.status(h)
 	w.respond()

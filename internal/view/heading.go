@@ -7,7 +7,6 @@ import (
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/form"
 	"github.com/handoff-pipeline/handoff/internal/truncate"
-	"github.com/handoff-pipeline/handoff/notify"
 )
 
 // maxTag bounds a label's value among the tags.
@@ -66,7 +65,7 @@ func labelsOf(h *card.Handoff) map[string]string {
 // title says what the agent asks for, or what became of that.
 func (w *writer) title(h *card.Handoff) string {
 	switch {
-	case w.n.Purpose == notify.Outcome && !needsAlert(h):
+	case w.earlierFailure(h) != nil:
 		return w.say("An earlier answer did not work out", "По прежнему ответу не всё выполнено")
 	case h.State == card.StateResolved:
 		return w.answeredTitle(h)

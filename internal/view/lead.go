@@ -26,6 +26,7 @@ func (w *writer) lead(h *card.Handoff, effects []Tone) {
 	if closed {
 		w.status(h)
 	} else {
+		w.approvals(h)
 		w.add(Lead, "", w.askDetails(h)...)
 	}
 	w.impact(h, effects)
@@ -35,7 +36,7 @@ func (w *writer) lead(h *card.Handoff, effects []Tone) {
 		w.Glance, w.Tone = news.String(), news.Tone
 	} else {
 		w.add(Lead, "", append([]Line{w.stale(h.Snapshot)}, w.overlaps(h.Overlaps)...)...)
-		w.status(h)
+		w.add(Lead, "", w.state(h))
 	}
 	w.add(Lead, "", append(w.earlier(h), w.group(h.Group))...)
 }
@@ -71,7 +72,11 @@ func (w *writer) impact(h *card.Handoff, effects []Tone) {
 		if len(effects) == 0 {
 			basis = w.say(": the agent lists no actions", ": агент не указал ни одного действия")
 		}
-		w.Tone, glance = Safe, append(glance, title)
+		w.Tone = Safe
+		if h.Card.Ask != nil { // Neither the words nor a green lock screen may suggest that the call is harmless.
+			title, w.Tone = w.say("Nothing changed before this ask", "До этого запроса ничего не изменено"), Neutral
+		}
+		glance = append(glance, title)
 		lines = append(lines, line(Safe, label(title), plain(basis)))
 	}
 	if n := len(h.Card.DoNotRepeat); n > 0 {

@@ -104,7 +104,9 @@ func (w *writer) status(h *card.Handoff) {
 
 // progress is the one line with the latest news of a card.
 func (w *writer) progress(h *card.Handoff) Line {
-	switch {
+	switch failure := w.earlierFailure(h); {
+	case failure != nil:
+		return w.earlierReport(failure).at(status)
 	case h.Report != nil || h.ReportOverdue:
 		return w.outcome(h)
 	case len(h.Approvals) > 0 && !h.State.Closed():
@@ -238,22 +240,18 @@ func (w *writer) earlierReport(r *card.Report) Line {
 	return w.report(w.Language.Sayf("Report on revision %d: ", "Отчёт по редакции %d: ", r.Revision), r)
 }
 
-// needsAlert reports whether the latest revision's answer has led to anything but success.
-func needsAlert(h *card.Handoff) bool {
-	return h.ReportOverdue || h.Report != nil && h.Report.Result != card.ResultSuccess
-}
-
-// alert is the news of a [notify.Outcome] notice. If the latest revision gives no cause
-// for one, that is the last report on an earlier revision that was not a success.
-func (w *writer) alert(h *card.Handoff) Line {
-	if !needsAlert(h) && h.Report == nil {
-		for _, r := range slices.Backward(h.EarlierReports) {
-			if r.Result != card.ResultSuccess {
-				return w.earlierReport(&r).at(status)
-			}
+// earlierFailure returns the report that a [notify.Outcome] notice is about, if that is
+// on an earlier revision: the last that was not a success.
+func (w *writer) earlierFailure(h *card.Handoff) *card.Report {
+	if w.n.Purpose != notify.Outcome || h.Report != nil || h.ReportOverdue {
+		return nil
+	}
+	for i, r := range slices.Backward(h.EarlierReports) {
+		if r.Result != card.ResultSuccess {
+			return &h.EarlierReports[i]
 		}
 	}
-	return w.progress(h)
+	return nil
 }
 
 // earlier lists the answers to earlier revisions and the reports on them, the latest first.

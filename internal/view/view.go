@@ -224,8 +224,6 @@ func Reply(n notify.Notice) View {
 		lines = []Line{w.movedLine()}
 	case n.Storm != nil:
 		lines = append(lines, w.stormState(n.Storm), w.stormCount(n.Storm))
-	case h != nil && n.Purpose == notify.Outcome:
-		lines = []Line{w.alert(h).withoutDetails()}
 	case h != nil && len(lines) == 0:
 		lines = append(lines, w.progress(h).withoutDetails())
 	}

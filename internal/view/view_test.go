@@ -122,12 +122,14 @@ func TestCardTextCannotPassForOurs(t *testing.T) {
 
 func TestRepliesAndErasedCardsHoldNoCardText(t *testing.T) {
 	const secret = "Quillfeather"
-	for _, purpose := range []notify.Purpose{notify.Routed, notify.Fallback, notify.Escalation, notify.Reminder, notify.FollowUp} {
+	for _, purpose := range []notify.Purpose{notify.Routed, notify.Fallback, notify.Escalation, notify.Reminder, notify.FollowUp, notify.Outcome} {
 		n, storm := viewtest.Resolved(), viewtest.Storm()
 		h := n.Handoff
 		h.Card = &card.Card{Goal: secret, Reason: card.Reason{Code: secret, Summary: secret}, Labels: map[string]string{secret: secret}}
 		h.Answer.Note, h.Excerpt, h.Revision = secret, secret, 2
 		h.Earlier, h.Overlaps = []card.Answer{*h.Answer}, []card.Overlap{{Ref: secret}}
+		h.Card.Ask, h.Previous = &card.Ask{Title: secret, Tool: secret}, &card.Card{Ask: &card.Ask{Tool: "before"}}
+		h.Answer.Values, h.Report = `{"to":"`+secret+`"}`, &card.Report{Result: card.ResultFailed, Summary: secret}
 		n.Purpose, storm.Purpose = purpose, purpose
 		storm.Storm.Sample, storm.Storm.Cause = h, secret
 		views := []view.View{view.Reply(n), view.Reply(storm)}

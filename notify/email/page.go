@@ -60,7 +60,7 @@ func lineSize(l view.Line) int {
 	return size
 }
 
-func callLineSize(l view.Line) int { return htmlSize(keepSpaces(l.String()) + "\n") }
+func callLineSize(l view.Line) int { return 60 + htmlSize(keepSpaces(l.String())) }
 
 func htmlSize(s string) int {
 	size := len(s)

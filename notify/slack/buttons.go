@@ -67,7 +67,7 @@ func buttons(v view.View, n notify.Notice) (rows []slackgo.Block, legend string)
 	t := target{id: h.ID, version: uint64(h.Revision), language: v.Language, shortened: v.Shortened, callOmitted: v.CallOmitted}
 	// These rows are the same once the card is claimed, so that an update cannot slide
 	// another button under a thumb.
-	if h.Card != nil && h.Card.Ask != nil {
+	if hasAsk(h) {
 		rows, legend = askButtons(t, h)
 	} else {
 		rows, legend = cardButtons(t, h)
@@ -102,7 +102,9 @@ func cardButtons(t target, h *card.Handoff) (rows []slackgo.Block, legend string
 // askButtons offers no way to approve unless the message shows the whole call.
 func askButtons(t target, h *card.Handoff) (rows []slackgo.Block, legend string) {
 	ask, say := h.Card.Ask, t.language.Say
-	t.ask, t.needsForm = true, len(ask.Required) > 0 || pendingValues(h) != ""
+	t.ask = true
+	t.needsNote = len(ask.Fields) == 0 && h.Card.Reason.Code == card.CodeRequiredInputMissing
+	t.needsForm = len(ask.Required) > 0 || pendingValues(h) != "" || t.needsNote
 	var row []slackgo.BlockElement
 	if !t.callOmitted {
 		var choices []slackgo.BlockElement
@@ -135,7 +137,7 @@ func askButtons(t target, h *card.Handoff) (rows []slackgo.Block, legend string)
 // approveLabel is the word for a continue on an ask.
 func approveLabel(language i18n.Language, ask *card.Ask, withForm bool) string {
 	switch {
-	case ask.Tool != "" || len(ask.Fields) == 0:
+	case ask.Tool != "" || len(ask.Fields) == 0 && !withForm:
 		return language.Say("Approve", "Одобрить")
 	case withForm:
 		return language.Say("Answer", "Ответить")
@@ -168,7 +170,7 @@ type choice struct {
 // oneClickChoices returns a choice for each button, if all that an ask wants is one of
 // a few short options. Otherwise the form has to be used.
 func oneClickChoices(language i18n.Language, h *card.Handoff) []choice {
-	if h.Card == nil || h.Card.Ask == nil || len(h.Card.Ask.Fields) != 1 || pendingValues(h) != "" {
+	if !hasAsk(h) || len(h.Card.Ask.Fields) != 1 || pendingValues(h) != "" {
 		return nil
 	}
 	ask := h.Card.Ask

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/form"
 	"github.com/handoff-pipeline/handoff/internal/i18n"
 	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
 	"github.com/handoff-pipeline/handoff/internal/testing/viewtest"
@@ -48,7 +49,7 @@ func inspect(t *testing.T, m message) slacktest.Content {
 	return content
 }
 
-func TestAnyNoticeIsWithinLimitsAndInert(t *testing.T) {
+func TestAnyNoticeIsWithinLimitsAndPingsNobody(t *testing.T) {
 	for seed := range uint64(150) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			n := viewtest.Hostile(seed)
@@ -64,15 +65,40 @@ func TestAnyNoticeIsWithinLimitsAndInert(t *testing.T) {
 					}
 				}
 				if h := n.Handoff; i < 2 && h != nil && h.Card != nil && n.Purpose != notify.FollowUp && n.Purpose != notify.Reminder {
-					checkVitals(t, h.Card, v.Language, content.Words)
+					checkNothingImportantIsLost(t, h.Card, v.Language, content.Words)
 				}
+				checkApprovalNeedsTheWholeCall(t, n.Handoff, content)
 			}
 		})
 	}
 }
 
-// checkVitals wants every ban, constraint and changing step shown or counted.
-func checkVitals(t *testing.T, c *card.Card, language i18n.Language, words string) {
+// callText is a card's call as a message shows it.
+func callText(ask *card.Ask) string {
+	lines := []string{form.Visible(ask.Tool)}
+	for _, l := range form.Lines(ask) {
+		lines = append(lines, l.Path+": "+l.Value)
+	}
+	for i := range lines {
+		lines[i] = strings.ReplaceAll(lines[i], "\n", "\n"+view.Bar)
+	}
+	return strings.Join(lines, "\n")
+}
+
+func checkApprovalNeedsTheWholeCall(t *testing.T, h *card.Handoff, content slacktest.Content) {
+	t.Helper()
+	if !hasCall(h) || strings.Contains(content.Words, "\n"+callText(h.Card.Ask)+"\n") {
+		return
+	}
+	for _, b := range content.Buttons {
+		if !slices.Contains([]string{"reject", "claim", "release", "takeover", "note"}, b.ActionID) || !strings.Contains(b.Value, "nocall") {
+			t.Errorf("the call is not shown whole, yet there is the button %+v", b)
+		}
+	}
+}
+
+// checkNothingImportantIsLost wants every ban, constraint and changing step shown or counted.
+func checkNothingImportantIsLost(t *testing.T, c *card.Card, language i18n.Language, words string) {
 	t.Helper()
 	// account adds the items that a list shows to the number that it says it omits.
 	account := func(heading, item, omitted string) int {
@@ -139,10 +165,30 @@ func TestButtonsFollowTheState(t *testing.T) {
 	}
 	needsInput := viewtest.Russian()
 	needsInput.Handoff.State, needsInput.Handoff.Revision = card.StateClaimed, 1<<31-1
+	with := func(n notify.Notice, change func(*notify.Notice)) notify.Notice {
+		change(&n)
+		return n
+	}
+	claimed := func(n *notify.Notice) { n.Handoff.State, n.Handoff.Revision = card.StateClaimed, 1<<31-1 }
+	readOnly := func(n *notify.Notice) { n.ReadOnly = true }
+	ask := func(ask string) notify.Notice { return viewtest.Read(`{"goal": "Refund", "ask": ` + ask + `}`) }
+	const method = `"fields": {"method": {"type": "string", "enum": ["card", "credit"]}}, "required": ["method"]`
 	for _, tt := range []struct {
 		n    notify.Notice
 		want string
 	}{
+		{viewtest.Approval(), "continue edit reject claim note"},
+		{with(viewtest.SecondApproval(), claimed), "continue edit reject claim note release takeover"},
+		{with(viewtest.Choice(), claimed), "choice_0 choice_1 continue reject claim note release takeover"},
+		{ask(`{"tool": "refund"}`), "continue reject claim note"},
+		{ask(`{"tool": "refund", ` + method + `}`), "choice_0 choice_1 continue edit reject claim note"},
+		{ask(`{"tool": "refund", "arguments": {"sql": "` + strings.Repeat("x ", 6000) + `"}, ` + method + `}`), "reject claim note"},
+		{ask(`{"title": "Which?", "fields": {"n": {"type": "integer", "enum": [1, 2, 3, 4, 5, 6]}}, "required": ["n"]}`), "continue reject claim note"},
+		{ask(`{"title": "Which?", "fields": {"n": {"type": "string", "oneOf": [{"const": "a", "title": "Same"}, {"const": "b", "title": "same"}]}}}`), "continue edit reject claim note"},
+		{with(viewtest.Approval(), readOnly), ""},
+		{with(viewtest.Storm(), readOnly), ""},
+		{with(viewtest.Refund(), func(n *notify.Notice) { n.Moved = true }), ""},
+		{viewtest.Failed(), ""},
 		{in(card.StateOpen), "claim continue done reject note"},
 		{in(card.StateClaimed), "claim continue done reject note release takeover"},
 		{needsInput, "claim continue done reject note release takeover"},
@@ -208,5 +254,17 @@ func TestOnlyMentionsAndRemindersPing(t *testing.T) {
 	n.Mention, n.Purpose = nil, notify.Reminder
 	if got := pings(); !slices.Equal(got, []string{"@U0ANNA"}) {
 		t.Errorf("a reminder pings %q", got)
+	}
+}
+
+func TestAnOutcomePingsTheApproversAndKeepsTheSummaryOutOfTheThread(t *testing.T) {
+	n := viewtest.Examples()["alert"]
+	n.Mention = []string{"S0ONCALL"}
+	reply := inspect(t, compose(view.Reply(n), n, false))
+	if got := slices.Compact(slices.Sorted(slices.Values(reply.Pings))); !slices.Equal(got, []string{"!subteam^S0ONCALL", "@U0CAROL"}) {
+		t.Errorf("pings %q", got)
+	}
+	if !strings.Contains(reply.Words, "failed") || strings.Contains(reply.Words, "bank") || strings.Contains(reply.Words, "1042") {
+		t.Errorf("the reply reads:\n%s", reply.Words)
 	}
 }

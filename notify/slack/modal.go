@@ -1,129 +1,157 @@
 package slack
 
 import (
-	"context"
+	"cmp"
+	"slices"
 	"strings"
-	"time"
 
 	slackgo "github.com/slack-go/slack"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/i18n"
 	"github.com/handoff-pipeline/handoff/internal/truncate"
 	"github.com/handoff-pipeline/handoff/internal/view"
+	"github.com/handoff-pipeline/handoff/notify"
 )
 
+// The callback ids of the two modals.
 const (
-	modalID = "handoff_answer"
-	// The fields of the modal. Each is both a block id and an action id.
-	fieldDecision = "decision"
-	fieldNote     = "note"
-
-	// lookupTimeout leaves most of a trigger's three seconds for opening the modal.
-	lookupTimeout = 500 * time.Millisecond
+	// noteModal takes a decision and a note.
+	noteModal = "handoff_answer"
+	// formModal takes the values of an ask's fields and a note, and continues with them.
+	formModal = "handoff_form"
 )
 
-// submission is a modal as it was filled in.
-type submission struct {
-	CallbackID string `json:"callback_id"`
-	// Metadata is the channel and the target, since a submission names no message.
-	Metadata string `json:"private_metadata"`
-	State    struct {
-		Values map[string]map[string]struct {
-			Value    string `json:"value"`
-			Selected struct {
-				Value string `json:"value"`
-			} `json:"selected_option"`
-		} `json:"values"`
-	} `json:"state"`
+// The inputs that are not an ask's fields. Each name is both a block id and an action id.
+const (
+	inputDecision = "decision"
+	inputNote     = "note"
+)
+
+// origin is the click that opened a modal. It travels as the modal's private metadata,
+// since a submission names no message.
+type origin struct {
+	channel string
+	// workspace is as [Act.ForeignWorkspace].
+	workspace string
+	target
 }
 
-// openModal asks for an answer with a note, unless the card is known to have moved
-// on, which is better learnt before typing. It returns what to tell the person.
-func (r receiver) openModal(ctx context.Context, trigger string, t target, channel string) (refusal string) {
-	ctx, cancel := context.WithTimeout(ctx, actTimeout)
-	defer cancel()
-	lookup, cancelLookup := context.WithTimeout(ctx, lookupTimeout)
-	defer cancelLookup()
+func (o origin) String() string { return o.channel + ":" + o.workspace + " " + o.target.String() }
 
-	say := t.language.Say
-	var shown *card.Card
-	// The modal does without the card if need be: the desk checks again on submission.
-	if h, err := r.desk.Handoff(lookup, t.id); err == nil && h != nil {
-		switch {
-		case uint64(h.Revision) != t.version:
-			return say("The agent has revised this card. Read the latest revision, and answer that.",
-				"Агент обновил карточку. Прочитайте последнюю редакцию и ответьте на неё.")
-		case h.State.Closed():
-			return say("This card no longer waits for an answer.", "Эта карточка больше не ждёт ответа.")
-		}
-		shown = h.Card
-	}
-	if _, err := r.client.api.OpenViewContext(ctx, trigger, modal(t, channel, shown)); err != nil {
-		r.log.Warn().Err(classify("views.open", err)).Str("id", t.id).Msg("could not open the answer form")
-		return say("The form could not be opened. Press the button again.", "Не удалось открыть форму. Нажмите кнопку ещё раз.")
-	}
-	return ""
+func parseOrigin(metadata string) (o origin, err error) {
+	place, value, _ := strings.Cut(metadata, " ")
+	o.channel, o.workspace, _ = strings.Cut(place, ":")
+	o.target, err = parseTarget(value)
+	return o, err
 }
 
-func modal(t target, channel string, c *card.Card) slackgo.ModalViewRequest {
-	say := t.language.Say
-	var blocks []slackgo.Block
-	if c != nil {
-		about := view.Section{}
-		for _, field := range [][2]string{{say("Goal: ", "Цель: "), c.Goal}, {say("Why it stopped: ", "Причина остановки: "), c.Reason.Summary}} {
-			if text := truncate.Runes(view.Sanitize(field[1]), 600); text != "" {
-				about.Lines = append(about.Lines, view.Line{Spans: []view.Span{{Kind: view.Label, Text: field[0]}, {Kind: view.Quote, Text: text}}})
-			}
-		}
-		if len(about.Lines) > 0 {
-			blocks = append(blocks, richText(view.View{}, []view.Section{about}))
-		}
-	}
+// mayContinueWithNote reports whether the note modal offers to continue.
+func (t target) mayContinueWithNote() bool { return !t.callOmitted && !t.needsForm }
+
+// newNoteModal does without the card if h is nil, which it may be only if there is no ask.
+func newNoteModal(o origin, h *card.Handoff) slackgo.ModalViewRequest {
+	say := o.language.Say
+	blocks, callOmitted := aboutCard(o.language, h)
+	o.callOmitted = o.callOmitted || callOmitted
 
 	option := func(kind ActKind, text string) *slackgo.OptionBlockObject {
 		return slackgo.NewOptionBlockObject(string(kind), plainText(text), nil)
 	}
-	decision := slackgo.NewRadioButtonsBlockElement(fieldDecision,
-		option(ActContinue, say("Continue: the agent goes on", "Продолжить: агент работает дальше")),
+	proceed := option(ActContinue, say("Continue: the agent goes on", "Продолжить: агент работает дальше"))
+	if hasCall(h) {
+		proceed = option(ActContinue, say("Approve: the agent makes the call as it is", "Одобрить: агент выполнит вызов как есть"))
+	}
+	decision := slackgo.NewRadioButtonsBlockElement(inputDecision,
 		option(ActDone, say("Done: I finished the job", "Готово: задача завершена мной")),
 		option(ActReject, say("Reject: the agent must stop", "Отклонить: агент остановится")))
-	label := say("Note for the agent", "Комментарий для агента")
-	// Otherwise nothing is chosen beforehand, so that nobody approves by default.
-	if t.needsNote {
-		decision.InitialOption, label = decision.Options[0], say("What the agent asked for", "Данные, которые запросил агент")
+	if o.mayContinueWithNote() {
+		decision.Options = slices.Insert(decision.Options, 0, proceed)
+		// Otherwise nothing is chosen beforehand, so that nobody approves by default.
+		if o.needsNote {
+			decision.InitialOption = proceed
+		}
 	}
-	text := slackgo.NewPlainTextInputBlockElement(nil, fieldNote).WithMultiline(true).WithMaxLength(3000)
-	hint := say("No passwords or tokens: say where the agent can find them.", "Без паролей и токенов: укажите, где агент может их найти.")
 	blocks = append(blocks,
-		slackgo.NewInputBlock(fieldDecision, plainText(say("Decision", "Решение")), nil, decision),
-		slackgo.NewInputBlock(fieldNote, plainText(label), plainText(hint), text).WithOptional(true))
+		slackgo.NewInputBlock(inputDecision, plainText(say("Decision", "Решение")), nil, decision),
+		noteInput(o.target, h).WithOptional(true))
+	return newModal(noteModal, o, say("Answer the agent", "Ответ агенту"), say("Send", "Отправить"), blocks)
+}
 
+// newFormModal returns the form of a card's ask, and false if it cannot show the whole call.
+func newFormModal(o origin, h *card.Handoff) (slackgo.ModalViewRequest, bool) {
+	say := o.language.Say
+	blocks, callOmitted := aboutCard(o.language, h)
+	pending := pendingValues(h)
+	if pending != "" {
+		blocks = append(blocks, slackgo.NewContextBlock("", plainText(say(
+			"The form starts with the values that were approved so far. Any others start the approvals again.",
+			"В форме — уже одобренные значения. С другими одобрения придётся собирать заново."))))
+	}
+	for _, in := range inputsOf(o.language, h.Card.Ask, pending) {
+		blocks = append(blocks, in.blocks(o.language)...)
+	}
+	blocks = append(blocks, noteInput(o.target, h).WithOptional(!o.needsNote))
+
+	title, submit := say("Answer the agent", "Ответ агенту"), say("Send", "Отправить")
+	if hasCall(h) {
+		title, submit = say("Approve the call", "Одобрение вызова"), say("Approve", "Одобрить")
+	}
+	return newModal(formModal, o, title, submit, blocks), !callOmitted && !o.callOmitted
+}
+
+func newModal(id string, o origin, title, submit string, blocks []slackgo.Block) slackgo.ModalViewRequest {
 	return slackgo.ModalViewRequest{
 		Type:            slackgo.VTModal,
-		CallbackID:      modalID,
-		PrivateMetadata: channel + " " + t.String(),
-		Title:           plainText(say("Answer the agent", "Ответ агенту")),
-		Submit:          plainText(say("Send", "Отправить")),
-		Close:           plainText(say("Cancel", "Отмена")),
+		CallbackID:      id,
+		PrivateMetadata: o.String(),
+		Title:           plainText(title),
+		Submit:          plainText(submit),
+		Close:           plainText(o.language.Say("Cancel", "Отмена")),
 		Blocks:          slackgo.Blocks{BlockSet: blocks},
 	}
 }
 
-// submit returns what to show in the modal, which closes if that is nothing.
-func (r receiver) submit(ctx context.Context, in *interaction) (refusal string) {
-	channel, value, _ := strings.Cut(in.View.Metadata, " ")
-	t, err := parseTarget(value)
-	if err != nil {
-		return sentence(err.Error())
+func hasAsk(h *card.Handoff) bool  { return h != nil && h.Card != nil && h.Card.Ask != nil }
+func hasCall(h *card.Handoff) bool { return hasAsk(h) && h.Card.Ask.Tool != "" }
+
+// aboutCard reminds a person of what they are answering: the task and the call, or
+// without an ask why the agent stopped.
+func aboutCard(language i18n.Language, h *card.Handoff) (blocks []slackgo.Block, callOmitted bool) {
+	if h == nil || h.Card == nil {
+		return nil, false
 	}
-	values := in.View.State.Values
-	act := in.act(ActKind(values[fieldDecision][fieldDecision].Selected.Value), t, channel)
-	act.Note = strings.TrimSpace(values[fieldNote][fieldNote].Value)
-	switch {
-	case act.Kind != ActContinue && act.Kind != ActDone && act.Kind != ActReject:
-		return t.language.Say("Choose a decision.", "Выберите решение.")
-	case act.Kind == ActContinue && t.needsNote && act.Note == "":
-		return t.language.Say("The agent cannot continue without what it asked for.", "Без этих данных агент не сможет продолжить.")
+	var about view.Section
+	add := func(label, text string) {
+		if text = truncate.Runes(view.Sanitize(text), 600); text != "" {
+			about.Lines = append(about.Lines, view.Line{Spans: []view.Span{{Kind: view.Label, Text: label + ": "}, {Kind: view.Quote, Text: text}}})
+		}
 	}
-	return r.store(ctx, act, t.language)
+	v := view.Message(notify.Notice{Handoff: h, Language: string(language)})
+	if hasAsk(h) {
+		add(v.Title, v.Topic)
+	} else {
+		add(language.Say("Goal", "Цель"), h.Card.Goal)
+		add(language.Say("Why it stopped", "Причина остановки"), h.Card.Reason.Summary)
+	}
+	v.Sections = slices.DeleteFunc(v.Sections, func(s view.Section) bool { return s.Part != view.Tags && s.Part != view.Ask && s.Part != view.Call })
+	v = v.Fit(room(maxBlocks))
+	if len(about.Lines)+len(v.Sections) == 0 {
+		return nil, false
+	}
+	return []slackgo.Block{richText(v, append([]view.Section{about}, v.Sections...))}, v.CallOmitted
+}
+
+func noteInput(t target, h *card.Handoff) *slackgo.InputBlock {
+	say := t.language.Say
+	var label string
+	if t.needsNote {
+		label = say("What the agent asked for", "Данные, которые запросил агент")
+	}
+	hint := say("No passwords or tokens: say where the agent can find them.", "Без паролей и токенов: укажите, где агент может их найти.")
+	if hasCall(h) {
+		hint = say("A note does not change the call. ", "Комментарий не меняет вызов. ") + hint
+	}
+	text := slackgo.NewPlainTextInputBlockElement(nil, inputNote).WithMultiline(true).WithMaxLength(maxInputText)
+	return slackgo.NewInputBlock(inputNote, plainText(cmp.Or(label, say("Note for the agent", "Комментарий для агента"))), plainText(hint), text)
 }

@@ -19,7 +19,7 @@ type target struct {
 	version  uint64
 	language i18n.Language
 
-	// needsNote is set if a card without an ask may continue only with a note.
+	// needsNote is set if the card may continue only with a note.
 	needsNote bool
 	// ask is set if the card has one, and needsForm if it may continue only through its form.
 	ask, needsForm bool

@@ -54,6 +54,7 @@ type reply struct {
 	HasMore  bool     `json:"has_more,omitzero"`
 	// Channel is an id or an object, depending on the method.
 	Channel json.RawMessage   `json:"channel,omitzero"`
+	User    json.RawMessage   `json:"user,omitzero"`
 	Paging  map[string]string `json:"response_metadata,omitzero"`
 }
 
@@ -98,6 +99,8 @@ func (s *Server) answer(c Call) reply {
 		return s.openSocket()
 	case "views.open":
 		return s.openModal(c)
+	case "users.info":
+		return s.user(c)
 	case "chat.postMessage":
 		scope, method = "chat:write", s.post
 	case "chat.update":
@@ -134,6 +137,15 @@ func (s *Server) answer(c Call) reply {
 		return reply{Error: string(state)}
 	}
 	return method(c)
+}
+
+// user describes a user as far as [Server.SetOrganization] has.
+func (s *Server) user(c Call) reply {
+	if !slices.Contains(s.scopes, "users:read") {
+		return reply{Error: "missing_scope", Needed: "users:read"}
+	}
+	id := c.Args.Get("user")
+	return reply{OK: true, User: fmt.Appendf(nil, `{"id":%q,"enterprise_user":{"enterprise_id":%q}}`, id, s.organizations[id])}
 }
 
 func isUser(id string) bool { return strings.HasPrefix(id, "U") || strings.HasPrefix(id, "W") }

@@ -1,10 +1,12 @@
 package slacktest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 )
@@ -25,6 +27,8 @@ type Content struct {
 // Button is a button of a message.
 type Button struct {
 	ActionID, BlockID, Label, Value string
+	// Style is "primary", "danger" or empty.
+	Style string
 }
 
 // Button finds a button by its action id.
@@ -73,6 +77,12 @@ type node struct {
 	Optional bool            `json:"optional"`
 	MaxInput int             `json:"max_length"`
 
+	Multiline    bool   `json:"multiline"`
+	InitialValue string `json:"initial_value"`
+	InitialDate  string `json:"initial_date"`
+	// InitialOptions is nil if it is absent. Slack refuses an empty list.
+	InitialOptions []node `json:"initial_options"`
+
 	Elements, Fields, Options, Blocks []node
 	Accessory, Element, Label, Hint   *node
 	Placeholder, Title, Submit, Close *node
@@ -98,6 +108,8 @@ func (t *textField) UnmarshalJSON(data []byte) error {
 const (
 	// maxWords is just under the least text that Slack was seen to refuse.
 	maxWords = 11000
+	// maxTyped is the most characters that a text input holds.
+	maxTyped = 3000
 	// emojiBytes stands for the :name: that Slack counts in place of an emoji.
 	emojiBytes = 32
 )
@@ -288,29 +300,56 @@ func (in *inspector) control(blockID string, e node) {
 		style := string(e.Style)
 		in.need(style == "" || style == `"primary"` || style == `"danger"`, "unknown button style")
 		if e.Text.object != nil {
-			in.Buttons = append(in.Buttons, Button{ActionID: e.ActionID, BlockID: blockID, Label: e.Text.object.Text.literal, Value: e.Value})
+			in.Buttons = append(in.Buttons, Button{ActionID: e.ActionID, BlockID: blockID, Label: e.Text.object.Text.literal, Value: e.Value, Style: strings.Trim(style, `"`)})
 		}
-	case "static_select", "radio_buttons":
-		most := 100
-		if e.Type == "radio_buttons" {
-			most = 10
-		}
-		in.within("options", len(e.Options), 1, most)
-		offered := e.InitialOption == nil
-		for _, o := range e.Options {
-			in.text("option label", o.Text.object, 75)
-			in.length("option value", o.Value, 1, 75)
-			if o.Description != nil {
-				in.text("option description", o.Description, 75)
-			}
-			offered = offered || o.Value == e.InitialOption.Value
-		}
-		in.need(offered, "initial_option is not among the options")
+	case "static_select", "multi_static_select":
+		in.options(e, 100)
+	case "radio_buttons", "checkboxes":
+		in.options(e, 10)
 	case "plain_text_input":
-		in.within("max_length", e.MaxInput, 0, 3000)
+		in.within("max_length", e.MaxInput, 0, maxTyped)
+		in.length("initial_value", e.InitialValue, 0, cmp.Or(e.MaxInput, maxTyped))
+	case "datepicker":
+		_, err := time.Parse(time.DateOnly, e.InitialDate)
+		in.need(e.InitialDate == "" || err == nil, "initial_date is not a date")
 	default:
 		in.need(false, "unknown element type "+e.Type)
 	}
+}
+
+func (in *inspector) options(e node, most int) {
+	in.within("options", len(e.Options), 1, most)
+	labels := map[string]string{} // by value
+	for _, o := range e.Options {
+		in.text("option label", o.Text.object, 75)
+		in.length("option value", o.Value, 1, 75)
+		if o.Description != nil {
+			in.text("option description", o.Description, 75)
+		}
+		_, repeated := labels[o.Value]
+		in.need(!repeated, "an option's value is repeated")
+		labels[o.Value] = o.label()
+	}
+	in.need(e.InitialOptions == nil || len(e.InitialOptions) > 0, "initial_options is empty")
+	for _, o := range e.initialOptions() {
+		label, offered := labels[o.Value]
+		in.need(offered && label == o.label(), "an initial option is not exactly one of the options")
+	}
+}
+
+// label returns the text of an option.
+func (n node) label() string {
+	if n.Text.object == nil {
+		return ""
+	}
+	return n.Text.object.Text.literal
+}
+
+func (n node) initialOptions() []node {
+	if n.InitialOption != nil {
+		return []node{*n.InitialOption}
+	}
+	return n.InitialOptions
 }
 
 func (in *inspector) rich(n node) {

@@ -49,6 +49,7 @@ type Server struct {
 	before, after Hook
 	scopes        []string
 	channels      map[string]ChannelState
+	organizations map[string]string        // by user
 	limiters      map[string]*rate.Limiter // nil unless rates are enforced
 	calls         map[string]int
 	clock         time.Time
@@ -71,8 +72,9 @@ func New() *Server {
 		now:           time.Now,
 		hookKey:       rand.Text(),
 		closed:        make(chan struct{}),
-		scopes:        []string{"chat:write", "channels:history", "groups:history", "channels:read", "groups:read", "im:write", "im:history", "im:read"},
+		scopes:        []string{"chat:write", "channels:history", "groups:history", "channels:read", "groups:read", "users:read", "im:write", "im:history", "im:read"},
 		channels:      map[string]ChannelState{},
+		organizations: map[string]string{},
 		calls:         map[string]int{},
 		current:       map[string]Message{},
 		triggers:      map[string]trigger{},
@@ -126,6 +128,11 @@ func (s *Server) SetChannel(id string, state ChannelState) {
 func (s *Server) UseClock(now func() time.Time) {
 	s.http.Config.SetKeepAlivesEnabled(false)
 	s.change(func() { s.now = now })
+}
+
+// SetOrganization makes a user a member of an Enterprise Grid organization.
+func (s *Server) SetOrganization(user, organization string) {
+	s.change(func() { s.organizations[user] = organization })
 }
 
 // SetScopes replaces the token's scopes, which at first are all that handoff uses.

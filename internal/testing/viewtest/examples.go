@@ -113,8 +113,8 @@ func Resolved() notify.Notice {
 	return n
 }
 
-// read returns the notice of a card as the reader takes it from JSON.
-func read(text string) notify.Notice {
+// Read returns the notice of a card as the reader takes it from JSON.
+func Read(text string) notify.Notice {
 	r := card.Read([]byte(text))
 	if r.Card == nil {
 		panic(fmt.Sprint("the example is refused: ", r.Errors))
@@ -126,7 +126,7 @@ func read(text string) notify.Notice {
 
 // Approval asks to approve a refund whose amount may be edited.
 func Approval() notify.Notice {
-	n := read(`{
+	n := Read(`{
 		"goal": "Refund order 1042, which arrived broken",
 		"current_state": "The return is in the warehouse, and nothing is refunded yet",
 		"actions": [
@@ -174,7 +174,7 @@ func Failed() notify.Notice {
 
 // Choice asks in Russian for one of two short options, and says nothing else.
 func Choice() notify.Notice {
-	n := read(`{"goal": "Вернуть деньги за заказ 771", "ask": {
+	n := Read(`{"goal": "Вернуть деньги за заказ 771", "ask": {
 		"title": "Куда вернуть 900 ₽ за заказ 771?",
 		"fields": {"method": {"type": "string", "title": "Способ", "oneOf": [{"const": "card", "title": "На карту"}, {"const": "credit", "title": "Баллами"}]}},
 		"required": ["method"]

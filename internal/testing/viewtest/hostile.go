@@ -1,6 +1,7 @@
 package viewtest
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -44,6 +45,9 @@ func Hostile(seed uint64) notify.Notice {
 	n.Language, n.Failed = pick(g, "en", "ru"), g.text()
 	n.Now = n.Now.Add(time.Duration(g.IntN(3)) * time.Hour)
 
+	if g.IntN(2) == 0 {
+		g.addAsk(h)
+	}
 	if g.IntN(8) == 0 {
 		h.State, h.Card, h.Snapshot, h.Excerpt = card.StateRefused, nil, nil, g.text()
 		h.Errors = list(g, 300, func(int) card.Problem { return card.Problem{Path: g.text(), Message: g.text()} })
@@ -108,4 +112,40 @@ func (g generator) card() *card.Card {
 		Objects:   list(g, 100, func(int) card.Object { return card.Object{Ref: g.text(), Version: g.text()} }),
 		Labels:    map[string]string{g.text(): g.text()},
 	}
+}
+
+// addAsk gives a card an ask, and all that can happen to one.
+func (g generator) addAsk(h *card.Handoff) {
+	h.Card.Ask, h.Previous, h.Team = g.ask(), &card.Card{Ask: g.ask()}, g.text()
+	h.Card.Labels["environment"], h.Card.Labels["urgency"] = g.text(), g.text()
+	h.Group = list(g, 30, func(int) card.GroupMember { return card.GroupMember{ID: "p3v8c1zz0d", Title: g.text()} })
+	h.EarlierReports = list(g, 30, func(int) card.Report { return card.Report{Result: card.ResultFailed, Summary: g.text()} })
+	values := map[string]json.RawMessage{}
+	for _, f := range h.Card.Ask.Fields {
+		values[f.Name], _ = json.Marshal(g.text())
+	}
+	if h.Answer != nil {
+		h.Answer.Values, h.Report = card.NewValues(values), &card.Report{Result: card.ResultPartial, Summary: g.text()}
+	} else if g.IntN(2) == 0 {
+		h.ApprovalsNeeded, h.Awaited = 3, []card.Awaited{{Team: g.text(), Count: 1}}
+		h.Approvals = []card.Approval{{By: g.text(), Values: card.NewValues(values)}, {By: g.text()}}
+	}
+}
+
+func (g generator) ask() *card.Ask {
+	arguments := map[string]string{}
+	for i := range pick(g, 0, 1, 3, 20) {
+		arguments[fmt.Sprint("f", i)] = g.text()
+	}
+	arguments[g.text()] = g.text()
+	ask := &card.Ask{Title: g.text(), Tool: g.text(), RequestedBy: g.text()}
+	ask.Arguments, _ = json.Marshal(arguments)
+	for i := range pick(g, 0, 1, 1, 4) {
+		f := card.Field{Name: fmt.Sprint("f", i), Type: "string", Title: g.text(), Description: g.text()}
+		for range pick(g, 0, 0, 2, 12) {
+			f.Choices = append(f.Choices, card.Choice{Value: fmt.Sprint("c", len(f.Choices)), Title: g.text()})
+		}
+		ask.Fields = append(ask.Fields, f)
+	}
+	return ask
 }

@@ -32,11 +32,11 @@ type payload struct {
 // last of two ids, rewrites a source, and rejects an event over one odd extension.
 func (r *reader) envelope(object *lenient.Value) (p payload) {
 	at := path{name: "event"}
-	var version, id, source, kind, subject, when, contentType, traceParent, traceState, sendKey *lenient.Value
+	var version, id, source, kind, subject, when, contentType, traceParent, traceState, sendKey, idempotencyKey *lenient.Value
 	rest := r.members(object, at, []field{
 		{"specversion", &version}, {"id", &id}, {"source", &source}, {"type", &kind}, {"data", &p.data},
 		{"time", &when}, {"datacontenttype", &contentType}, {"subject", &subject}, {"data_base64", &p.base64},
-		{"traceparent", &traceParent}, {"tracestate", &traceState}, {"sendkey", &sendKey},
+		{"traceparent", &traceParent}, {"tracestate", &traceState}, {"sendkey", &sendKey}, {"idempotencykey", &idempotencyKey},
 	})
 	switch v := r.attribute(version, at.dot("specversion")); {
 	case v == event.CloudEventsVersionV1:
@@ -56,6 +56,7 @@ func (r *reader) envelope(object *lenient.Value) (p payload) {
 		SendKey:     r.attribute(sendKey, at.dot("sendkey")),
 		Extensions:  r.extensions(rest, at),
 	}
+	r.Event.IdempotencyKey = r.attribute(idempotencyKey, at.dot("idempotencykey"))
 	p.contentType = r.attribute(contentType, at.dot("datacontenttype"))
 	r.validateEvent(at)
 	return p

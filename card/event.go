@@ -27,6 +27,10 @@ type Event struct {
 	// SendKey tells apart cards that their sender masked into the same text. It
 	// counts as content, and a sender reuses it only on a retry.
 	SendKey string `json:"sendkey,omitzero"`
+	// IdempotencyKey names the agent's step. A card that repeats it with the same goal
+	// and ask is a duplicate whatever its event id, even once the card is closed. It
+	// is never stored.
+	IdempotencyKey string `json:"-"`
 	// Extensions holds every other attribute, by its name in lower case.
 	Extensions map[string]string `json:"extensions,omitempty"`
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/cloudevents/sdk-go/v2/binding"
 	cehttp "github.com/cloudevents/sdk-go/v2/protocol/http"
@@ -54,6 +55,9 @@ func ReadMessage(header map[string][]string, body []byte) Reading {
 		r.Content = encode(r.Withdrawal)
 	default:
 		r.Content = r.Card.content()
+		if key := r.Event.IdempotencyKey; key != "" {
+			r.Content = append(append(r.Card.repeatable().content(), 0), key...)
+		}
 		if r.Event.SendKey != "" {
 			r.Content = append(append(r.Content, '\n'), r.Event.SendKey...)
 		}
@@ -205,6 +209,17 @@ func (c *Card) content() []byte {
 	sorted := *c
 	sorted.Ask = c.Ask.sorted()
 	return encode(&sorted)
+}
+
+// repeatable returns the part of a card that a repeated step must match: what is
+// asked. Without an ask, any text may be what the person answers, so only the time is left out.
+func (c *Card) repeatable() *Card {
+	if c.Ask != nil {
+		return &Card{Goal: c.Goal, Ask: c.Ask}
+	}
+	timeless := *c
+	timeless.CreatedAt = time.Time{}
+	return &timeless
 }
 
 // encode gives the JSON of what the reader made. That cannot fail: the reader

@@ -101,7 +101,11 @@ func (l *Log) recall(ctx context.Context, it *pipeline.Item, id string) (pipelin
 		}
 	}
 	if it.Keys.Event != "" {
-		s, err := l.Index.Last(ctx, c, index.Like{ContentKey: content, EventKey: it.Keys.Event})
+		same := index.Like{ContentKey: content, EventKey: it.Keys.Event}
+		if it.Card != nil && it.Event.IdempotencyKey != "" {
+			same.EventKey = "" // The key is part of the content, and stands in for the event id.
+		}
+		s, err := l.Index.Last(ctx, c, same)
 		if err != nil {
 			return h, err
 		} else if s != nil {

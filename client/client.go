@@ -1,8 +1,9 @@
 // Package client lets a Go agent hand its task to a person and wait for the answer.
 //
 // A [Client] speaks to the service over HTTP or over NATS JetStream, and masks
-// every card before it leaves the process. A [Recorder] wraps the agent's tool
-// calls, says when to stop, and builds the card from what really happened.
+// every card before it leaves the process. [Approve] runs a function once a person
+// has approved its arguments, and [Input] asks a person for values. A [Recorder]
+// wraps the agent's tool calls, says when to stop, and builds a card from their results.
 package client
 
 import (
@@ -12,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +21,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/retry"
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 	"github.com/handoff-pipeline/handoff/redact"
 )
 
@@ -59,9 +62,17 @@ type Ticket struct {
 }
 
 // ErrClosed means that a card is past the point of the call: it was withdrawn,
-// revised or left to expire with no answer, or answered before a withdrawal.
-// It never means approval.
+// revised or left to expire with no answer, it was answered or revised before a
+// withdrawal, or its approval expired or was erased. It never means approval.
 var ErrClosed = errors.New("the card is closed")
+
+// ErrNotApproved means that the answer is not [card.DecisionContinue], or that
+// there is none to consume or report on.
+var ErrNotApproved = errors.New("not approved")
+
+// ErrConsumed means that another attempt has taken the approval. The call may be
+// running or finished there, and must not be made again.
+var ErrConsumed = errors.New("the approval is used")
 
 // RefusedError means that the service cannot read a card. Sending it again
 // unchanged will not help.
@@ -72,6 +83,9 @@ type RefusedError struct {
 // Error lists the causes.
 func (e *RefusedError) Error() string { return "the card was refused: " + describe(e.Problems) }
 
+// maxSummary is the most characters that the service takes in a report's summary.
+const maxSummary = 4000
+
 // transport makes single attempts. A failure that is worth a retry is a
 // [retry.TemporaryError].
 type transport interface {
@@ -80,6 +94,8 @@ type transport interface {
 	// poll waits for a while, and returns no answer if there is none yet.
 	poll(ctx context.Context, t Ticket) (*card.Answer, error)
 	withdraw(ctx context.Context, t Ticket) error
+	consume(ctx context.Context, t Ticket, key string) (card.Answer, error)
+	report(ctx context.Context, t Ticket, result card.Result, summary string) error
 	close()
 }
 
@@ -126,10 +142,22 @@ func (c *Client) Close() { c.transport.close() }
 // seconds if it has none. Neither those retries nor another Send of the same
 // card through this Client opens a second card.
 func (c *Client) Send(ctx context.Context, handoff *card.Card) (Ticket, error) {
+	return c.SendOnce(ctx, "", handoff)
+}
+
+// SendOnce is [Client.Send] with an idempotency key, such as a tool call's id, for
+// a step that may run again in any process. A repeat gets a ticket for the first
+// sending, with its answer if it has one, and reopens nothing.
+//
+// A repeat is a card with the same key, HandoffID, goal and ask; its time and its
+// actions may differ. Without an ask, only its time may. Any other card needs an
+// answer of its own. A card with no HandoffID is named after the key, and with an
+// empty key SendOnce is Send.
+func (c *Client) SendOnce(ctx context.Context, key string, handoff *card.Card) (Ticket, error) {
 	if handoff == nil {
 		return Ticket{}, errors.New("send: the card is nil")
 	}
-	e, err := c.encoder.encode(handoff)
+	e, err := c.encoder.encode(handoff, key)
 	if err != nil {
 		return Ticket{}, err
 	}
@@ -173,12 +201,51 @@ func (c *Client) Wait(ctx context.Context, t Ticket) (card.Answer, error) {
 
 // Withdraw tells people that the card needs them no longer. It retries as
 // [Client.Send] does, and withdrawing twice is harmless. It returns [ErrClosed]
-// if the card was answered or expired first.
+// if the card was answered, expired or revised first: a later revision stays open.
 func (c *Client) Withdraw(ctx context.Context, t Ticket) error {
 	ctx, cancel := withDefaultTimeout(ctx)
 	defer cancel()
 	if err := retry.Do(ctx, func() error { return c.transport.withdraw(ctx, t) }); err != nil {
 		return fmt.Errorf("withdraw: %w", err)
+	}
+	return nil
+}
+
+// Consume takes an approval for one attempt at the call, and returns the answer.
+// Make the call only if the error is nil, with the answer's values laid over your
+// own arguments, and then [Client.Report].
+//
+// Of all calls of Consume on one revision, in any process, at most one succeeds and
+// the others return [ErrConsumed]. It does not wait for an answer: the error is
+// [ErrNotApproved] unless that is continue. It retries as [Client.Send] does.
+func (c *Client) Consume(ctx context.Context, t Ticket) (card.Answer, error) {
+	ctx, cancel := withDefaultTimeout(ctx)
+	defer cancel()
+	key := rand.Text() // shared only by the retries of this call
+	var answer card.Answer
+	err := retry.Do(ctx, func() (err error) {
+		answer, err = c.transport.consume(ctx, t, key)
+		return err
+	})
+	if err != nil {
+		return card.Answer{}, fmt.Errorf("consume: %w", err)
+	}
+	return answer, nil
+}
+
+// Report records what came of an approval. Any result but success alerts people.
+// The summary is masked and cut to 4,000 characters. It retries as [Client.Send]
+// does. The same report twice is harmless, and a different one is an error.
+func (c *Client) Report(ctx context.Context, t Ticket, result card.Result, summary string) error {
+	if !slices.Contains([]card.Result{card.ResultSuccess, card.ResultFailed, card.ResultPartial, card.ResultUnknown}, result) {
+		return errors.New("report: the result must be success, failed, partial or unknown")
+	}
+	ctx, cancel := withDefaultTimeout(ctx)
+	defer cancel()
+	summary, _ = c.encoder.redactor.Text(summary)
+	summary = truncate.Runes(summary, maxSummary)
+	if err := retry.Do(ctx, func() error { return c.transport.report(ctx, t, result, summary) }); err != nil {
+		return fmt.Errorf("report: %w", err)
 	}
 	return nil
 }
@@ -207,6 +274,22 @@ func closed(state card.State, causes []card.Problem) error {
 	default:
 		return fmt.Errorf("%w: this revision has no answer, and a later one has replaced it", ErrClosed)
 	}
+}
+
+// problemError turns the service's objections to a request into an error, which
+// wraps the package's own where a rule has one.
+func problemError(problems []card.Problem) error {
+	for _, p := range problems {
+		switch p.Rule {
+		case "consumed":
+			return fmt.Errorf("%w: %s", ErrConsumed, p.Message)
+		case "not_approved":
+			return fmt.Errorf("%w: %s", ErrNotApproved, p.Message)
+		case "closed", "outdated", "approval_expired", "erased":
+			return fmt.Errorf("%w: %s", ErrClosed, p.Message)
+		}
+	}
+	return errors.New(describe(problems))
 }
 
 func describe(problems []card.Problem) string {

@@ -61,3 +61,46 @@ func ExampleRecorder() {
 	// Not done: book room (12), which failed in step 2.
 	// Do not cancel booking (B-31) again: done in step 1.
 }
+
+func ExampleApprove() {
+	c, err := client.New(client.Config{Server: os.Getenv("HANDOFF_SERVER"), Token: os.Getenv("HANDOFF_TOKEN")})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer c.Close()
+
+	type refund struct {
+		Order  string `json:"order"`
+		Amount int    `json:"amount"`
+	}
+	request := client.Request{
+		Key: "refund-1042",
+		Ask: card.Ask{Tool: "refund_order", Fields: card.Fields{{Name: "amount", Type: "integer", Maximum: "400"}}},
+	}
+	answer, err := client.Approve(context.Background(), c, request, refund{"1042", 400}, func(_ context.Context, r refund) (string, error) {
+		return fmt.Sprintf("Refunded %d EUR", r.Amount), nil // r has the person's edits
+	})
+	switch {
+	case errors.Is(err, client.ErrNotApproved):
+		fmt.Println("not refunded:", answer.Note)
+	case errors.Is(err, client.ErrConsumed):
+		fmt.Println("another worker has this refund")
+	case err != nil:
+		fmt.Println("no answer, or the refund failed:", err)
+	}
+}
+
+func ExampleInput() {
+	c, err := client.New(client.Config{Server: os.Getenv("HANDOFF_SERVER"), Token: os.Getenv("HANDOFF_TOKEN")})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer c.Close()
+
+	values, _, err := client.Input[map[string]string](context.Background(), c, client.Request{Ask: card.Ask{
+		Title:    "Where should invoice 7 go?",
+		Fields:   card.Fields{{Name: "to", Type: "string", Format: "email"}},
+		Required: []string{"to"},
+	}})
+	fmt.Println(values["to"], err)
+}

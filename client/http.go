@@ -96,19 +96,49 @@ func (h *httpTransport) poll(ctx context.Context, t Ticket) (*card.Answer, error
 }
 
 func (h *httpTransport) withdraw(ctx context.Context, t Ticket) error {
+	_, err := h.act(ctx, t, "withdraw", actBody{})
+	return err
+}
+
+func (h *httpTransport) consume(ctx context.Context, t Ticket, key string) (card.Answer, error) {
+	got, err := h.act(ctx, t, "consume", actBody{Key: key})
+	if err != nil {
+		return card.Answer{}, err
+	}
+	if got.Answer == nil || got.ConsumedAt.IsZero() {
+		return card.Answer{}, errors.New("the reply does not show the answer as consumed; check the server's URL")
+	}
+	return *got.Answer, nil
+}
+
+func (h *httpTransport) report(ctx context.Context, t Ticket, result card.Result, summary string) error {
+	_, err := h.act(ctx, t, "report", actBody{Result: result, Summary: summary})
+	return err
+}
+
+type actBody struct {
+	Revision int         `json:"revision,omitzero"`
+	Key      string      `json:"key,omitzero"`
+	Result   card.Result `json:"result,omitzero"`
+	Summary  string      `json:"summary,omitzero"`
+}
+
+// act posts an act on the ticket's revision, and returns the card.
+func (h *httpTransport) act(ctx context.Context, t Ticket, verb string, body actBody) (card.Handoff, error) {
 	address, err := h.address(t)
 	if err != nil {
-		return err
+		return card.Handoff{}, err
 	}
-	r, err := h.do(ctx, http.MethodPost, address+"/withdraw", event.ApplicationJSON, []byte("{}"))
+	body.Revision = t.Verdict.Revision
+	encoded, err := json.Marshal(body)
 	if err != nil {
-		return err
+		return card.Handoff{}, err
 	}
-	_, err = r.handoff()
-	if r.status == http.StatusConflict {
-		return fmt.Errorf("%w: %w", ErrClosed, err)
+	r, err := h.do(ctx, http.MethodPost, address+"/"+verb, event.ApplicationJSON, encoded)
+	if err != nil {
+		return card.Handoff{}, err
 	}
-	return err
+	return r.handoff()
 }
 
 func (h *httpTransport) close() {}
@@ -116,6 +146,10 @@ func (h *httpTransport) close() {}
 func (h *httpTransport) address(t Ticket) (string, error) {
 	if t.Verdict == nil || t.Verdict.ID == "" {
 		return "", errors.New("the ticket has no card id; one that was issued over NATS with no verdict works only over NATS")
+	}
+	if t.Verdict.Outcome == card.OutcomeDuplicate && t.Verdict.Revision == 0 {
+		// The event made no revision, so the latest revision's answer is not its own.
+		return "", closed(card.StateOpen, nil)
 	}
 	return h.handoffs + "/" + url.PathEscape(t.Verdict.ID), nil
 }
@@ -178,5 +212,5 @@ func (r httpReply) failure() error {
 	if json.Unmarshal(r.body, &reply) != nil || len(reply.Errors) == 0 {
 		return fmt.Errorf("HTTP %d with a reply that is not the handoff service's; check the server's URL", r.status)
 	}
-	return fmt.Errorf("HTTP %d: %s", r.status, describe(reply.Errors))
+	return fmt.Errorf("HTTP %d: %w", r.status, problemError(reply.Errors))
 }

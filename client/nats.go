@@ -11,6 +11,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/natsclient"
+	"github.com/handoff-pipeline/handoff/internal/retry"
 )
 
 const (
@@ -42,10 +43,7 @@ func (n natsTransport) send(ctx context.Context, e envelope) (*card.Verdict, err
 }
 
 func (n natsTransport) poll(ctx context.Context, t Ticket) (*card.Answer, error) {
-	if t.EventID == "" {
-		return nil, errNoEvent
-	}
-	reply, err := n.conn.Inquire(ctx, card.Inquiry{Source: t.Source, EventID: t.EventID}, natsPollTime)
+	reply, err := n.inquire(ctx, t, "", natsPollTime)
 	if err := cmp.Or(err, refusal(reply.Verdict)); err != nil {
 		return nil, err
 	}
@@ -54,30 +52,73 @@ func (n natsTransport) poll(ctx context.Context, t Ticket) (*card.Answer, error)
 		return reply.Answer, nil
 	case card.ReplyClosed:
 		return nil, closed(reply.State, reply.Errors)
-	case card.ReplyError:
-		return nil, errors.New(describe(reply.Errors))
 	}
 	return nil, nil
 }
 
 func (n natsTransport) withdraw(ctx context.Context, t Ticket) error {
-	if t.EventID == "" {
-		return errNoEvent
-	}
-	e, err := wrap(card.TypeWithdrawn, t.Source, "", card.Withdrawal{EventID: t.EventID})
-	if err != nil {
-		return err
-	}
-	verdict, err := n.send(ctx, e)
+	verdict, err := sendAbout(ctx, n, t, card.TypeWithdrawn, card.Withdrawal{EventID: t.EventID})
 	if err != nil || verdict == nil {
 		return err
 	}
 	// The withdrawal is stored either way; the card's state tells whether it came too late.
-	reply, _ := n.conn.Inquire(ctx, card.Inquiry{Source: t.Source, EventID: t.EventID}, 0)
-	if reply.State == card.StateResolved || reply.State == card.StateExpired {
-		return fmt.Errorf("%w: it was %s first", ErrClosed, reply.State)
+	reply, _ := n.inquire(ctx, t, "", 0)
+	switch {
+	case reply.State == card.StateWithdrawn:
+		return nil
+	case reply.State == card.StateResolved, reply.State == card.StateExpired:
+		return fmt.Errorf("%w: it is already %s", ErrClosed, reply.State)
+	case reply.Status == card.ReplyAnswered, reply.Status == card.ReplyClosed:
+		return fmt.Errorf("%w: a later revision has replaced this one, and stays open", ErrClosed)
 	}
 	return refusal(verdict)
+}
+
+func (n natsTransport) consume(ctx context.Context, t Ticket, key string) (card.Answer, error) {
+	reply, err := n.inquire(ctx, t, key, 0)
+	waiting := reply.State == card.StateOpen || reply.State == card.StateClaimed
+	switch {
+	case err != nil:
+		return card.Answer{}, err
+	case reply.Status == card.ReplyAnswered && !reply.ConsumedAt.IsZero():
+		return *reply.Answer, nil
+	case reply.Status == card.ReplyNotYet && !waiting:
+		// The service failed partway, perhaps after it had consumed for this key.
+		return card.Answer{}, retry.TemporaryError{Err: errors.New("the service did not confirm the consume")}
+	}
+	return card.Answer{}, fmt.Errorf("%w: the service has no approval of this revision to consume", ErrNotApproved)
+}
+
+func (n natsTransport) report(ctx context.Context, t Ticket, result card.Result, summary string) error {
+	verdict, err := sendAbout(ctx, n, t, card.TypeReported, card.ReportEvent{EventID: t.EventID, Result: result, Summary: summary})
+	if verdict != nil && verdict.Outcome == card.OutcomeRefused {
+		return problemError(verdict.Errors)
+	}
+	return err
+}
+
+// inquire asks about the ticket's event, and consumes its answer if there is a key.
+func (n natsTransport) inquire(ctx context.Context, t Ticket, consumeKey string, wait time.Duration) (card.Reply, error) {
+	if t.EventID == "" {
+		return card.Reply{}, errNoEvent
+	}
+	reply, err := n.conn.Inquire(ctx, card.Inquiry{Source: t.Source, EventID: t.EventID, Consume: consumeKey}, wait)
+	if reply.Status == card.ReplyError {
+		return card.Reply{}, problemError(reply.Errors)
+	}
+	return reply, err
+}
+
+// sendAbout sends an event that refers to the ticket's.
+func sendAbout[Data card.Withdrawal | card.ReportEvent](ctx context.Context, n natsTransport, t Ticket, eventType string, data Data) (*card.Verdict, error) {
+	if t.EventID == "" {
+		return nil, errNoEvent
+	}
+	e, err := wrap(eventType, t.Source, data)
+	if err != nil {
+		return nil, err
+	}
+	return n.send(ctx, e)
 }
 
 func (n natsTransport) close() { n.conn.Close() }

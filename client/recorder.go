@@ -41,8 +41,8 @@ type Recorder struct {
 	updated time.Time
 	// failures counts each attempt's failures since it last succeeded.
 	failures map[attempt]int
-	// need is what the agent said that it lacks.
-	need card.Reason
+	// needs are what the agent said that it lacks, in order.
+	needs []card.Reason
 	// denied holds the reason codes of attempts that were refused outright.
 	denied map[attempt]string
 }
@@ -129,21 +129,37 @@ func classify(err error) string {
 }
 
 // NeedApproval records that the agent must not go on without a person's consent.
-// what completes "The agent needs approval to", as in "refund 900 EUR".
+// what completes "The agent needs approval to", as in "refund 900 EUR". Needs add
+// up until [Recorder.Resume], and the card names them all.
 func (r *Recorder) NeedApproval(what string) {
-	r.setNeed(card.CodeApprovalRequired, "The agent needs approval to "+what)
+	r.addNeed(card.CodeApprovalRequired, "The agent needs approval to "+what)
 }
 
 // NeedInput records that the agent lacks something that only a person has.
 // what completes "The agent needs", as in "the invoice number".
 func (r *Recorder) NeedInput(what string) {
-	r.setNeed(card.CodeRequiredInputMissing, "The agent needs "+what)
+	r.addNeed(card.CodeRequiredInputMissing, "The agent needs "+what)
 }
 
-func (r *Recorder) setNeed(code, summary string) {
+func (r *Recorder) addNeed(code, summary string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.need, r.updated = card.Reason{Code: code, Summary: strings.TrimSuffix(summary, ".") + "."}, time.Now()
+	need := card.Reason{Code: code, Summary: strings.TrimSuffix(summary, ".") + "."}
+	if !slices.Contains(r.needs, need) {
+		r.needs, r.updated = append(r.needs, need), time.Now()
+	}
+}
+
+// need joins the needs into one reason. An approval among them decides the code,
+// since approvals are routed and guarded more strictly.
+func (r *Recorder) need() (all card.Reason) {
+	for _, need := range r.needs {
+		if all.Code != card.CodeApprovalRequired {
+			all.Code = need.Code
+		}
+		all.Summary = strings.TrimSpace(all.Summary + " " + need.Summary)
+	}
+	return all
 }
 
 // ShouldStop reports whether one of the four stop conditions holds, and gives its
@@ -158,8 +174,8 @@ func (r *Recorder) ShouldStop() (code string, stop bool) {
 
 func (r *Recorder) stopCode() string {
 	switch {
-	case r.need.Code != "":
-		return r.need.Code
+	case len(r.needs) > 0:
+		return r.need().Code
 	case len(r.denied) > 0:
 		return slices.Max(slices.Collect(maps.Values(r.denied)))
 	case len(r.failures) > 0 && slices.Max(slices.Collect(maps.Values(r.failures))) >= draft.MaxAttempts:
@@ -175,7 +191,7 @@ func (r *Recorder) Resume() {
 	defer r.mu.Unlock()
 	clear(r.failures)
 	clear(r.denied)
-	r.need, r.updated = card.Reason{}, time.Now()
+	r.needs, r.updated = nil, time.Now()
 }
 
 // Card builds a masked card from the record so far: the state, the reason, what
@@ -192,7 +208,7 @@ func (r *Recorder) Card() *card.Card {
 			DoneWhen:    r.task.DoneWhen,
 			Constraints: r.task.Constraints,
 			Labels:      r.task.Labels,
-			Reason:      card.Reason{Code: r.stopCode(), Summary: r.need.Summary},
+			Reason:      card.Reason{Code: r.stopCode(), Summary: r.need().Summary},
 		},
 	})
 }

@@ -17,8 +17,8 @@ func mcpCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mcp",
 		Short: "Serve handoff's tools to an MCP client over stdio",
-		Long: `Let any MCP client hand a task to a person. The tools are hand_off, check_card,
-get_answer and withdraw. Cards are masked before they leave this process.`,
+		Long: `Let any MCP client hand a task to a person. The tools are hand_off, check_card, get_answer,
+consume, report and withdraw. Cards are masked before they leave this process.`,
 		Example: `  {"mcpServers": {"handoff": {"command": "handoff", "args": ["mcp"]}}}`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
@@ -39,6 +39,6 @@ get_answer and withdraw. Cards are masked before they leave this process.`,
 	}
 	service.agentFlags(cmd)
 	cmd.Flags().StringVar(&configPath, "config", "", "configuration `file`, for its masking rules")
-	cmd.Flags().DurationVar(&maxWait, "max-wait", 45*time.Second, "longest that one tool call may take; keep it under the client's timeout")
+	cmd.Flags().DurationVar(&maxWait, "max-wait", 4*time.Second, "longest that one tool call may take; keep it under the client's timeout, which may be 5s")
 	return cmd
 }

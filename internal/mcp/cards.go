@@ -4,12 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/client"
 	"github.com/handoff-pipeline/handoff/internal/form"
+	"github.com/handoff-pipeline/handoff/internal/lenient"
 )
 
 // cardResult is the result of hand_off and check_card.
@@ -26,16 +28,49 @@ type cardResult struct {
 	Repairs  []card.Problem `json:"repairs,omitempty"`
 }
 
-func (r cardResult) result() (*sdk.CallToolResult, error) {
-	encoded, err := json.Marshal(r)
+func (r cardResult) result() (*sdk.CallToolResult, error) { return toolResult(r, len(r.Errors) > 0) }
+
+// keyArgument is the one argument of hand_off that is not part of the card.
+const keyArgument = "idempotency_key"
+
+// cardSchema returns the card's schema with [keyArgument] added, and its properties in their order.
+func cardSchema() (json.RawMessage, error) {
+	schema, err := lenient.JSON(string(card.Schema()))
 	if err != nil {
 		return nil, err
 	}
-	return &sdk.CallToolResult{
-		Content:           []sdk.Content{&sdk.TextContent{Text: string(encoded)}},
-		StructuredContent: json.RawMessage(encoded),
-		IsError:           len(r.Errors) > 0,
-	}, nil
+	key, err := lenient.JSON(`{"type": ["string", "null"], "description": "A name of your own for this one request, such as refund-1042. ` +
+		`The same key with the same goal and ask finds the earlier card and its answer. Use a new key to ask again."}`)
+	if err != nil {
+		return nil, err
+	}
+	key.Value.Key = keyArgument
+	for i := range schema.Value.Items {
+		switch member := &schema.Value.Items[i]; member.Key {
+		case "properties":
+			member.Items = append(member.Items, key.Value)
+		case "required": // Strict structured output wants every property here. It may be null.
+			member.Items = append(member.Items, lenient.Value{Kind: lenient.String, Text: keyArgument})
+		}
+	}
+	return schema.Value.AppendInOrder(nil), nil
+}
+
+// splitKey takes [keyArgument] out of a tool's arguments, and returns it and the card.
+func splitKey(arguments json.RawMessage) (key string, rest []byte) {
+	doc, err := lenient.JSON(string(arguments))
+	if err != nil {
+		return "", arguments // The card's reader says what is wrong.
+	}
+	i := slices.IndexFunc(doc.Value.Items, func(member lenient.Value) bool { return member.Key == keyArgument })
+	if i < 0 {
+		return "", arguments
+	}
+	if member := doc.Value.Items[i]; member.Scalar() {
+		key = member.Text
+	}
+	doc.Value.Items = slices.Delete(doc.Value.Items, i, i+1)
+	return key, doc.Value.AppendInOrder(nil)
 }
 
 func refused(problems []card.Problem) cardResult {
@@ -43,7 +78,7 @@ func refused(problems []card.Problem) cardResult {
 }
 
 // review reads a card as the service will. The card comes back masked, or nil if refused.
-func (s *Server) review(arguments json.RawMessage) (*card.Card, cardResult) {
+func (s *Server) review(arguments []byte) (*card.Card, cardResult) {
 	reading := card.Read(arguments)
 	if reading.Card == nil || len(reading.Errors) > 0 {
 		if reading.Withdrawal != nil {
@@ -59,7 +94,8 @@ func (s *Server) review(arguments json.RawMessage) (*card.Card, cardResult) {
 }
 
 func (s *Server) checkCard(_ context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
-	c, r := s.review(req.Params.Arguments)
+	_, arguments := splitKey(req.Params.Arguments)
+	c, r := s.review(arguments)
 	if c != nil {
 		r.Status, r.Next = "valid", "Nothing was sent. Call hand_off with this card."
 		if len(r.Warnings) > 0 {
@@ -70,14 +106,15 @@ func (s *Server) checkCard(_ context.Context, req *sdk.CallToolRequest) (*sdk.Ca
 }
 
 func (s *Server) handOff(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
-	c, r := s.review(req.Params.Arguments)
+	key, arguments := splitKey(req.Params.Arguments)
+	c, r := s.review(arguments)
 	if c == nil {
 		return r.result()
 	}
-	ctx, cancel := context.WithTimeout(ctx, min(s.MaxWait, sendTimeout))
+	ctx, cancel := s.withSendTimeout(ctx)
 	defer cancel()
 	// The client gets the card unmasked, to keep apart cards that mask alike.
-	ticket, err := s.Client.Send(ctx, card.Read(req.Params.Arguments).Card)
+	ticket, err := s.Client.SendOnce(ctx, key, card.Read(arguments).Card)
 	if refusal, ok := errors.AsType[*client.RefusedError](err); ok {
 		return refused(refusal.Problems).result()
 	}

@@ -60,6 +60,7 @@ func start(t *testing.T, serviceURL string, maxWait time.Duration) host {
 // result is the fields of every tool's result, and its text.
 type result struct {
 	Status, Next, Ticket, ID, Decision, Note, Detail string
+	Values                                           card.Values
 	Warnings, Repairs                                []card.Problem
 
 	text   string
@@ -123,6 +124,59 @@ func TestHandOffAndWait(t *testing.T) {
 	}
 }
 
+func TestAnApprovalIsFoundAgainAndUsedOnce(t *testing.T) {
+	t.Parallel()
+	service := apptest.Start(t, "")
+	h := start(t, service.URL, time.Minute)
+	const ask = `{"idempotency_key":"call-1","goal":"Pay invoice 7","ask":{"tool":"pay","arguments":"{\"to\":\"anna@example.com\",\"cents\":5}",
+		"fields":[{"name":"cents","type":"integer"}]}}`
+	sent := h.want("hand_off", ask, "sent")
+	if strings.Contains(sent.text, "idempotency_key") {
+		t.Errorf("the key was read as part of the card: %s", sent.text)
+	}
+	h.want("consume", fmt.Sprintf(`{"ticket":%q}`, sent.Ticket), "refused")
+	const values = `{"cents":9007199254740993}`
+	apptest.Must[card.Handoff](service, "", http.MethodPost, "/v1/handoffs/"+sent.ID+"/resolve", []byte(`{"by":"on-call","decision":"continue","revision":1,"values":`+values+`}`))
+
+	h = start(t, service.URL, time.Minute)
+	again := h.want("hand_off", ask, "sent").Ticket
+	ticket := fmt.Sprintf(`{"ticket":%q}`, again)
+	if answered, consumed := h.want("get_answer", ticket, "answered"), h.want("consume", ticket, "consumed"); answered.Values != values || consumed.Values != values {
+		t.Errorf("got %s and %s", answered.text, consumed.text)
+	}
+	h.want("consume", ticket, "refused")
+	if r := h.call("report", fmt.Sprintf(`{"ticket":%q,"result":"fine"}`, again)); !r.failed || !strings.Contains(r.text, "partial") {
+		t.Errorf("a wrong result got %s", r.text)
+	}
+	h.want("report", fmt.Sprintf(`{"ticket":%q,"result":"failed","summary":"No funds"}`, again), "reported")
+	if r := service.Show(sent.ID).Report; r == nil || r.Summary != "No funds" {
+		t.Errorf("the report is %+v", r)
+	}
+
+	other := h.want("hand_off", strings.Replace(ask, "anna@", "adam@", 1), "sent")
+	h.want("get_answer", fmt.Sprintf(`{"ticket":%q,"wait_seconds":0}`, other.Ticket), "not_yet")
+}
+
+func TestToolsDescribeThemselves(t *testing.T) {
+	listed, err := start(t, "http://127.0.0.1:1", time.Minute).session.ListTools(t.Context(), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var destructive []string
+	for _, tool := range listed.Tools {
+		if hint := tool.Annotations.DestructiveHint; hint != nil && *hint {
+			destructive = append(destructive, tool.Name)
+		}
+		schema := string(apptest.JSON(t, tool.InputSchema))
+		if tool.Name == "hand_off" && (!strings.Contains(schema, `"ask":`) || !strings.Contains(schema, `"idempotency_key":`)) {
+			t.Errorf("hand_off takes %s", schema)
+		}
+	}
+	if fmt.Sprint(destructive) != "[withdraw]" {
+		t.Errorf("the destructive tools are %v", destructive)
+	}
+}
+
 func TestResultsLetAModelFixItsCall(t *testing.T) {
 	untouched := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the service was called") }))
 	defer untouched.Close()
@@ -136,7 +190,7 @@ func TestResultsLetAModelFixItsCall(t *testing.T) {
 			t.Errorf("%s returned %s", tool, r.text)
 		}
 	}
-	for _, tool := range []string{"get_answer", "withdraw"} {
+	for _, tool := range []string{"get_answer", "consume", "withdraw"} {
 		if r := h.call(tool, `{"ticket":"r-7"}`); !r.failed || !strings.Contains(r.text, "hand_off's result") {
 			t.Errorf("%s returned %s", tool, r.text)
 		}

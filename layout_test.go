@@ -16,7 +16,7 @@ var layers = [][]string{
 	{"cmd", "bench", "examples", "deploy"},
 	{"internal/demo", "internal/doctor", "internal/testing"},
 	{"internal/app"},
-	{"internal/web", "internal/inbox", "internal/answers", "internal/mcp", "internal/backup"},
+	{"internal/web", "internal/inbox", "internal/answers", "internal/mcp", "internal/claudehook", "internal/backup"},
 	{"internal/config"},
 	{"internal/destination"},
 	{"client"},

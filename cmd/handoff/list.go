@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -26,6 +27,7 @@ func listCommand() *cobra.Command {
 	filters := []struct{ flag, parameter, help, value string }{
 		{flag: "state", parameter: "state", help: "open, claimed, resolved, withdrawn, expired, refused or undelivered, or several with commas between"},
 		{flag: "agent", parameter: "agent", help: "only this agent's cards"},
+		{flag: "team", parameter: "team", help: "only this team's cards"},
 		{flag: "reason", parameter: "reason", help: "only cards with this reason code"},
 		{flag: "search", parameter: "q", help: "only cards with all these words"},
 		{flag: "storm", parameter: "storm", help: "only the cards of this storm"},
@@ -68,15 +70,35 @@ func listCommand() *cobra.Command {
 
 func listRow(h *card.Handoff) string {
 	state, reason, impact, goal := string(h.State), "-", "-", "(erased)"
+	switch {
+	case h.Report != nil:
+		state += ", reported " + string(h.Report.Result)
+	case h.ReportOverdue:
+		state += ", no report"
+	case len(h.Approvals) > 0 && !h.State.Closed():
+		state += fmt.Sprintf(", approved by %d of %d", len(h.Approvals), h.ApprovalsNeeded)
+	}
 	if len(h.Undelivered) > 0 {
 		state += ", undelivered"
 	}
 	if h.Card != nil {
-		reason, impact, goal = h.Card.Reason.Code, string(h.Snapshot.Impact()), h.Card.Goal
+		reason, impact, goal = h.Card.Reason.Code, string(h.Snapshot.Impact()), subject(h.Card)
 	} else if len(h.Errors) > 0 {
 		reason, goal = h.Errors[0].Rule, h.Errors[0].Message
 	}
 	return row(h.ID, state, age(h.OpenedAt), h.Agent, reason, impact, goal)
+}
+
+// subject is what a card asks for, or else its goal. It never shows part of a
+// call's arguments, which could be taken for the whole.
+func subject(c *card.Card) string {
+	switch {
+	case c.Ask == nil:
+		return c.Goal
+	case c.Ask.Tool == "":
+		return c.Ask.Title
+	}
+	return c.Ask.Tool + ": " + cmp.Or(c.Ask.Title, c.Goal)
 }
 
 func age(since time.Time) string { return i18n.Parse("en").Age(time.Since(since)) }

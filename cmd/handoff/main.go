@@ -44,7 +44,8 @@ func rootCommand() *cobra.Command {
 	}{
 		{"Start here:", []*cobra.Command{demoCommand(), serveCommand()}},
 		{"For agents and their authors:", []*cobra.Command{
-			sendCommand(), waitCommand(), withdrawCommand(), draftCommand(), checkCommand(), previewCommand(), redactCommand(), schemaCommand(), mcpCommand(),
+			sendCommand(), waitCommand(), consumeCommand(), reportCommand(), withdrawCommand(),
+			draftCommand(), checkCommand(), previewCommand(), redactCommand(), schemaCommand(), mcpCommand(), hookCommand(),
 		}},
 		{"For people on call:", []*cobra.Command{listCommand(), showCommand(), claimCommand(), releaseCommand(), resolveCommand(), stormCommand()}},
 		{"For auditors:", auditorCommands()},

@@ -113,7 +113,11 @@ func refusal(reply *http.Response, body []byte) error {
 	if reply.StatusCode == http.StatusUnauthorized {
 		return errors.New("the service wants a valid token; give one with --token or in HANDOFF_TOKEN")
 	}
-	return &f
+	errs := []error{&f} // Its text is the first message.
+	for _, p := range f.Errors[1:] {
+		errs = append(errs, errors.New(p.Message))
+	}
+	return errors.Join(errs...)
 }
 
 func get[Reply any](ctx context.Context, r *remote, path string) (Reply, error) {

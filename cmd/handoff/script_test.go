@@ -24,9 +24,13 @@ func scriptCommands(t *testing.T) map[string]func(*testscript.TestScript, bool, 
 				ts.Fatalf("exit status %d", status)
 			}
 		},
-		// serve starts a service, and sets $SERVER and $NATS to the flags that reach it.
-		"serve": func(ts *testscript.TestScript, _ bool, _ []string) {
-			s := apptest.Start(t, "")
+		// serve [CONFIG] starts a service, and sets $SERVER and $NATS to the flags that reach it.
+		"serve": func(ts *testscript.TestScript, _ bool, args []string) {
+			config := ""
+			if len(args) > 0 {
+				config = ts.ReadFile(args[0])
+			}
+			s := apptest.Start(t, config)
 			ts.Setenv("SERVER", "--server="+s.URL)
 			ts.Setenv("NATS", "--nats-url="+s.NATSURL)
 		},
@@ -45,6 +49,7 @@ func TestTheExamplesAreSound(t *testing.T) {
 	for _, args := range []string{
 		"check --config ../../examples/config/handoff.yaml ../../examples/cards/migration.json",
 		"check ../../examples/cards/minimal.json",
+		"check ../../examples/cards/refund.yaml",
 	} {
 		var output strings.Builder
 		root := rootCommand()

@@ -15,14 +15,12 @@ const stormHeader = "ID\tVERSION\tAGE\tCARDS\tWAITING\tCAN CONTINUE\tOWNER\tREAS
 
 func stormCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "storm", Short: "List, claim and answer the storms in which cards of one cause gather"}
-	claim, act := stormActCommand("claim", "Take a storm and all its unclaimed cards")
-	takeoverFlag(claim, act)
-	release, act := stormActCommand("release", "Let go of a storm and the cards that you hold in it")
-	takeoverFlag(release, act)
-	resume, act := stormActCommand("continue", "Let every card continue that changed nothing and asks for neither approval nor input")
-	resume.Flags().Uint64Var(&act.Version, "version", 0, "the storm's version whose counts you read, as storm list gives it")
+	claim := stormActCommand("claim", "Take a storm and all its unclaimed cards").withTakeover()
+	release := stormActCommand("release", "Let go of a storm and the cards that you hold in it").withTakeover()
+	resume := stormActCommand("continue", "Let every card continue that changed nothing and asks for neither approval nor input")
+	resume.Flags().Uint64Var(&resume.act.Version, "version", 0, "the storm's version whose counts you read, as storm list gives it")
 	cobra.CheckErr(resume.MarkFlagRequired("version"))
-	cmd.AddCommand(stormListCommand(), claim, release, resume)
+	cmd.AddCommand(stormListCommand(), claim.Command, release.Command, resume.Command)
 	return cmd
 }
 
@@ -58,10 +56,10 @@ func stormListCommand() *cobra.Command {
 	return cmd
 }
 
-func stormActCommand(verb, short string) (*cobra.Command, *web.Act) {
-	return actCommand(verb, short, stormPath, func(cmd *cobra.Command, s *notify.Storm) error {
+func stormActCommand(verb, short string) *actCommand {
+	return newActCommand(verb, short, stormPath, func(cmd *cobra.Command, s *notify.Storm) error {
 		return printTable(cmd, []string{stormHeader, stormRow(s)}, "")
-	})
+	}).withBy()
 }
 
 func stormPath(id string) string { return "/v1/storms/" + url.PathEscape(id) }

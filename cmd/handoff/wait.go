@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +13,8 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/client"
+	"github.com/handoff-pipeline/handoff/internal/form"
+	"github.com/handoff-pipeline/handoff/internal/view"
 )
 
 func waitCommand() *cobra.Command {
@@ -24,7 +28,8 @@ func waitCommand() *cobra.Command {
 		Use:   "wait ID",
 		Short: "Wait for a card's answer",
 		Long: `Wait, through restarts of the service, until a card is answered or closed. The exit status is
-0 for continue, 3 for done, 4 for rejected, withdrawn or expired, and 5 for no answer yet.`,
+0 for continue, 3 for done, 4 for rejected, withdrawn or expired, and 5 for no answer yet.
+What the person changed or filled in follows the answer; a program should read it with --json.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return await(cmd, &service, client.Ticket{Verdict: &card.Verdict{ID: args[0], Revision: revision}}, timeout, asJSON)
@@ -66,7 +71,7 @@ func await(cmd *cobra.Command, service *remote, ticket client.Ticket, timeout ti
 	case asJSON:
 		err = printJSON(cmd, answer)
 	default:
-		err = printText(cmd, answerText(answer))
+		err = printText(cmd, answerText(answer, nil))
 	}
 	switch {
 	case err != nil || answer.Decision == card.DecisionContinue:
@@ -77,10 +82,35 @@ func await(cmd *cobra.Command, service *remote, ticket client.Ticket, timeout ti
 	return &exit{status: exitStop}
 }
 
-func answerText(a card.Answer) string {
-	text := fmt.Sprintf("%s, by %s, on revision %d", a.Decision, a.By, a.Revision)
+// answerText gives an answer in a line, and then its values. The ask may be nil.
+func answerText(a card.Answer, ask *card.Ask) string {
+	by := a.By
+	if names := a.Approvers.Names(); len(names) > 1 {
+		by = strings.Join(names, " and ")
+	}
+	text := fmt.Sprintf("%s, by %s, on revision %d", a.Decision, by, a.Revision)
 	if a.Note != "" {
 		text += ": " + a.Note
 	}
-	return oneLine(text)
+	text = oneLine(text) + valuesText(a.Values, ask)
+	if a.SecretMasked {
+		text += "\nThe note held a secret, which was masked. The agent does not get it."
+	}
+	return text
+}
+
+// valuesText lists values a line each, with the argument that each replaces if the ask shows one.
+func valuesText(values card.Values, ask *card.Ask) string {
+	before := map[string]string{}
+	for _, f := range form.Fields(ask) {
+		if f.Edits {
+			before[f.Name] = f.Current + " → "
+		}
+	}
+	var text strings.Builder
+	byName := values.Map()
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		text.WriteString("\n  " + view.Sanitize(name+": "+before[name]+form.Text(byName[name])))
+	}
+	return text.String()
 }

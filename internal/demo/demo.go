@@ -12,6 +12,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -32,6 +33,7 @@ destinations:
   oncall: {console: true}
   catalogue: {console: true, language: ru}
 routes:
+  - {agent: support, to: oncall}
   - {reason: approval_required, to: catalogue}
   - {to: oncall}
 `
@@ -120,21 +122,34 @@ func (d *demo) play(ctx context.Context) error {
 			d.say("It is in the log, and nobody is told twice.")
 			continue
 		}
-		select {
-		case message := <-d.console:
-			d.say("%s", bytes.TrimSpace([]byte(message)))
-		case <-time.After(timeout):
-			return fmt.Errorf("card %s was not delivered", v.ID)
+		if err := d.showMessage(ctx); err != nil {
+			return err
 		}
 	}
 	d.say("\n━━ The log accounts for every event: %d opened, %d duplicate, %d refused.", counts[card.OutcomeOpened], counts[card.OutcomeDuplicate], counts[card.OutcomeRefused])
+	if err := d.approval(ctx); err != nil {
+		return err
+	}
 	if !d.Keep {
-		d.say("To answer a card in the browser and watch its agent go on, run this again with --keep.")
+		d.say("\nTo answer a card in the browser and watch its agent go on, run this again with --keep.")
 		return nil
 	}
 	d.say("\nThe billing agent is waiting for you. Answer its card at\n\n    %s/cards/%s\n", d.service.URL, first.ID)
 	d.say("The inbox is at %[1]s, and the log replays with `handoff replay --server %[1]s`.", d.service.URL)
 	return d.agent(ctx, scenes()[0])
+}
+
+// showMessage prints the next message that a destination gets.
+func (d *demo) showMessage(ctx context.Context) error {
+	select {
+	case message := <-d.console:
+		d.say("%s", strings.TrimSpace(message))
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(timeout):
+		return errors.New("a card was not delivered")
+	}
 }
 
 // publish sends a scene's event in CloudEvents' binary mode, and returns its verdict.

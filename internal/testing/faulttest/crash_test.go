@@ -123,12 +123,15 @@ func TestCrashes(t *testing.T) {
 	pause := func(limit time.Duration) { <-time.After(time.Duration(random.Int64N(int64(limit)))) }
 
 	var firstPost, caughtUp []time.Duration
-	sent := 0
-	for run := range *kills + 1 {
+	sent, killed, deadline := 0, 0, time.Now().Add(*budget)
+	for ; ; killed++ {
+		last := killed == *kills || time.Now().After(deadline)
 		// In some runs Slack is well until the backlog is out, to time the recovery singleService.
-		backlog, timed := agents.marks(), run%5 == 4 || run == *kills
+		var backlog []string
+		timed := killed%5 == 4 || last
 		injector.setRate(0.08)
 		if timed {
+			backlog = agents.marks()
 			injector.setRate(0)
 		}
 		began, posts := time.Now(), len(s.slack.Posts())
@@ -137,12 +140,16 @@ func TestCrashes(t *testing.T) {
 			s.await(t, backlog...)
 			caughtUp = append(caughtUp, time.Since(began))
 		}
-		share := *cards*(run+1)/(*kills+1) - sent
+		share := *cards*(killed+1)/(*kills+1) - sent
 		for range share {
 			agents.send()
 		}
-		if sent += share; run == *kills {
+		sent += share
+		if last {
 			break
+		}
+		if killed%100 == 99 {
+			t.Logf("%s: %d kills, %d cards", time.Now().Format(time.TimeOnly), killed, sent)
 		}
 		injector.setRate(0.08)
 		switch moment := random.IntN(10); {
@@ -170,13 +177,13 @@ func TestCrashes(t *testing.T) {
 	log := awaitLog(t, service.addresses().HTTP, len(accepted))
 	b := reconcile(accepted, log, s)
 	b.report(t)
-	if len(b.duplicates) > 0 || len(accepted) != *cards {
-		t.Errorf("%d cards of %d were accepted, and %d were posted twice", len(accepted), *cards, len(b.duplicates))
+	if len(b.duplicates) > 0 || len(accepted) != sent {
+		t.Errorf("%d cards of %d were accepted, and %d were posted twice", len(accepted), sent, len(b.duplicates))
 	}
 	service.checkNoPanic()
 	injector.setRate(0)
 	t.Logf("seed %d: %d kills, %d failed calls, %d claims, %d events sent again, %d messages found by a look-up",
-		*seed, *kills, injector.faults, log.types[state.Claimed], log.types[state.Duplicate], log.found)
+		*seed, killed, injector.faults, log.types[state.Claimed], log.types[state.Duplicate], log.found)
 	t.Logf("from a restart to the first post, with Slack failing: %s", spread(firstPost))
 	t.Logf("from a restart until every accepted card is in Slack, with Slack well: %s", spread(caughtUp))
 }

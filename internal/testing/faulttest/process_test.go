@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 	"unicode"
 
 	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
@@ -22,6 +23,7 @@ var (
 	seed   = flag.Uint64("seed", 1, "seed of the kills and of Slack's failures")
 	cards  = flag.Int("cards", 300, "cards to send in TestCrashes")
 	kills  = flag.Int("kills", 6, "kills in TestCrashes")
+	budget = flag.Duration("budget", 24*time.Hour, "time after which TestCrashes stops killing, and reconciles what it has sent")
 	rounds = flag.Int("rounds", 1, "how often TestCluster goes through its faults")
 	binary = flag.String("handoff", "", "the binary to test; by default it is built")
 )

@@ -1,7 +1,6 @@
 package faulttest
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
 	"net/http"
@@ -54,7 +53,9 @@ func (s *channelView) of(mark string) []slacktest.Message {
 func (s *channelView) await(t *testing.T, marks ...string) {
 	t.Helper()
 	for _, mark := range marks {
-		apptest.Until(t, mark+" is in Slack", func() bool { return len(s.of(mark)) > 0 })
+		if len(s.of(mark)) == 0 {
+			apptest.Until(t, mark+" is in Slack", func() bool { return len(s.of(mark)) > 0 })
+		}
 	}
 }
 
@@ -69,11 +70,19 @@ type logSummary struct {
 
 func readLog(t *testing.T, url string) (*logSummary, error) {
 	l := &logSummary{ids: map[string][]string{}, cases: map[string]*state.Case{}, claims: map[string][]string{}, types: map[state.Type]int{}}
-	status, log := call(t.Context(), http.MethodGet, url+"/v1/log", nil)
-	if status != http.StatusOK {
-		return l, fmt.Errorf("read the log: status %d", status)
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url+"/v1/log", nil)
+	if err != nil {
+		return l, err
 	}
-	return l, audit.ReadStream(bytes.NewReader(log), func(r *state.Record) error {
+	reply, err := http.DefaultClient.Do(request) // With no timeout, as the log may be large.
+	if err != nil {
+		return l, err
+	}
+	defer reply.Body.Close()
+	if reply.StatusCode != http.StatusOK {
+		return l, fmt.Errorf("read the log: status %d", reply.StatusCode)
+	}
+	return l, audit.ReadStream(reply.Body, func(r *state.Record) error {
 		if err := r.DecodeBody(); err != nil {
 			return err
 		}

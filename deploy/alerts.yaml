@@ -43,6 +43,14 @@ groups:
           summary: No replica is connected to Slack over Socket Mode
           description: Cards still arrive, but their buttons do nothing. `handoff doctor` says why.
 
+      - alert: HandoffLogDamaged
+        # The count never falls, so this fires for a day after each rise.
+        expr: max(handoff_log_lost_records) > (max(max_over_time(handoff_log_lost_records[1d] offset 1d)) or vector(0))
+        labels: {severity: critical}
+        annotations:
+          summary: The log has lost {{ $value }} records
+          description: Cards that may have lost one take no approval. Run `handoff audit verify`, and check the disk.
+
       - alert: HandoffDestinationRefuses
         expr: sum by (destination, result) (increase(handoff_delivery_attempts_total{result=~"bad_.*"}[15m])) > 0
         labels: {severity: warning}

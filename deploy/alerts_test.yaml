@@ -7,6 +7,7 @@ tests:
     input_series:
       - {series: 'up{job="handoff"}', values: 1x20}
       - {series: handoff_ready, values: 1x20}
+      - {series: handoff_log_lost_records, values: 0x20}
       - {series: 'handoff_oldest_undelivered_seconds{destination="oncall"}', values: 2x20}
       - {series: 'handoff_events_total{outcome="refused"}', values: 3x20}
     promql_expr_test:
@@ -21,6 +22,14 @@ tests:
       - expr: count(ALERTS{alertname="HandoffCardUndelivered",alertstate="firing"})
         eval_time: 8m
         exp_samples: [{value: 1}]
+
+  - name: a lost record alerts for a day
+    interval: 1m
+    input_series:
+      - {series: handoff_log_lost_records, values: 0x5 1x1500}
+    promql_expr_test:
+      - {expr: 'count(ALERTS{alertname="HandoffLogDamaged"})', eval_time: 7m, exp_samples: [{value: 1}]}
+      - {expr: 'count(ALERTS{alertname="HandoffLogDamaged"})', eval_time: 25h, exp_samples: []}
 
   - name: a service that is not scraped at all is down
     promql_expr_test:

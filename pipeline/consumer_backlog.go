@@ -94,9 +94,13 @@ func (b *backlog) fill(ctx context.Context, js jetstream.JetStream, consumer *je
 		return err
 	}
 	defer puller.Close()
+	add := func(msg *nats.Msg, meta *nats.MsgMetadata) error {
+		b.add(msg, meta)
+		return nil
+	}
 	renewAfter := consumer.Config.AckWait / 3
 	for renewedAt := time.Now(); ; {
-		if err := puller.Pull(ctx, b.add); err != nil {
+		if err := puller.Pull(ctx, add); err != nil {
 			return err
 		}
 		if time.Since(renewedAt) > renewAfter {

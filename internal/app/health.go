@@ -94,7 +94,7 @@ func (a *App) ready(ctx context.Context, httpOnly bool) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	if err := errors.Join(a.health.err(intakePart, progressPart), a.log.Err(), a.index.Sync(ctx), a.broker.ProbeLog(ctx)); err != nil || httpOnly {
+	if err := errors.Join(a.health.err(intakePart, progressPart), a.log.Err(), a.index.Err(), a.index.Sync(ctx), a.broker.ProbeLog(ctx)); err != nil || httpOnly {
 		return err
 	}
 	return cmp.Or(a.broker.ProbeIntake(ctx), a.health.err())

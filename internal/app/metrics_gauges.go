@@ -70,6 +70,11 @@ func (g gauges) intake(ctx context.Context, w gaugeWriter) {
 }
 
 func (g gauges) records(ctx context.Context, w gaugeWriter) {
+	var lost uint64
+	for _, l := range g.index.Losses() {
+		lost += l.To - l.From + 1
+	}
+	w.set("handoff_log_lost_records", "Records that the log has lost, other than by an erasure.", nil, float64(lost))
 	log, err := g.broker.StreamState(ctx, g.broker.Log())
 	if err != nil {
 		return

@@ -127,6 +127,11 @@ func (a *App) openIndex(ctx context.Context) (err error) {
 		return err
 	}
 	a.onClose(a.index.Close)
+	if a.embedded != nil && a.embedded.RepairedLog() { // The index may hold what the log has lost.
+		if err := a.index.Rebuild(ctx); err != nil {
+			return err
+		}
+	}
 	a.service = service.New(a.log, a.index, a.dir.Secret, func() *service.Settings { return &a.settings.Load().service }, a.logger)
 	a.onClose(a.supervise("index", a.index.Run))
 	for {
@@ -134,7 +139,7 @@ func (a *App) openIndex(ctx context.Context) (err error) {
 		if !errors.Is(err, index.ErrBehind) {
 			return err
 		}
-		if a.index.Applied() == before {
+		if a.index.Applied() == before && a.index.Err() == nil {
 			return fmt.Errorf("follow the log: %w", errors.Join(err, a.health.err()))
 		}
 		a.logger.Info().Uint64("record", a.index.Applied()).Msg("building the index")

@@ -11,6 +11,7 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/backup"
 	"github.com/handoff-pipeline/handoff/internal/broker"
 	"github.com/handoff-pipeline/handoff/internal/datadir"
+	"github.com/handoff-pipeline/handoff/internal/index"
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
 
@@ -78,5 +79,8 @@ func Restore(ctx context.Context, opts Options, f *backup.File) (err error) {
 	if err != nil {
 		return err
 	}
-	return f.Restore(ctx, conn, c)
+	if err := f.Restore(ctx, conn, c); err != nil || a.dir == nil {
+		return err
+	}
+	return index.Remove(a.dir.Index()) // An old one would take the restored log for a cut one.
 }

@@ -272,7 +272,7 @@ func (n *Notary) checkLast(ctx context.Context, s signedState) error {
 // contradicts nothing that comes after it, and is left for verification to name.
 func (n *Notary) checkStored(ctx context.Context, s signedState) error {
 	return n.log.Scan(ctx, journal.Range{From: s.Tree.Size, To: s.Tree.Size, HeadsOnly: true}, func(r *state.Record) error {
-		if leafHash(r) != s.Tree.Last {
+		if r.Type != state.Lost && leafHash(r) != s.Tree.Last {
 			return fmt.Errorf("%w: record %d is not the one in %s", ErrContradiction, r.Seq, s.opened)
 		}
 		return nil

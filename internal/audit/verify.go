@@ -138,8 +138,10 @@ func (v *verifier) see(r *state.Record) error {
 		v.place(missingLeaf())
 	}
 	leaf := leafHash(r)
-	switch {
-	case !v.place(leaf):
+	switch signed := v.place(leaf); {
+	case r.Type == state.Lost:
+		v.fault(Gap, r.Seq, r.Seq, "lost to damage on the disk")
+	case !signed:
 		v.fault(Edit, r.Seq, r.Seq, "the attributes are not those that were signed")
 	case !r.Intact(), r.Type == state.Foreign && r.HasBody():
 		v.fault(Edit, r.Seq, r.Seq, "the data is not what was written")

@@ -45,7 +45,8 @@ type Server struct {
 	port   int
 	auth   *authenticator
 
-	instance atomic.Pointer[instance]
+	instance    atomic.Pointer[instance]
+	repairedLog atomic.Bool
 }
 
 // instance is one run of the server.
@@ -79,7 +80,7 @@ func Start(e Embedded) (*Server, error) {
 
 func (s *Server) start() (err error) {
 	e := s.config
-	if err := e.repairStore(); err != nil {
+	if err := s.repairStore(); err != nil {
 		return fmt.Errorf("open %s: %w", e.Store, err)
 	}
 	run := &instance{log: &serverLog{logger: e.Logger}}

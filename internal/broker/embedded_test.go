@@ -17,6 +17,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/testing/brokertest"
 )
 
@@ -221,7 +222,7 @@ func TestOnlyTheDamagedRecordOfABlockIsLost(t *testing.T) {
 				_, b = embed(t, e)
 				for seq := uint64(1); seq <= records; seq++ {
 					got := must(b.LogStream.GetMsg(t.Context(), seq))
-					if got.Subject != b.Records(fmt.Sprint("card", seq)) || (len(got.Data) == 0) != (seq == damaged) {
+					if got.Subject != b.Records(fmt.Sprint("card", seq)) || (string(got.Data) == state.LostMarker) != (seq == damaged) {
 						t.Errorf("with record %d damaged, record %d has %d bytes on %s", damaged, seq, len(got.Data), got.Subject)
 					}
 				}

@@ -193,7 +193,7 @@ func (b *Broker) send(ctx context.Context, snapshot io.Reader, extent Extent) er
 		_, err := roundTrip(ctx, b.Conn, reply.To, chunk, chunkTimeout)
 		return err
 	}), chunkSize)
-	if err := cmp.Or(filestore.ConvertSnapshot(chunks, snapshot, b.Log(), config), chunks.Flush()); err != nil {
+	if err := cmp.Or(filestore.ConvertSnapshot(chunks, snapshot, b.Log(), config, extent.Last), chunks.Flush()); err != nil {
 		// End the server's restore, so that another can begin.
 		_, _ = roundTrip(ctx, b.Conn, reply.To, nil, attemptTimeout)
 		return err

@@ -21,7 +21,8 @@ func TestARestoreThatIsCutShortIsRefusedAndCanBeRunAgain(t *testing.T) {
 		must(rand.Read(data))
 		must(source.JetStream.Publish(t.Context(), source.Records("card"), data))
 	}
-	if err := source.LogStream.SecureDeleteMsg(t.Context(), 7); err != nil {
+	must(source.JetStream.Publish(t.Context(), source.Records("card"), nil))
+	if err := errors.Join(source.LogStream.SecureDeleteMsg(t.Context(), 7), source.LogStream.DeleteMsg(t.Context(), records+1)); err != nil {
 		t.Fatal(err)
 	}
 	var snapshot bytes.Buffer

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/handoff-pipeline/handoff/internal/broker/filestore"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // ErrOtherKey means that the embedded server's store cannot be decrypted.
@@ -27,34 +28,39 @@ func (e Embedded) CheckLog() ([]filestore.Loss, error) {
 	if err != nil {
 		return nil, err
 	}
-	report, err := store.Check(e.Names.Log(), e.Names.Records(""))
+	report, err := store.Check(e.Names.Log(), filestore.Marker{})
 	if err != nil {
 		return nil, err
 	}
 	return report.Losses, nil
 }
 
+// RepairedLog reports whether damaged records have been taken out of the log since [Start].
+func (s *Server) RepairedLog() bool { return s.repairedLog.Load() }
+
 // repairStore leaves only what a server can load. Every intact record of the log
 // and event of the intake is kept, and the rest is made again by [Open].
-func (e Embedded) repairStore() error {
+func (s *Server) repairStore() error {
+	e := s.config
 	store, err := e.files()
 	if err != nil {
 		return err
 	}
 	for _, stream := range []string{e.Names.Log(), e.Names.Intake(), e.Names.stateStream()} {
-		if err := e.repairStream(store, stream); err != nil {
+		if err := s.repairStream(store, stream); err != nil {
 			return fmt.Errorf("repair the stream %s: %w", stream, err)
 		}
 	}
 	return nil
 }
 
-func (e Embedded) repairStream(store filestore.Store, stream string) error {
-	subjectPrefix := ""
+func (s *Server) repairStream(store filestore.Store, stream string) error {
+	e := s.config
+	var marker filestore.Marker
 	if stream == e.Names.Log() {
-		subjectPrefix = e.Names.Records("")
+		marker = filestore.Marker{Prefix: e.Names.Records(""), Body: state.LostMarker}
 	}
-	report, err := store.Check(stream, subjectPrefix)
+	report, err := store.Check(stream, marker)
 	if err != nil {
 		return err
 	}
@@ -64,6 +70,9 @@ func (e Embedded) repairStream(store filestore.Store, stream string) error {
 	}
 	for _, loss := range report.Losses {
 		e.Logger.Error().Str("stream", stream).Uint64("sequence", loss.After+1).Msgf("%s; what is intact is kept", loss)
+	}
+	if stream == e.Names.Log() && len(report.Losses) > 0 {
+		s.repairedLog.Store(true)
 	}
 	if report.BadConfig {
 		e.Logger.Warn().Str("stream", stream).Msg("the stream's settings are damaged, and are made again")

@@ -85,7 +85,10 @@ func Open(path string, opts Options) (*Dir, error) {
 }
 
 // Store is where an embedded NATS server keeps its streams.
-func (d *Dir) Store() string { return filepath.Join(d.path, storeFolder) }
+func (d *Dir) Store() string { return Store(d.path) }
+
+// Store is [Dir.Store] for a folder that is not open.
+func Store(path string) string { return filepath.Join(path, storeFolder) }
 
 // HasStore reports whether an embedded server has run on a folder.
 func HasStore(path string) bool {
@@ -94,7 +97,10 @@ func HasStore(path string) bool {
 }
 
 // Index is the file of the search index.
-func (d *Dir) Index() string { return filepath.Join(d.path, indexFile) }
+func (d *Dir) Index() string { return Index(d.path) }
+
+// Index is [Dir.Index] for a folder that is not open.
+func Index(path string) string { return filepath.Join(path, indexFile) }
 
 // Forget undoes a first use, so that a folder that was opened with the wrong
 // secret can be opened with the right one. It leaves a used folder as it is.
@@ -118,6 +124,16 @@ func Inspect(path string, opts Options) (fingerprint string, err error) {
 		return "", err
 	}
 	return secret.Fingerprint(), err
+}
+
+// StorageKey returns the key of a folder's store, or nil for a plain one. Like
+// [Inspect], it changes nothing.
+func StorageKey(path string, opts Options) ([]byte, error) {
+	_, secret, err := (&Dir{path: path}).read(opts)
+	if secret == nil || !opts.Encrypted {
+		return nil, err
+	}
+	return secret.Key(keys.Storage), nil
 }
 
 // read returns nil for whichever of the two the folder does not have yet.

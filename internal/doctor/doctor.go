@@ -17,6 +17,7 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/config"
 	"github.com/handoff-pipeline/handoff/internal/datadir"
 	"github.com/handoff-pipeline/handoff/internal/destination"
+	"github.com/handoff-pipeline/handoff/internal/index"
 )
 
 // Status is the result of a check.
@@ -95,12 +96,14 @@ func masked(c *config.Config, r Report) Report {
 // storage checks the folder, and NATS with the secret that the folder gives.
 func (in Installation) storage(ctx context.Context) Report {
 	c := in.Config
-	fingerprint, err := datadir.Inspect(in.Data, datadir.Options{Secret: in.Secret, Encrypted: c.Storage.Encrypt})
+	fingerprint, err := datadir.Inspect(in.Data, in.dataOptions())
 	r := Report{{"data", OK, fmt.Sprintf("%s can be used with secret %s", in.Data, fingerprint)}}
 	if err != nil {
 		r = Faults("data", err)
 	} else if fingerprint == "" {
 		r[0].Message = in.Data + " is new, and gets a secret at the first start"
+	} else {
+		r = append(r, in.damage(ctx)...)
 	}
 	if c.NATS.URL != "" {
 		return append(r, existing(ctx, c.NATS, fingerprint)...)
@@ -109,6 +112,33 @@ func (in Installation) storage(ctx context.Context) Report {
 	r.warn(c.Storage.SyncEvery() > 0, "nats", "storage.sync is "+c.Storage.Sync+", so a power cut loses accepted events; set it to always")
 	r.warn(!c.Storage.Encrypt, "nats", "storage.encrypt is off, so events lie unmasked on the disk until they are consumed; restore a backup into a folder that has it on")
 	r.warn(c.Storage.Encrypt && len(in.Secret) == 0, "nats", "the secret lies beside the store that it encrypts; keep it elsewhere, and supply it in HANDOFF_SECRET or with --secret-file")
+	return r
+}
+
+func (in Installation) dataOptions() datadir.Options {
+	return datadir.Options{Secret: in.Secret, Encrypted: in.Config.Storage.Encrypt}
+}
+
+// damage reports the records that the service has found lost, and those that are
+// damaged in an embedded server's files.
+func (in Installation) damage(ctx context.Context) (r Report) {
+	for _, loss := range index.StoredLosses(ctx, datadir.Index(in.Data)) {
+		r = append(r, Check{"data", Fault, loss.String() + "; check the disk, and see `handoff audit verify`; only a backup has what is lost"})
+	}
+	if in.Config.NATS.URL != "" {
+		return r
+	}
+	key, err := datadir.StorageKey(in.Data, in.dataOptions())
+	if err != nil {
+		return append(r, Faults("data", err)...)
+	}
+	losses, err := broker.Embedded{Names: in.Config.NATS.Names(), Store: datadir.Store(in.Data), Key: key}.CheckLog()
+	if err != nil {
+		return append(r, Faults("data", err)...)
+	}
+	for _, loss := range losses {
+		r = append(r, Check{"data", Fault, loss.String() + "; check the disk, and copy the folder, as the next start drops what is damaged"})
+	}
 	return r
 }
 

@@ -27,7 +27,9 @@ type batch struct {
 	// members tells whether a case is now in a storm.
 	members map[membership]bool
 	tally   tally
-	erased  bool
+	// checkpoint asks for the write-ahead log to be emptied: after an erasure, so
+	// that no old page keeps text, and after a loss, so that [StoredLosses] sees it.
+	checkpoint bool
 }
 
 // revision is what the file keeps of a case's new revision: nothing, if it was erased.
@@ -81,13 +83,13 @@ func (b *batch) add(r *state.Record, before *state.Case, changed []*state.Case) 
 			b.members[membership{storm, c.First}] = slices.Contains(is, storm)
 		}
 	}
-	b.erased = b.erased || r.Type == state.Erased
+	b.checkpoint = b.checkpoint || r.Type == state.Erased
 }
 
 // absorb takes in a later batch.
 func (b *batch) absorb(later *batch) {
 	if later.seq != 0 {
-		b.seq, b.record, b.erased = later.seq, later.record, b.erased || later.erased
+		b.seq, b.record, b.checkpoint = later.seq, later.record, b.checkpoint || later.checkpoint
 	}
 	b.tally = append(b.tally, later.tally...)
 	maps.Copy(b.cases, later.cases)

@@ -61,7 +61,7 @@ func (x *Index) Last(ctx context.Context, c *state.Case, like Like) (*EventRef, 
 }
 
 func (x *Index) lastStored(ctx context.Context, where string, args ...any) (*EventRef, error) {
-	stored, err := collect(ctx, x.db, scanEvent, selectEvents+where+" ORDER BY seq DESC LIMIT 1", args...)
+	stored, err := collect(ctx, x.lookups, scanEvent, selectEvents+where+" ORDER BY seq DESC LIMIT 1", args...)
 	if len(stored) == 0 {
 		return nil, err
 	}
@@ -92,11 +92,11 @@ func (x *Index) Overtaken(ctx context.Context) ([]EventRef, error) {
 		AND NOT EXISTS (SELECT 1 FROM events AS later WHERE later.first = events.first
 			AND later.content_key = events.content_key AND later.seq > events.seq AND later.event_key IS NOT events.event_key)`
 	// Mostly there are none, and the batch can be left to grow.
-	if found, err := collect(ctx, x.db, scanEvent, query); len(found) == 0 {
+	if found, err := collect(ctx, x.lookups, scanEvent, query); len(found) == 0 {
 		return nil, err
 	}
 	if err := x.Flush(ctx); err != nil {
 		return nil, err
 	}
-	return collect(ctx, x.db, scanEvent, query)
+	return collect(ctx, x.lookups, scanEvent, query)
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/handoff-pipeline/handoff/internal/state"
 )
@@ -28,15 +27,16 @@ func (x *Index) Flush(ctx context.Context) error {
 		x.writing.absorb(x.next)
 	}
 	x.next = newBatch()
-	b := x.writing
+	b, losses := x.writing, slices.Clone(x.losses)
 	x.mu.Unlock()
 	if b.seq == 0 {
 		return nil
 	}
-	if err := x.write(ctx, b); err != nil {
+	err := x.file.writes.use(ctx, func(ctx context.Context, db *sql.DB) error { return write(ctx, db, b, losses) })
+	if err != nil {
 		return fmt.Errorf("write the index: %w", err)
 	}
-	if b.erased {
+	if b.checkpoint {
 		if err := x.truncateWAL(ctx); err != nil {
 			return fmt.Errorf("write the index: %w", err)
 		}
@@ -56,7 +56,7 @@ func (x *Index) Flush(ctx context.Context) error {
 // truncateWAL empties the write-ahead log, where old pages would keep erased text.
 func (x *Index) truncateWAL(ctx context.Context) error {
 	var busy, frames, moved int
-	if err := x.db.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, &frames, &moved); err != nil {
+	if err := x.file.writes.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, &frames, &moved); err != nil {
 		return err
 	}
 	if busy != 0 {
@@ -66,8 +66,12 @@ func (x *Index) truncateWAL(ctx context.Context) error {
 }
 
 // write stores a batch in one transaction. Writing it twice does no harm.
-func (x *Index) write(ctx context.Context, b *batch) error {
-	tx, err := x.db.BeginTx(ctx, nil)
+func write(ctx context.Context, db *sql.DB, b *batch, losses []Loss) error {
+	lost, err := json.Marshal(losses)
+	if err != nil {
+		return err
+	}
+	tx, err := db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
@@ -92,7 +96,7 @@ func (x *Index) write(ctx context.Context, b *batch) error {
 	for _, s := range b.tally {
 		w.exec(s.query, s.args...)
 	}
-	w.exec("UPDATE progress SET seq = ?, record = ?", b.seq, b.record)
+	w.exec("UPDATE progress SET seq = ?, record = ?, losses = ?", b.seq, b.record, lost)
 	if w.err != nil {
 		return errors.Join(w.err, tx.Rollback())
 	}
@@ -117,7 +121,7 @@ func (w *writer) exec(query string, args ...any) {
 }
 
 func (w *writer) putCase(c *state.Case) {
-	fold, err := json.Marshal(c, jsontext.AllowInvalidUTF8(true))
+	fold, err := encodeCase(c)
 	if err != nil {
 		w.err = err
 		return

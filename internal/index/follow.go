@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,9 +28,23 @@ const (
 var ErrBehind = errors.New("this replica is behind the log")
 
 // Run follows the log from where it left off, until ctx ends or something fails.
+// If it finds the file damaged, it fails, and the next call rebuilds the file.
 func (x *Index) Run(ctx context.Context) error {
+	if x.file.damaged() != nil {
+		if err := x.Rebuild(ctx); err != nil {
+			return err
+		}
+		x.logger.Info().Msg("the index has been built again")
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
+		end, err := x.log.End(ctx)
+		if err == nil {
+			err = x.catchUp(ctx, end) // Follow would not notice records lost from the end.
+		}
+		if err != nil {
+			return err
+		}
 		return x.log.Follow(ctx, x.Applied()+1, func(r *state.Record) error { return x.apply(ctx, r) })
 	})
 	group.Go(func() error {
@@ -38,7 +53,7 @@ func (x *Index) Run(ctx context.Context) error {
 			case <-ctx.Done():
 				return ctx.Err()
 			case <-tick:
-				if err := x.Flush(ctx); err != nil {
+				if err := cmp.Or(x.file.damaged(), x.Flush(ctx)); err != nil {
 					return err
 				}
 			}
@@ -57,7 +72,7 @@ func (x *Index) apply(ctx context.Context, r *state.Record) error {
 	before := &state.Case{ID: r.Subject}
 	if !r.KnownFirst {
 		var err error
-		if before, err = x.Case(ctx, r.Subject); err != nil {
+		if before, err = x.load(ctx, r.Subject); err != nil {
 			return err
 		}
 	}
@@ -68,7 +83,7 @@ func (x *Index) apply(ctx context.Context, r *state.Record) error {
 	}
 	changed := append([]*state.Case{after}, touched...)
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(append(before.Storms(), after.Storms()...)))) {
-		storm, err := x.Case(ctx, id)
+		storm, err := x.load(ctx, id)
 		if err != nil {
 			return err
 		}
@@ -76,7 +91,7 @@ func (x *Index) apply(ctx context.Context, r *state.Record) error {
 			changed = append(changed, storm.Recount(r, before, after))
 		}
 	}
-	if r.IsForeign(before) {
+	if r.IsForeign(before) && r.Type != state.Lost {
 		x.logger.Warn().Uint64("sequence", r.Seq).Msg("stepped over a message in the log that handoff did not write there")
 	}
 	x.publish(r, before, changed)
@@ -93,6 +108,7 @@ func (x *Index) backlog() int {
 func (x *Index) publish(r *state.Record, before *state.Case, changed []*state.Case) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	x.noteLosses(r, before)
 	x.next.add(r, before, changed)
 	if c := changed[0]; len(x.live) > maxBodies || c.Body != nil && len(c.PendingDestinations()) == 0 {
 		c.Body = nil
@@ -100,8 +116,8 @@ func (x *Index) publish(r *state.Record, before *state.Case, changed []*state.Ca
 	for _, c := range changed {
 		x.live[c.ID] = c
 		x.wake(c.ID)
-		for _, tell := range x.subscribers {
-			tell(c)
+		for _, notify := range x.subscribers {
+			notify(c)
 		}
 	}
 	for _, see := range x.observers {
@@ -114,7 +130,12 @@ func (x *Index) publish(r *state.Record, before *state.Case, changed []*state.Ca
 		x.wake(FeedKey(c.Agent))
 	}
 	x.wake("")
-	for x.applied < r.Seq {
+	x.advance(r.Seq)
+}
+
+// advance wakes whoever waits for a record up to a sequence. x.mu must be held.
+func (x *Index) advance(seq uint64) {
+	for x.applied < seq {
 		x.applied++
 		for _, reached := range x.waiters[x.applied] {
 			close(reached)
@@ -132,12 +153,12 @@ func (x *Index) wake(key string) {
 	}
 }
 
-// Subscribe has tell called with each case that changes, in the log's order. It
+// Subscribe has notify called with each case that changes, in the log's order. It
 // must return at once and not call the index.
-func (x *Index) Subscribe(tell func(*state.Case)) {
+func (x *Index) Subscribe(notify func(*state.Case)) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	x.subscribers = append(x.subscribers, tell)
+	x.subscribers = append(x.subscribers, notify)
 }
 
 // Observe is like [Index.Subscribe], for each record that is followed.
@@ -190,11 +211,14 @@ func (x *Index) WaitFor(ctx context.Context, seq uint64) error {
 	}
 }
 
+// Err reports a damaged file, until it has been rebuilt.
+func (x *Index) Err() error { return x.file.damaged() }
+
 // Sync waits until everything now in the log has been followed.
 func (x *Index) Sync(ctx context.Context) error {
-	tail, err := x.log.Tail(ctx)
+	end, err := x.log.End(ctx)
 	if err != nil {
 		return err
 	}
-	return x.WaitFor(ctx, tail)
+	return x.WaitFor(ctx, end)
 }

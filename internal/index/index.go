@@ -9,11 +9,14 @@ package index
 import (
 	"context"
 	"database/sql"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"sync"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/rs/zerolog"
 
 	"github.com/handoff-pipeline/handoff/internal/journal"
@@ -22,18 +25,21 @@ import (
 
 // Index is safe for concurrent use.
 type Index struct {
-	log    *journal.Log
-	db     *sql.DB
-	byID   *sql.Stmt
-	logger zerolog.Logger
+	log  *journal.Log
+	file *file
+	// db runs searches, under a time limit. lookups runs the short queries by key
+	// that acts, intake and delivery wait for.
+	db, lookups *pool
+	logger      zerolog.Logger
 
 	// flushing is held while a batch is written.
 	flushing sync.Mutex
 
 	mu      sync.Mutex
 	applied uint64
+	losses  []Loss
 	// live holds every case that the file does not have as it is now, and those
-	// that still owe someone a message.
+	// with a message still to send.
 	live map[string]*state.Case
 	// next collects changes, while writing is the batch on its way to the file.
 	next, writing *batch
@@ -46,84 +52,108 @@ type Index struct {
 // Open opens the index of a log, and starts it afresh if it belongs to another
 // log or has gone further than this one.
 func Open(ctx context.Context, path string, log *journal.Log, logger zerolog.Logger) (*Index, error) {
-	db, err := openFile(ctx, path)
+	f, err := openFile(ctx, path)
 	if err != nil {
 		return nil, fmt.Errorf("open the index %s: %w", path, err)
 	}
 	x := &Index{
-		log: log, db: db, logger: logger, next: newBatch(), writing: newBatch(),
+		log: log, file: f, db: &f.search, lookups: &f.lookups, logger: logger, next: newBatch(), writing: newBatch(),
 		live: map[string]*state.Case{}, waiters: map[uint64][]chan struct{}{}, watchers: map[string][]chan struct{}{},
 	}
 	fits, err := x.resume(ctx)
 	if err == nil && !fits {
-		logger.Warn().Msg("the index does not fit the log, and is built again")
-		x.applied = 0
-		if db, err = recreate(ctx, db, path); err != nil {
-			return nil, fmt.Errorf("open the index %s: %w", path, err)
-		}
-		x.db = db
-	}
-	if err == nil {
-		x.byID, err = x.db.PrepareContext(ctx, "SELECT fold FROM cases WHERE id = ?")
-	}
-	if err == nil {
-		err = x.truncateWAL(ctx) // An erasure may have been cut short just before this step.
+		logger.Warn().Msg("the index is damaged or does not fit the log, and is built again")
+		x.applied, x.losses = 0, nil
+		err = f.recreate(ctx)
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("open the index %s: %w", path, err), db.Close())
+		return nil, errors.Join(fmt.Errorf("open the index %s: %w", path, err), f.disconnect())
+	}
+	for _, l := range x.losses {
+		x.report(l)
 	}
 	return x, nil
 }
 
 // resume loads the file's position and pending work, if its last record is the log's.
 func (x *Index) resume(ctx context.Context) (fits bool, err error) {
-	var id string
-	if x.db.QueryRowContext(ctx, "SELECT seq, record FROM progress").Scan(&x.applied, &id) != nil {
-		return false, nil
+	var (
+		id     string
+		losses []byte
+	)
+	if x.lookups.QueryRowContext(ctx, "SELECT seq, record, losses FROM progress").Scan(&x.applied, &id, &losses) != nil || json.Unmarshal(losses, &x.losses) != nil {
+		return false, ctx.Err()
 	}
 	if x.applied == 0 {
 		return true, nil
 	}
 	switch last, err := x.log.Get(ctx, x.applied); {
-	case errors.Is(err, journal.ErrNoRecord), err == nil && last.ID != id:
-		return false, nil
-	case err != nil:
+	case errors.Is(err, journal.ErrNoRecord):
+		return false, x.markCutLog(ctx)
+	case err != nil || last.ID != id:
 		return false, err
 	}
-	pending, err := x.cases(ctx, "SELECT fold FROM cases INDEXED BY cases_owed WHERE owed")
+	// An erasure may have been cut short just before it emptied the write-ahead log.
+	if x.truncateWAL(ctx) != nil {
+		return false, ctx.Err()
+	}
+	pending, err := collect(ctx, x.lookups, scanCase, "SELECT fold FROM cases INDEXED BY cases_owed WHERE owed")
 	for _, c := range pending {
 		x.live[c.ID] = c
 	}
 	return err == nil, ctx.Err()
 }
 
+// markCutLog leaves a marker in a log that ends before the index does, if the two
+// lie in one folder. A log elsewhere may have been restored from a backup instead.
+func (x *Index) markCutLog(ctx context.Context) error {
+	end, err := x.log.End(ctx)
+	if err != nil || end >= x.applied || !x.log.SingleWriter() {
+		return err
+	}
+	x.logger.Error().Uint64("sequence", end+1).Msgf("the log ends at record %d, and had reached %d", end, x.applied)
+	return x.log.MarkLoss(ctx)
+}
+
 // Close writes what is left. Run must have returned.
 func (x *Index) Close() error {
-	return errors.Join(x.Flush(context.Background()), x.byID.Close(), x.db.Close())
+	err := x.Flush(context.Background())
+	if errors.Is(err, errDamaged) {
+		err = nil // The next start builds it again.
+	}
+	return errors.Join(err, x.file.close())
 }
 
 // Case returns a subject's fold as far as the log has been followed. For an
 // unknown subject, that is a Case with nothing but its ID.
 func (x *Index) Case(ctx context.Context, id string) (*state.Case, error) {
+	c, err := x.load(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return x.markSuspect(c), nil
+}
+
+func (x *Index) load(ctx context.Context, id string) (*state.Case, error) {
 	x.mu.Lock()
 	c := x.live[id]
 	x.mu.Unlock()
 	if c != nil {
 		return c, nil
 	}
-	var fold []byte
 	// An interrupted query costs its connection, and this one is over in an instant.
-	err := x.byID.QueryRowContext(context.WithoutCancel(ctx), id).Scan(&fold)
-	if errors.Is(err, sql.ErrNoRows) {
+	found, err := collect(context.WithoutCancel(ctx), x.lookups, scanCase, "SELECT fold FROM cases WHERE id = ?", id)
+	if err != nil {
+		return nil, err
+	} else if len(found) == 0 {
 		return &state.Case{ID: id}, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("read the index: %w", err)
 	}
-	return decodeCase(fold)
+	return found[0], nil
 }
 
 // Latest is like [Index.Case], but first waits for the subject's last record, so
-// that it sees what other replicas wrote.
+// that it sees what other replicas wrote. It fails if the case and the log disagree
+// on that record, as no append could then succeed.
 func (x *Index) Latest(ctx context.Context, id string) (*state.Case, error) {
 	last, err := x.log.Last(ctx, id)
 	if err == nil {
@@ -132,7 +162,21 @@ func (x *Index) Latest(ctx context.Context, id string) (*state.Case, error) {
 	if err != nil {
 		return nil, err
 	}
-	return x.Case(ctx, id)
+	c, err := x.Case(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if c.Seq < last {
+		return nil, x.file.check(fmt.Errorf("%w: it lacks record %d", errDamaged, last))
+	}
+	if c.Seq > last { // Almost always, that record has only just come.
+		if last, err = x.log.Last(ctx, id); err != nil {
+			return nil, err
+		} else if c.Seq > last {
+			return nil, fmt.Errorf("the log cannot read the last record of %s; run `handoff audit verify`", id)
+		}
+	}
+	return c, nil
 }
 
 // Pending returns the cases for which some destination has something to do.
@@ -148,37 +192,25 @@ func (x *Index) Pending() []*state.Case {
 	return pending
 }
 
-// cases runs a query whose one column is a fold.
+// cases runs a search whose one column is a fold.
 func (x *Index) cases(ctx context.Context, query string, args ...any) ([]*state.Case, error) {
-	return collect(ctx, x.db, func(rows *sql.Rows) (*state.Case, error) {
-		var fold sql.RawBytes
-		if err := rows.Scan(&fold); err != nil {
-			return nil, err
-		}
-		return decodeCase(fold)
-	}, query, args...)
+	return collect(ctx, x.db, scanCase, query, args...)
 }
 
-func collect[T any](ctx context.Context, db *sql.DB, scan func(*sql.Rows) (T, error), query string, args ...any) (all []T, err error) {
-	rows, err := db.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, fmt.Errorf("read the index: %w", err)
-	}
-	defer func() { err = errors.Join(err, rows.Close()) }()
-	for rows.Next() {
-		one, err := scan(rows)
-		if err != nil {
-			return nil, fmt.Errorf("read the index: %w", err)
-		}
-		all = append(all, one)
-	}
-	return all, rows.Err()
+// encodeCase puts a checksum before the fold, on which approvals depend.
+func encodeCase(c *state.Case) ([]byte, error) {
+	fold, err := json.Marshal(c, jsontext.AllowInvalidUTF8(true))
+	return append(binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(fold)), fold...), err
 }
 
-func decodeCase(fold []byte) (*state.Case, error) {
+func scanCase(rows *sql.Rows) (*state.Case, error) {
+	var stored sql.RawBytes
+	if err := rows.Scan(&stored); err != nil {
+		return nil, err
+	}
+	if len(stored) < crc32.Size || binary.BigEndian.Uint32(stored) != crc32.ChecksumIEEE(stored[crc32.Size:]) {
+		return nil, fmt.Errorf("%w: a case fails its checksum", errDamaged)
+	}
 	var c state.Case
-	if err := json.Unmarshal(fold, &c); err != nil {
-		return nil, fmt.Errorf("the index is damaged, and is built again if you delete it: %w", err)
-	}
-	return &c, nil
+	return &c, json.Unmarshal(stored[crc32.Size:], &c)
 }

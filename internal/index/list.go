@@ -36,11 +36,22 @@ type Query struct {
 	Limit int
 }
 
+// The limits of a [Query.Text].
+const (
+	maxSearchBytes = 1000
+	maxSearchWords = 32
+)
+
+var errLongSearch = state.Errorf(state.Invalid, "search_too_long", "a search may have %d different words and %d bytes at most",
+	"в запросе может быть не больше %d разных слов и %d байт", maxSearchWords, maxSearchBytes).At("q")
+
 // List returns a page of cases.
 func (x *Index) List(ctx context.Context, q Query) ([]*state.Case, error) {
 	if err := x.Flush(ctx); err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithTimeoutCause(ctx, searchTimeout, errSlowSearch)
+	defer cancel()
 	match, err := x.match(ctx, q.Text)
 	if err != nil {
 		return nil, err
@@ -65,7 +76,7 @@ func (x *Index) List(ctx context.Context, q Query) ([]*state.Case, error) {
 				return nil, err
 			}
 			query, args := q.sql(kind, status, match, scarce)
-			cases, err := x.cases(ctx, query, args...)
+			cases, err := x.cases(ctx, inOneStep(query), args...)
 			if err != nil {
 				return nil, err
 			}
@@ -77,6 +88,12 @@ func (x *Index) List(ctx context.Context, q Query) ([]*state.Case, error) {
 		slices.Reverse(page)
 	}
 	return page[:min(len(page), q.Limit)], nil
+}
+
+// inOneStep makes a query do all its work before its first row, since the driver
+// cannot interrupt it after that.
+func inOneStep(query string) string {
+	return "WITH found AS MATERIALIZED (" + query + ") SELECT * FROM found"
 }
 
 // scarce reports whether a kind and state have so few cases that trying each is
@@ -132,7 +149,9 @@ func (q Query) sql(kind state.Kind, status card.State, match string, scarce bool
 	} else {
 		and("EXISTS (SELECT 1 FROM members WHERE storm = ? AND members.first = cases.first)", q.Storm)
 	}
-	if key == "first" {
+	if key == "first" && strings.HasSuffix(match, "*") { // Beginnings are too slow to look up again for each row.
+		and("+first IN (SELECT rowid FROM words WHERE words MATCH ?)", match)
+	} else if key == "first" {
 		and("EXISTS (SELECT 1 FROM words WHERE words MATCH ? AND rowid = first)", match)
 	} else {
 		and("words MATCH ?", match)
@@ -151,6 +170,10 @@ func (x *Index) match(ctx context.Context, text string) (string, error) {
 		return "", nil
 	}
 	terms := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) })
+	terms = slices.Compact(slices.Sorted(slices.Values(terms)))
+	if len(text) > maxSearchBytes || len(terms) > maxSearchWords {
+		return "", errLongSearch
+	}
 	whole := `"` + strings.Join(terms, `" "`) + `"`
 	found, err := collect(ctx, x.db, scanOne[int64], "SELECT rowid FROM words WHERE words MATCH ? LIMIT 1", whole)
 	if len(found) > 0 || len(terms) == 0 {
@@ -170,14 +193,14 @@ func (x *Index) WithPrefix(ctx context.Context, prefix string, q Query) ([]*stat
 	if err := x.Flush(ctx); err != nil {
 		return nil, err
 	}
-	return x.cases(ctx, "SELECT fold FROM cases WHERE id >= ?1 AND id < ?1 || '~' AND +kind != '' AND ?2 IN ('', agent) AND "+q.Scope.sql()+" ORDER BY id LIMIT ?3",
+	return collect(ctx, x.lookups, scanCase, "SELECT fold FROM cases WHERE id >= ?1 AND id < ?1 || '~' AND +kind != '' AND ?2 IN ('', agent) AND "+q.Scope.sql()+" ORDER BY id LIMIT ?3",
 		prefix, q.Agent, q.Limit)
 }
 
 // Due returns the ids of up to limit cases whose alarm had come by a time, as
 // far as the file knows.
 func (x *Index) Due(ctx context.Context, now time.Time, limit int) ([]string, error) {
-	return collect(ctx, x.db, scanOne[string], "SELECT id FROM cases WHERE due <= ? ORDER BY due LIMIT ?", now.UnixMilli(), limit)
+	return collect(ctx, x.lookups, scanOne[string], "SELECT id FROM cases WHERE due <= ? ORDER BY due LIMIT ?", now.UnixMilli(), limit)
 }
 
 // Count returns how many cases of a kind are in a state, counting no further than limit.

@@ -69,7 +69,7 @@ func (x *Index) mentions(ctx context.Context, ref string) ([]mention, error) {
 		}
 	}
 	x.mu.Unlock()
-	stored, err := collect(ctx, x.db, func(rows *sql.Rows) (r mention, err error) {
+	stored, err := collect(ctx, x.lookups, func(rows *sql.Rows) (r mention, err error) {
 		var seenAt int64
 		err = rows.Scan(&r.id, &r.open, &r.version, &seenAt)
 		r.seenAt = time.UnixMilli(seenAt)

@@ -1,27 +1,14 @@
 package index
 
-import (
-	"context"
-	"database/sql"
-	"errors"
-	"fmt"
-	"io/fs"
-	"net/url"
-	"os"
-	"path/filepath"
-
-	_ "modernc.org/sqlite" // The driver, in pure Go.
-)
-
 // schemaVersion changes with the tables or with the fold. An index of any other
 // version is thrown away and built again.
 const schemaVersion = 3
 
 const schema = `
-CREATE TABLE progress (seq INTEGER NOT NULL, record TEXT NOT NULL);
-INSERT INTO progress VALUES (0, '');
+CREATE TABLE progress (seq INTEGER NOT NULL, record TEXT NOT NULL, losses BLOB NOT NULL);
+INSERT INTO progress VALUES (0, '', '[]');
 
--- A row for each subject. All but the fold are there to be searched by.
+-- A row for each subject. All but the fold, which is JSON after its CRC, are there to be searched by.
 CREATE TABLE cases (
 	first       INTEGER PRIMARY KEY,
 	id          TEXT NOT NULL UNIQUE,
@@ -71,57 +58,3 @@ CREATE TABLE members (storm TEXT NOT NULL, first INTEGER NOT NULL, PRIMARY KEY (
 CREATE VIRTUAL TABLE words USING fts5 (text, detail = none, columnsize = 0);
 INSERT INTO words (words, rank) VALUES ('secure-delete', 1);
 ` + tallySchema
-
-const maxReaders = 4
-
-// openFile opens the index, or makes an empty one in place of a file that is
-// missing, damaged or of another version.
-func openFile(ctx context.Context, path string) (*sql.DB, error) {
-	db, err := connect(path)
-	if err != nil {
-		return nil, err
-	}
-	var version int
-	if db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version) == nil && version == schemaVersion {
-		return db, nil
-	}
-	return recreate(ctx, db, path)
-}
-
-func recreate(ctx context.Context, old *sql.DB, path string) (*sql.DB, error) {
-	if err := old.Close(); err != nil {
-		return nil, err
-	}
-	for _, suffix := range []string{"-wal", "-shm", ""} {
-		if err := os.Remove(path + suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-	}
-	db, err := connect(path)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := db.ExecContext(ctx, fmt.Sprintf("BEGIN; %s PRAGMA user_version = %d; COMMIT", schema, schemaVersion)); err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
-	return db, nil
-}
-
-func connect(path string) (*sql.DB, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
-	}
-	pragmas := url.Values{"_pragma": {
-		"busy_timeout(10000)", "journal_mode(wal)", "synchronous(normal)", "cache_size(-8000)", "temp_store(memory)",
-		"wal_autocheckpoint(8000)", // Its fsyncs compete with the log's.
-		"secure_delete(on)",        // Erased text must not linger in free pages.
-	}}
-	db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()+"?"+pragmas.Encode())
-	if err != nil {
-		return nil, err
-	}
-	db.SetMaxOpenConns(maxReaders + 1)
-	db.SetMaxIdleConns(maxReaders + 1)
-	return db, nil
-}

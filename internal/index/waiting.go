@@ -2,6 +2,7 @@ package index
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 
 	"github.com/go-json-experiment/json"
@@ -27,7 +28,7 @@ func (x *Index) Outside(ctx context.Context, scope Scope, storms []string, after
 	}
 	firsts, next, err := x.outside(ctx, scope, storms, after, limit)
 	if err != nil {
-		return nil, 0, fmt.Errorf("read the index: %w", err)
+		return nil, 0, err
 	}
 	list, err := json.Marshal(firsts)
 	if err == nil {
@@ -41,26 +42,25 @@ func (x *Index) outside(ctx context.Context, scope Scope, storms []string, after
 	if err != nil {
 		return nil, 0, err
 	}
-	rows, err := x.db.QueryContext(ctx, fmt.Sprintf(selectOutside, scope.sql()), string(list), after)
-	if err != nil {
-		return nil, 0, err
-	}
-	defer rows.Close()
-	for passed := 0; rows.Next(); {
-		var first uint64
-		var member bool
-		switch err := rows.Scan(&first, &member); {
-		case err != nil:
-			return nil, 0, err
-		case passed == maxPassed, !member && len(firsts) == limit:
-			return firsts, first - 1, nil
-		case member:
-			passed++
-		default:
-			firsts = append(firsts, first)
+	err = x.db.read(ctx, func(rows *sql.Rows) error {
+		for passed := 0; rows.Next(); {
+			var first uint64
+			var member bool
+			switch err := rows.Scan(&first, &member); {
+			case err != nil:
+				return err
+			case passed == maxPassed, !member && len(firsts) == limit:
+				next = first - 1
+				return nil
+			case member:
+				passed++
+			default:
+				firsts = append(firsts, first)
+			}
 		}
-	}
-	return firsts, 0, rows.Err()
+		return nil
+	}, fmt.Sprintf(selectOutside, scope.sql()), string(list), after)
+	return firsts, next, err
 }
 
 // CountUndelivered returns how many cases of any kind [Query.Undelivered] keeps,

@@ -1,111 +1,125 @@
 package journal
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/handoff-pipeline/handoff/internal/pull"
 )
 
 const (
-	scanMessages  = 4096
-	scanBuffer    = 4 << 20
-	scanHeartbeat = time.Second
-	// openTries is how often a cursor asks for a consumer before it gives up.
-	openTries = 8
+	pullMessages = 4096
+	pullBytes    = 4 << 20
+	// maxAttempts is how many consumers in a row may fail before a cursor gives up.
+	maxAttempts = 8
+	// A replicated log's consumer is given up quickly, as another may land on a
+	// node that works. A lone server that is slow is busy, and is waited for.
+	replicatedOpenTimeout = time.Second
+	singleOpenTimeout     = 4 * requestTimeout
+	deleteTimeout         = 250 * time.Millisecond
 )
 
+// errStop ends a cursor's reading without an error.
+var errStop = errors.New("stop reading")
+
 // cursor reads the log in order, through a consumer that it replaces whenever
-// that falls silent or skips a message.
+// that falls silent, falls behind or skips a message.
 //
 // The client's ordered consumer does the same, but asks for one name again and
 // again. A cluster may have placed that name on a node that has just died, and
 // the reader then waits until the node is back.
 type cursor struct {
 	log *Log
-	// from is the sequence to go on from, and taken counts the consumer's messages.
-	from, taken uint64
-	messages    jetstream.MessagesContext
-	stop        func()
+	// from is the sequence to go on from.
+	from  uint64
+	visit func(*nats.Msg, *nats.MsgMetadata) error
+
+	// visitErr is the error with which visit ended the reading.
+	visitErr error
+	failures int
 }
 
-func (c *cursor) next(ctx context.Context) (jetstream.Msg, *jetstream.MsgMetadata, error) {
-	var failure error
-	for range openTries {
-		if c.messages == nil {
-			failure = c.open(ctx)
-		}
-		if c.messages != nil {
-			msg, meta, err := c.take()
-			if err == nil {
-				return msg, meta, nil
-			}
-			failure = err
-			c.close()
-		}
-		if ctx.Err() != nil {
-			return nil, nil, ctx.Err()
+// run calls visit until that returns an error, or ctx ends.
+func (c *cursor) run(ctx context.Context) error {
+	for {
+		err := c.consume(ctx)
+		c.failures++
+		switch {
+		case errors.Is(c.visitErr, errStop):
+			return nil
+		case c.visitErr != nil:
+			return c.visitErr
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case c.failures == maxAttempts:
+			return fmt.Errorf("read the log: %w", err)
 		}
 	}
-	return nil, nil, fmt.Errorf("read the log: %w", failure)
 }
 
-func (c *cursor) take() (jetstream.Msg, *jetstream.MsgMetadata, error) {
-	msg, err := c.messages.Next()
+// consume reads through one consumer until something fails.
+func (c *cursor) consume(ctx context.Context) error {
+	consumer, err := c.open(ctx)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	meta, err := msg.Metadata()
+	defer func() {
+		// The server would otherwise wake the consumer for every append until it expires.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), deleteTimeout)
+		defer cancel()
+		_ = c.log.stream.DeleteConsumer(ctx, consumer.Name)
+	}()
+	puller, err := pull.New(c.log.js, consumer, pullMessages, pullBytes)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	if c.taken++; meta.Sequence.Consumer != c.taken {
-		return nil, nil, errors.New("a message was lost on its way")
+	defer puller.Close()
+	var taken uint64
+	take := func(msg *nats.Msg, meta *nats.MsgMetadata) error {
+		if taken++; meta.Sequence.Consumer != taken {
+			return errors.New("a message was lost on its way")
+		}
+		c.from, c.failures = meta.Sequence.Stream+1, 0
+		c.visitErr = c.visit(msg, meta)
+		return c.visitErr
 	}
-	c.from = meta.Sequence.Stream + 1
-	return msg, meta, nil
+	// A cluster may place the consumer on a node that is catching up after a
+	// partition. That node answers every pull, and has nothing for half a minute.
+	for tail := uint64(0); ; {
+		before := taken
+		if err := puller.Pull(ctx, take); err != nil {
+			return err
+		}
+		c.failures = 0
+		if taken > before || !c.log.replicated {
+			continue
+		}
+		if tail >= c.from {
+			return errors.New("the consumer's node is behind the leader")
+		}
+		tail, _ = c.log.tailFrom(ctx, c.from) // With no leader, there is nothing to be behind.
+	}
 }
 
-func (c *cursor) open(ctx context.Context) error {
-	// A lone server that is slow to answer is busy, and asking again would not help.
-	timeout := 4 * requestTimeout
+func (c *cursor) open(ctx context.Context) (*jetstream.ConsumerInfo, error) {
+	timeout := singleOpenTimeout
 	if c.log.replicated {
-		timeout = scanHeartbeat
+		timeout = replicatedOpenTimeout
 	}
-	limited, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	name := rand.Text()
-	consumer, err := c.log.stream.CreateConsumer(limited, jetstream.ConsumerConfig{
-		Name: name, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: c.from,
+	consumer, err := c.log.stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
+		Name: rand.Text(), DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: c.from,
 		AckPolicy: jetstream.AckNonePolicy, InactiveThreshold: time.Minute, Replicas: 1, MemoryStorage: true,
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(min(scanMessages, cmp.Or(consumer.CachedInfo().Config.MaxRequestBatch, scanMessages)), scanBuffer),
-		jetstream.PullHeartbeat(scanHeartbeat), jetstream.PullExpiry(10*scanHeartbeat), jetstream.WithMessagesErrOnMissingHeartbeat(true))
-	if err != nil {
-		return err
-	}
-	detach := context.AfterFunc(ctx, messages.Stop)
-	c.messages, c.taken, c.stop = messages, 0, func() {
-		detach()
-		messages.Stop()
-		// The server would otherwise wake the consumer for every append until it expires.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), scanHeartbeat/4)
-		defer cancel()
-		_ = c.log.stream.DeleteConsumer(ctx, name)
-	}
-	return nil
-}
-
-func (c *cursor) close() {
-	if c.messages != nil {
-		c.stop()
-		c.messages = nil
-	}
+	return consumer.CachedInfo(), nil
 }

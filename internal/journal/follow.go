@@ -26,6 +26,9 @@ func (l *Log) SetSingleWriter() {
 	l.cache = &appendCache{records: map[uint64]*state.Record{}, arrived: make(chan struct{}, 1)}
 }
 
+// SingleWriter reports whether [Log.SetSingleWriter] has been called.
+func (l *Log) SingleWriter() bool { return l.cache != nil }
+
 // Follow passes every record from a sequence on to visit, in order, until ctx
 // ends. A log has one follower; others use [Log.Scan].
 func (l *Log) Follow(ctx context.Context, next uint64, visit func(*state.Record) error) error {

@@ -28,6 +28,8 @@ var (
 	ErrNoRecord = errors.New("no such record")
 )
 
+var errNoReply = errors.New("the server does not reply")
+
 // JetStream's error codes that nats.go does not name.
 const (
 	codeMessageTooLarge jetstream.ErrorCode = 10054
@@ -58,7 +60,7 @@ type rejection struct {
 
 // rejectionTTL ends a rejection, since a replica that is not ready gets no append
 // that would.
-const rejectionTTL = 30 * time.Second
+const rejectionTTL = 8 * time.Second
 
 // Err reports whether the server is rejecting appends, as it does when it is full.
 func (l *Log) Err() error {
@@ -85,7 +87,7 @@ func (l *Log) Append(ctx context.Context, r *state.Record) error {
 	if !l.js.Conn().IsConnected() {
 		return fmt.Errorf("append to the log: %w", nats.ErrDisconnected)
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, errNoReply)
 	defer cancel()
 	ack, err := l.js.PublishMsg(ctx, &nats.Msg{
 		Subject: l.prefix + r.Subject,
@@ -111,7 +113,7 @@ func (l *Log) Append(ctx context.Context, r *state.Record) error {
 		return ErrTooLarge
 	}
 	err = fmt.Errorf("append to the log: %w", err)
-	if code != 0 {
+	if code != 0 || errors.Is(context.Cause(ctx), errNoReply) { // A server whose disk has failed does not reply.
 		l.rejection.Store(&rejection{err, time.Now()})
 	}
 	return err
@@ -144,32 +146,51 @@ func (l *Log) Last(ctx context.Context, subject string) (uint64, error) {
 	return msg.Sequence, nil
 }
 
-// Tail returns the sequence of the last record that is stored, or 0.
-func (l *Log) Tail(ctx context.Context) (uint64, error) {
+// End returns the last sequence that the log has given out, or 0. Its record may
+// have been lost since.
+func (l *Log) End(ctx context.Context) (uint64, error) {
+	stored, err := l.streamState(ctx)
+	return stored.LastSeq, err
+}
+
+// Tail returns the sequence of the last record that can be read, or 0.
+func (l *Log) Tail(ctx context.Context) (uint64, error) { return l.tailFrom(ctx, 1) }
+
+// tailFrom is [Log.Tail], but 0 if the tail is before a sequence.
+func (l *Log) tailFrom(ctx context.Context, from uint64) (uint64, error) {
+	stored, err := l.streamState(ctx)
+	if err != nil {
+		return 0, err
+	}
+	for seq := stored.LastSeq; seq >= max(from, stored.FirstSeq); seq-- {
+		if _, err := l.Get(ctx, seq); !errors.Is(err, ErrNoRecord) {
+			return seq, err
+		}
+	}
+	return 0, nil
+}
+
+func (l *Log) streamState(ctx context.Context) (jetstream.StreamState, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	// A fresh handle, as asking a shared one for its state is not safe.
 	stream, err := l.js.Stream(ctx, l.name)
 	if err != nil {
-		return 0, fmt.Errorf("read the log: %w", err)
+		return jetstream.StreamState{}, fmt.Errorf("read the log: %w", err)
 	}
-	stored, cluster := stream.CachedInfo().State, stream.CachedInfo().Cluster
-	if cluster != nil && cluster.Leader == "" { // Any node answers then, however far behind.
-		return 0, errors.New("read the log: it has no leader")
+	if cluster := stream.CachedInfo().Cluster; cluster != nil && cluster.Leader == "" { // Any node answers then, however far behind.
+		return jetstream.StreamState{}, errors.New("read the log: it has no leader")
 	}
-	if stored.Msgs == 0 {
-		return 0, nil
+	return stream.CachedInfo().State, nil
+}
+
+// MarkLoss records that records are gone from the log's end. Their sequences are
+// given out again, so nothing else would show it.
+func (l *Log) MarkLoss(ctx context.Context) error {
+	if _, err := l.js.Publish(ctx, l.prefix+state.LostSubject, []byte(state.LostMarker)); err != nil {
+		return fmt.Errorf("append to the log: %w", err)
 	}
-	// handoff never deletes the last record. If someone else has, step back to one that
-	// exists, as readers would wait for the missing one forever.
-	for seq := stored.LastSeq; ; seq-- {
-		if stored.NumDeleted == 0 || seq == stored.FirstSeq {
-			return seq, nil
-		}
-		if _, err := l.Get(ctx, seq); !errors.Is(err, ErrNoRecord) {
-			return seq, err
-		}
-	}
+	return nil
 }
 
 // Get returns the record stored at a sequence, with its body.

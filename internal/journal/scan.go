@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/handoff-pipeline/handoff/internal/state"
@@ -26,33 +27,24 @@ type Range struct {
 
 // Scan passes records to visit in order, in constant memory but for the heads
 // of erased records. Each of those appears in its place, without a body. A
-// record deleted by any other means leaves a gap in the sequences.
+// record that is unreadable, or deleted by any other means, leaves a gap in the sequences.
 func (l *Log) Scan(ctx context.Context, span Range, visit func(*state.Record) error) error {
 	next := max(span.From, 1)
 	if !span.Follow {
-		tail, err := l.Tail(ctx)
+		tail, err := l.tailFrom(ctx, next)
 		if err != nil {
 			return err
 		}
-		if span.To = min(cmp.Or(span.To, tail), tail); next > span.To {
+		span.To = min(cmp.Or(span.To, tail), tail)
+		if next > span.To {
 			return nil
 		}
 	}
-	reader := cursor{log: l, from: next}
-	defer reader.close()
-
 	erased := erasures{log: l}
-	for span.Follow || next <= span.To {
-		msg, meta, err := reader.next(ctx)
-		if err != nil {
-			return err
-		}
+	reader := cursor{log: l, from: next, visit: func(msg *nats.Msg, meta *nats.MsgMetadata) error {
 		r, err := l.read(msg, meta, span)
-		if err != nil {
+		if err != nil || r.Seq < next {
 			return err
-		}
-		if r.Seq < next {
-			continue
 		}
 		records, err := erased.between(ctx, next, r.Seq)
 		if err != nil {
@@ -60,19 +52,23 @@ func (l *Log) Scan(ctx context.Context, span Range, visit func(*state.Record) er
 		}
 		for _, r := range append(records, r) {
 			if !span.Follow && r.Seq > span.To {
-				return nil
+				return errStop
 			}
 			if err := visit(r); err != nil {
 				return err
 			}
 		}
 		next = r.Seq + 1
-	}
-	return nil
+		if !span.Follow && next > span.To {
+			return errStop
+		}
+		return nil
+	}}
+	return reader.run(ctx)
 }
 
-func (l *Log) read(msg jetstream.Msg, meta *jetstream.MsgMetadata, span Range) (*state.Record, error) {
-	r, err := state.Decode(meta.Sequence.Stream, strings.TrimPrefix(msg.Subject(), l.prefix), meta.Timestamp, msg.Data())
+func (l *Log) read(msg *nats.Msg, meta *nats.MsgMetadata, span Range) (*state.Record, error) {
+	r, err := state.Decode(meta.Sequence.Stream, strings.TrimPrefix(msg.Subject, l.prefix), meta.Timestamp, msg.Data)
 	if err == nil && !span.HeadsOnly {
 		_ = r.DecodeBody() // A damaged body reads as none; verification reports it.
 	}

@@ -21,10 +21,10 @@ import (
 )
 
 const (
-	// Expiry is how long a pull waits at the server.
-	Expiry = time.Second
-	// replyTimeout is how long the server may be silent, with room for Expiry.
-	replyTimeout = 3 * Expiry
+	// expiry is how long a pull waits at the server.
+	expiry = time.Second
+	// replyTimeout is how long the server may be silent.
+	replyTimeout = expiry + 1500*time.Millisecond
 )
 
 // APIPrefix returns the start of the subjects of a JetStream's API, with its last dot.
@@ -61,7 +61,7 @@ func New(js jetstream.JetStream, consumer *jetstream.ConsumerInfo, messages, byt
 	bytes = max(bytes, 2*int(conn.MaxPayload())) // A message that no pull has room for blocks the rest.
 	p := &Puller{
 		conn: conn, subject: APIPrefix(js) + "CONSUMER.MSG.NEXT." + consumer.Stream + "." + consumer.Name, inbox: conn.NewInbox(),
-		request: request{atMost(messages, limits.MaxRequestBatch), atMost(bytes, limits.MaxRequestMaxBytes), atMost(Expiry, limits.MaxRequestExpires)},
+		request: request{atMost(messages, limits.MaxRequestBatch), atMost(bytes, limits.MaxRequestMaxBytes), atMost(expiry, limits.MaxRequestExpires)},
 	}
 	// A channel, as a synchronous subscription also hides some stored messages.
 	p.replies = make(chan *nats.Msg, 2*p.request.Batch+2)
@@ -73,8 +73,9 @@ func New(js jetstream.JetStream, consumer *jetstream.ConsumerInfo, messages, byt
 // atMost applies a limit, of which zero is none.
 func atMost[T int | time.Duration](value, limit T) T { return min(value, cmp.Or(limit, value)) }
 
-// Pull passes messages to visit as they come, until the pull is full or expires.
-func (p *Puller) Pull(ctx context.Context, visit func(*nats.Msg, *nats.MsgMetadata)) error {
+// Pull passes messages to visit as they come, until the pull is full or expires,
+// or visit returns an error.
+func (p *Puller) Pull(ctx context.Context, visit func(*nats.Msg, *nats.MsgMetadata) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -100,11 +101,13 @@ func (p *Puller) Pull(ctx context.Context, visit func(*nats.Msg, *nats.MsgMetada
 		case msg := <-p.replies:
 			if msg.Reply != "" {
 				meta, err := msg.Metadata()
+				if err == nil {
+					err = visit(msg, meta)
+				}
 				if err != nil {
 					return err
 				}
 				received++
-				visit(msg, meta)
 			} else if msg.Subject == reply { // Any other status is that of an earlier pull.
 				return statusError(msg.Header.Get("Status"), msg.Header.Get("Description"))
 			}

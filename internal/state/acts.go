@@ -189,6 +189,8 @@ func (a Act) resolve(c *Case) (*Record, error) {
 		return nil, Errorf(Invalid, "note_too_long", "a note may have %d characters at most", "в комментарии может быть не больше %d знаков", MaxNote).At("note")
 	case approves && c.overdue(a.Now):
 		return nil, Errorf(Conflict, "closed", "this card is already expired", "срок этой карточки уже истёк")
+	case approves && c.Damaged:
+		return nil, ErrDamaged
 	case approves && c.Erased:
 		return nil, ErrErased
 	case approves && a.Note == "" && !c.Summary.Form && c.Summary.Code == card.CodeRequiredInputMissing:

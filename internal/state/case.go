@@ -86,6 +86,11 @@ type Case struct {
 	ErasedSeq uint64   `json:"erased_seq,omitzero"`
 	Scrubbing []uint64 `json:"scrubbing,omitempty"`
 
+	// Damaged tells that the log has lost one of the case's records, or may have.
+	// EarlierDamaged tells that of its earlier revisions alone.
+	Damaged        bool `json:"damaged,omitzero"`
+	EarlierDamaged bool `json:"-"`
+
 	Storm *Storm `json:"storm,omitzero"`
 }
 
@@ -133,7 +138,7 @@ func (c *Case) Waiting() bool { return c.Kind == KindCard && !c.State.Closed() }
 func (c *Case) Continuable() bool {
 	code := c.Summary.Code
 	oneByOne := c.Ask || c.Needed > 0 || code == card.CodeApprovalRequired || code == card.CodeRequiredInputMissing
-	return c.Waiting() && !c.Erased && c.Impact == card.ImpactNone && !oneByOne
+	return c.Waiting() && !c.Erased && !c.Damaged && c.Impact == card.ImpactNone && !oneByOne
 }
 
 // Touched returns the case marked as changed by a record of another card that its

@@ -136,6 +136,9 @@ func Decode(seq uint64, subject string, at time.Time, stored []byte) (*Record, e
 		SpecVersion: "1.0", ID: "foreign-" + strconv.FormatUint(seq, 10), Source: source, Type: Foreign,
 		Subject: subject, Time: at.UTC(), Format: Format, BodyHash: hash(stored),
 	}}
+	if string(stored) == LostMarker {
+		r.ID, r.Type = "lost-"+strconv.FormatUint(seq, 10), Lost
+	}
 	var err error
 	r.head, err = json.Marshal(&r.Head, jsontext.AllowInvalidUTF8(true))
 	return r, err

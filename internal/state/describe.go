@@ -274,6 +274,10 @@ func (d *description) foreign() {
 	d.add("Something other than handoff put a message here. It had no effect.", "Это сообщение записал не handoff. Оно ни на что не повлияло.")
 }
 
+func (d *description) lost() {
+	d.add("A record was lost here to damage on the disk.", "Здесь потеряна запись из-за повреждения диска.")
+}
+
 func (d *description) unknown() { d.add("A record of type %s.", "Запись типа %s.", d.Type) }
 
 func (d *description) destinations() string {

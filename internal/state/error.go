@@ -56,3 +56,8 @@ func (e *Error) Problems() (problems []card.Problem) {
 	}
 	return problems
 }
+
+// ErrDamaged refuses an approval, or its use, on a card that is [Case.Damaged].
+var ErrDamaged = Errorf(Conflict, "damaged",
+	"the log may have lost a part of this card's history, such as an answer; reject the card, and have the agent ask again under a new handoff_id",
+	"в журнале могла пропасть часть истории этой карточки, например ответ; отклоните её, и пусть агент спросит заново с новым handoff_id")

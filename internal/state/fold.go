@@ -24,6 +24,7 @@ func (c *Case) Fold(r *Record) *Case {
 	if next.First == 0 {
 		next.First = r.Seq
 	}
+	next.Damaged = c.Damaged || r.Type == Lost || r.Previous > c.Seq
 	if r.IsForeign(c) {
 		return &next
 	}

@@ -29,6 +29,8 @@ func (a Act) consume(c *Case) (*Record, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case c.Damaged, c.EarlierDamaged && a.Revision < c.Revision:
+		return nil, ErrDamaged
 	case answer.ConsumeKey != "" && answer.ConsumeKey != a.Key:
 		return nil, Errorf(Conflict, "consumed", "another worker has consumed this approval; do not make the call",
 			"это одобрение уже использовал другой исполнитель; не выполняйте вызов")

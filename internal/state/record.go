@@ -19,7 +19,12 @@ const (
 	ErasuresSubject = "_erasures"
 	// SessionPrefix begins the subject of a session that has ended.
 	SessionPrefix = "_session_"
+	// LostSubject holds the marker for lost records whose subjects are unknown.
+	LostSubject = "_lost"
 )
+
+// LostMarker is the whole message that is stored in place of a damaged record.
+const LostMarker = "handoff: a record was lost here"
 
 // The ways in which an event or an act reaches the service.
 const (

@@ -58,6 +58,8 @@ const (
 	SignedOut  Type = "handoff.signed_out.v1"
 	// Foreign stands in for a message that handoff did not write. It is never stored.
 	Foreign Type = "handoff.foreign.v1"
+	// Lost is how a [LostMarker] reads.
+	Lost Type = "handoff.lost.v1"
 )
 
 // recordType is all that depends on a record's type.
@@ -107,6 +109,7 @@ var recordTypes = map[Type]recordType{
 	Scrubbed:   {fold: (*Case).scrubbed, describe: (*description).scrubbed, textFree: true},
 	SignedOut:  {fold: unchanged, describe: (*description).signedOut, textFree: true},
 	Foreign:    {fold: unchanged, describe: (*description).foreign},
+	Lost:       {fold: unchanged, describe: (*description).lost, textFree: true},
 }
 
 // row returns the type's row. A type that a later release wrote changes nothing,

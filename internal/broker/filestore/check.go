@@ -45,13 +45,19 @@ func (l Loss) String() string {
 	return fmt.Sprintf("%s is damaged from message %d on", l.File, l.After+1)
 }
 
+// Marker is for a stream in which each body repeats, in quotes, what follows
+// Prefix in its subject. A damaged message in which the two still agree is
+// replaced with Body on that subject.
+type Marker struct{ Prefix, Body string }
+
 // Report is what is wrong with a stream's files, and the means to repair them.
 type Report struct {
 	Losses []Loss
 	// BadConfig tells that the stream must be created again, over its blocks.
 	BadConfig bool
 
-	stream, dir, prefix string
+	stream, dir string
+	marker      Marker
 	// rewrites are the new contents of blocks, by path. Nil deletes a block.
 	rewrites map[string][]byte
 	// last is the last intact message, and highest the highest sequence in any record.
@@ -66,11 +72,9 @@ type Report struct {
 
 // Check reads all of a stream's files, and changes none.
 //
-// If subjectPrefix is given, each body is expected to repeat, in quotes, the rest
-// of its subject. A damaged message in which the two still agree is repaired to
-// an empty one on that subject. Any other leaves a gap in the sequences.
-func (s Store) Check(stream, subjectPrefix string) (*Report, error) {
-	r := &Report{stream: stream, dir: filepath.Join(s.streams(), stream), prefix: subjectPrefix, rewrites: map[string][]byte{}}
+// A damaged message leaves a gap in the sequences, unless marker says otherwise.
+func (s Store) Check(stream string, marker Marker) (*Report, error) {
+	r := &Report{stream: stream, dir: filepath.Join(s.streams(), stream), marker: marker, rewrites: map[string][]byte{}}
 	blocks, err := r.blocks()
 	if errors.Is(err, fs.ErrNotExist) {
 		return r, nil
@@ -84,7 +88,9 @@ func (s Store) Check(stream, subjectPrefix string) (*Report, error) {
 	meta, _ := os.ReadFile(filepath.Join(r.dir, metaFile)) // One that is unreadable fails its checksum.
 	sum, _ := os.ReadFile(filepath.Join(r.dir, sumFile))
 	r.BadConfig = err != nil || string(sum) != hex.EncodeToString(checksum(stream, meta))
-	r.end = r.savedLast(key)
+	if key != nil || s.Key == "" {
+		r.end = r.savedLast(key)
+	}
 
 	for i, index := range blocks {
 		if err := r.checkBlock(s, index, i == len(blocks)-1); err != nil {
@@ -222,9 +228,9 @@ func (r *Report) replace(path string, block blockName, damaged []byte, atEnd boo
 		return record{}, false
 	}
 	r.lose(path)
-	name, ok := strings.CutPrefix(guess.subject, r.prefix)
-	if r.prefix == "" || !readable || !ok || guess.seq != expected || !bytes.Contains(guess.body, []byte(`"`+name+`"`)) {
+	name, ok := strings.CutPrefix(guess.subject, r.marker.Prefix)
+	if r.marker.Prefix == "" || !readable || !ok || guess.seq != expected || !bytes.Contains(guess.body, []byte(`"`+name+`"`)) {
 		return record{}, false
 	}
-	return record{seq: guess.seq, time: r.last.time, subject: guess.subject}, true
+	return record{seq: guess.seq, time: r.last.time, subject: guess.subject, body: []byte(r.marker.Body)}, true
 }

@@ -18,19 +18,19 @@ const blockSize = 2 << 20
 
 // ConvertSnapshot writes a stream's snapshot as a tar of its files. Every server
 // restores that, while the archive of messages that servers write since 2.15 is
-// unknown to older ones. config is the stream's, as JSON.
-func ConvertSnapshot(w io.Writer, snapshot io.Reader, stream string, config []byte) error {
+// unknown to older ones. config is the stream's, as JSON, and last its last sequence.
+func ConvertSnapshot(w io.Writer, snapshot io.Reader, stream string, config []byte, last uint64) error {
 	plain, compressed := bufio.NewReader(s2.NewReader(snapshot)), s2.NewWriter(w)
 	magic, err := plain.Peek(len(archive.MagicBytes))
 	if err == nil && bytes.Equal(magic, []byte(archive.MagicBytes)) {
-		err = convert(tar.NewWriter(compressed), archive.NewReader(plain), stream, config)
+		err = convert(tar.NewWriter(compressed), archive.NewReader(plain), stream, config, last)
 	} else if err == nil {
 		_, err = io.Copy(compressed, plain)
 	}
 	return errors.Join(err, compressed.Close())
 }
 
-func convert(files *tar.Writer, messages *archive.Reader, stream string, config []byte) error {
+func convert(files *tar.Writer, messages *archive.Reader, stream string, config []byte, last uint64) error {
 	write := func(name string, data []byte) error {
 		if err := files.WriteHeader(&tar.Header{Name: name, Mode: 0o600, Size: int64(len(data))}); err != nil {
 			return err
@@ -41,12 +41,18 @@ func convert(files *tar.Writer, messages *archive.Reader, stream string, config 
 	if err := errors.Join(write(metaFile, config), write(sumFile, hex.AppendEncode(nil, checksum(stream, config)))); err != nil {
 		return err
 	}
-	var block []byte
+	var (
+		block    []byte
+		previous record
+	)
 	for index := 1; ; {
 		r, err := nextMessage(messages)
 		done := errors.Is(err, errEndOfSnapshot)
 		if err != nil && !done {
 			return fmt.Errorf("read the snapshot: %w", err)
+		}
+		if done && previous.seq < last { // The messages at the end are gone, and their sequences stay used.
+			block = nameBlock(stream, index).append(block, record{seq: last | erasedBit, time: previous.time})
 		}
 		if len(block) >= blockSize || done && len(block) > 0 {
 			if err := write(fmt.Sprintf("%s/%d.blk", blocksFolder, index), block); err != nil {
@@ -57,7 +63,7 @@ func convert(files *tar.Writer, messages *archive.Reader, stream string, config 
 		if done {
 			return files.Close()
 		}
-		block = nameBlock(stream, index).append(block, r)
+		block, previous = nameBlock(stream, index).append(block, r), r
 	}
 }
 

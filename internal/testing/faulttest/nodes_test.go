@@ -23,7 +23,7 @@ import (
 
 const (
 	size = 3
-	// catchUpTimeout is long, as NATS can take most of a minute over a node that was cut off.
+	// catchUpTimeout allows for a busy machine.
 	catchUpTimeout = 3 * time.Minute
 	// nodeVariable makes the test binary a NATS server, and holds its [nodeConfig].
 	nodeVariable = "FAULTTEST_NODE"

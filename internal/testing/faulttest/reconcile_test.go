@@ -53,8 +53,10 @@ func (s *channelView) of(mark string) []slacktest.Message {
 func (s *channelView) await(t *testing.T, marks ...string) {
 	t.Helper()
 	for _, mark := range marks {
-		if len(s.of(mark)) == 0 {
-			apptest.Until(t, mark+" is in Slack", func() bool { return len(s.of(mark)) > 0 })
+		for began := time.Now(); len(s.of(mark)) == 0; <-time.After(retryEvery) {
+			if time.Since(began) > catchUpTimeout {
+				t.Fatalf("%s did not reach Slack in %v", mark, catchUpTimeout)
+			}
 		}
 	}
 }

@@ -97,7 +97,7 @@ func (c *cursor) consume(ctx context.Context) error {
 			return err
 		}
 		c.failures = 0
-		if taken > before || !c.log.replicated {
+		if taken > before || !c.log.replicated() {
 			continue
 		}
 		if tail >= c.from {
@@ -109,7 +109,7 @@ func (c *cursor) consume(ctx context.Context) error {
 
 func (c *cursor) open(ctx context.Context) (*jetstream.ConsumerInfo, error) {
 	timeout := singleOpenTimeout
-	if c.log.replicated {
+	if c.log.replicated() {
 		timeout = replicatedOpenTimeout
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)

@@ -42,13 +42,12 @@ const requestTimeout = 4 * time.Second
 
 // Log is the stream of records. It is safe for concurrent use.
 type Log struct {
-	js     jetstream.JetStream
-	stream jetstream.Stream
-	name   string
-	prefix string
-	// replicated tells whether the stream lies on several servers.
-	replicated bool
-	cache      *appendCache // nil where others may write too
+	js      jetstream.JetStream
+	stream  jetstream.Stream
+	name    string
+	prefix  string
+	breaker *breaker     // nil unless the stream lies on several servers
+	cache   *appendCache // nil where others may write too
 	// rejection is the server's last rejection of an append, until one succeeds.
 	rejection atomic.Pointer[rejection]
 }
@@ -73,7 +72,32 @@ func (l *Log) Err() error {
 // New returns the log that lies in a stream, on subjects that are prefix
 // followed by a record's subject.
 func New(js jetstream.JetStream, stream jetstream.Stream, prefix string) *Log {
-	return &Log{js: js, stream: stream, name: stream.CachedInfo().Config.Name, prefix: prefix, replicated: stream.CachedInfo().Config.Replicas > 1}
+	l := &Log{js: js, stream: stream, name: stream.CachedInfo().Config.Name, prefix: prefix}
+	if stream.CachedInfo().Config.Replicas > 1 {
+		l.breaker = newBreaker(func(ctx context.Context) (*jetstream.ClusterInfo, error) {
+			info, err := l.info(ctx, replicatedOpenTimeout)
+			return info.Cluster, err
+		})
+	}
+	return l
+}
+
+func (l *Log) replicated() bool { return l.breaker != nil }
+
+// publish sends an append, once the breaker lets it.
+func (l *Log) publish(ctx context.Context, msg *nats.Msg) (*jetstream.PubAck, error) {
+	if !l.replicated() {
+		return l.js.PublishMsg(ctx, msg)
+	}
+	if err := l.breaker.admit(ctx); err != nil {
+		return nil, err
+	}
+	ack, err := l.js.PublishMsg(ctx, msg)
+	// A conflict may come from the leader's memory alone, so only an ack shows a majority.
+	if err == nil {
+		l.breaker.reset()
+	}
+	return ack, err
 }
 
 // Append stores a record if r.Previous is still its subject's last, and sets
@@ -89,7 +113,7 @@ func (l *Log) Append(ctx context.Context, r *state.Record) error {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, errNoReply)
 	defer cancel()
-	ack, err := l.js.PublishMsg(ctx, &nats.Msg{
+	ack, err := l.publish(ctx, &nats.Msg{
 		Subject: l.prefix + r.Subject,
 		Header:  nats.Header{jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(r.Previous, 10)}},
 		Data:    stored,
@@ -171,17 +195,22 @@ func (l *Log) tailFrom(ctx context.Context, from uint64) (uint64, error) {
 }
 
 func (l *Log) streamState(ctx context.Context) (jetstream.StreamState, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	info, err := l.info(ctx, requestTimeout)
+	return info.State, err
+}
+
+func (l *Log) info(ctx context.Context, timeout time.Duration) (jetstream.StreamInfo, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	// A fresh handle, as asking a shared one for its state is not safe.
 	stream, err := l.js.Stream(ctx, l.name)
 	if err != nil {
-		return jetstream.StreamState{}, fmt.Errorf("read the log: %w", err)
+		return jetstream.StreamInfo{}, fmt.Errorf("read the log: %w", err)
 	}
 	if cluster := stream.CachedInfo().Cluster; cluster != nil && cluster.Leader == "" { // Any node answers then, however far behind.
-		return jetstream.StreamState{}, errors.New("read the log: it has no leader")
+		return jetstream.StreamInfo{}, errors.New("read the log: it has no leader")
 	}
-	return stream.CachedInfo().State, nil
+	return *stream.CachedInfo(), nil
 }
 
 // MarkLoss records that records are gone from the log's end. Their sequences are

@@ -132,7 +132,7 @@ func (a *agents) finish() map[string]bool {
 	}()
 	select {
 	case <-done:
-	case <-time.After(2 * apptest.Patience):
+	case <-time.After(waitTimeout):
 		a.t.Fatalf("only %d cards were accepted", len(a.marks()))
 	}
 	return a.accepted

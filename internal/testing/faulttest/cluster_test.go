@@ -13,7 +13,6 @@ import (
 
 	"github.com/handoff-pipeline/handoff/internal/keys"
 	"github.com/handoff-pipeline/handoff/internal/state"
-	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
 )
 
@@ -165,35 +164,37 @@ func (c *cluster) noteWinners(id string, statuses []int) {
 	}
 }
 
-// awaitRecovery waits until every replica is ready, and has each take a click, and a
-// claim on a card that the others want too.
-func (c *cluster) awaitRecovery() {
+// awaitRecovery returns when every replica was ready and every node had the whole
+// log. It then has each replica take a click, and a claim that the others want too.
+func (c *cluster) awaitRecovery() time.Time {
 	c.t.Helper()
 	for i := range size {
 		for began := time.Now(); ; <-time.After(retryEvery) {
 			status, why := call(c.t.Context(), http.MethodGet, c.url(i)+"/readyz", nil)
 			if status == http.StatusOK {
 				break
-			} else if time.Since(began) > catchUpTimeout {
+			} else if time.Since(began) > waitTimeout {
 				c.t.Fatalf("replica %d stays %s", i, why)
 			}
 		}
 	}
 	c.nodes.leader()
+	recovered := time.Now()
 	for i := range size {
 		id, message := c.postedCard()
-		apptest.Until(c.t, fmt.Sprint("replica ", i, " takes a click"), func() bool {
+		until(c.t, fmt.Sprint("replica ", i, " takes a click"), func() bool {
 			err := c.channelView.slack.OverHTTP("U0CLICKER", c.url(i)+"/slack/interactions").Press(c.t.Context(), message, "claim")
 			_, shown := call(c.t.Context(), http.MethodGet, c.url(i+1)+"/v1/handoffs/"+id, nil)
 			return err == nil && strings.Contains(string(shown), "U0CLICKER")
 		})
 	}
 	id, message := c.postedCard()
-	apptest.Until(c.t, "every replica answers a claim", func() bool {
+	until(c.t, "every replica answers a claim", func() bool {
 		statuses := c.race(id, message)
 		c.noteWinners(id, statuses)
 		return !slices.ContainsFunc(statuses, func(status int) bool { return status != http.StatusOK && status != http.StatusConflict })
 	})
+	return recovered
 }
 
 // keepSending sends cards until stop is called.
@@ -219,7 +220,7 @@ func TestCluster(t *testing.T) {
 	stop := c.keepSending()
 	defer stop()
 	c.awaitRecovery()
-	pauses := map[string][]time.Duration{}
+	pauses, recoveries := map[string][]time.Duration{}, map[string][]time.Duration{}
 	for range *rounds {
 		for _, f := range c.faults() {
 			id, message := c.postedCard()
@@ -231,15 +232,15 @@ func TestCluster(t *testing.T) {
 			for range 2 * size {
 				marks = append(marks, c.agents.send())
 			}
-			apptest.Until(t, "new cards reach Slack", func() bool {
+			until(t, "new cards reach Slack", func() bool {
 				return slices.ContainsFunc(marks, func(mark string) bool { return len(c.channelView.of(mark)) > 0 }) && c.flowsSince(began)
 			})
 			pauses[f.name] = append(pauses[f.name], c.longestPause(began))
 			repair()
 			repaired := time.Now()
 			c.noteWinners(id, <-statuses)
-			c.awaitRecovery()
-			t.Logf("%s %s: repaired after %.0f s, recovered %.0f s later", began.Format(time.TimeOnly), f.name, repaired.Sub(began).Seconds(), time.Since(repaired).Seconds())
+			recoveries[f.name] = append(recoveries[f.name], c.awaitRecovery().Sub(repaired))
+			t.Logf("%s %s: repaired after %.0f s, recovered %.0f s later", began.Format(time.TimeOnly), f.name, repaired.Sub(began).Seconds(), recoveries[f.name][len(recoveries[f.name])-1].Seconds())
 		}
 	}
 	stop()
@@ -262,11 +263,11 @@ func TestCluster(t *testing.T) {
 		}
 	}
 	for _, r := range c.replicas {
-		r.checkNoPanic()
+		r.checkOutput()
 	}
 	t.Logf("%d claims, %d events sent again, %d messages found by a look-up", log.types[state.Claimed], log.types[state.Duplicate], log.found)
 	for _, f := range c.faults() {
-		t.Logf("pause in delivery, %s: %s", f.name, spread(pauses[f.name]))
+		t.Logf("%s: pause in delivery: %s; recovery: %s", f.name, spread(pauses[f.name]), spread(recoveries[f.name]))
 	}
 }
 

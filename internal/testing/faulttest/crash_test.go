@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/handoff-pipeline/handoff/internal/state"
-	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
 )
 
@@ -89,7 +88,7 @@ func (s *injector) onPost(t *testing.T, n int, after bool, hook, feed func()) {
 		close(done)
 	}
 	s.mu.Unlock()
-	apptest.Until(t, "the service posts", func() bool {
+	until(t, "the service posts", func() bool {
 		select {
 		case <-done:
 			return true
@@ -180,7 +179,7 @@ func TestCrashes(t *testing.T) {
 	if len(b.duplicates) > 0 || len(accepted) != sent {
 		t.Errorf("%d cards of %d were accepted, and %d were posted twice", len(accepted), sent, len(b.duplicates))
 	}
-	service.checkNoPanic()
+	service.checkOutput()
 	injector.setRate(0)
 	t.Logf("seed %d: %d kills, %d failed calls, %d claims, %d events sent again, %d messages found by a look-up",
 		*seed, killed, injector.faults, log.types[state.Claimed], log.types[state.Duplicate], log.found)

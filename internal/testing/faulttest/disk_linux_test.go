@@ -6,8 +6,6 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 )
 
 // A limit on the size of files fails writes as a full disk does, and needs no root.
@@ -30,14 +28,14 @@ func TestWritingResumesAfterAFullDisk(t *testing.T) {
 	}
 	limitFiles(2000)
 	marks := []string{agents.send(), agents.send()}
-	apptest.Until(t, "/readyz names the cause", func() bool {
+	until(t, "/readyz names the cause", func() bool {
 		status, cause := call(t.Context(), http.MethodGet, service.addresses().HTTP+"/readyz", nil)
 		return status == http.StatusServiceUnavailable && strings.Contains(string(cause), "file too large")
 	})
 
 	limitFiles(usual.Cur)
 	s.await(t, marks...)
-	apptest.Until(t, "the service is ready", func() bool {
+	until(t, "the service is ready", func() bool {
 		status, _ := call(t.Context(), http.MethodGet, service.addresses().HTTP+"/readyz", nil)
 		return status == http.StatusOK
 	})
@@ -47,5 +45,5 @@ func TestWritingResumesAfterAFullDisk(t *testing.T) {
 	if len(result.duplicates) > 0 {
 		t.Error("a card was posted twice")
 	}
-	service.checkNoPanic()
+	service.checkOutput()
 }

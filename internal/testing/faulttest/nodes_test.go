@@ -23,8 +23,6 @@ import (
 
 const (
 	size = 3
-	// catchUpTimeout allows for a busy machine.
-	catchUpTimeout = 3 * time.Minute
 	// nodeVariable makes the test binary a NATS server, and holds its [nodeConfig].
 	nodeVariable = "FAULTTEST_NODE"
 )
@@ -127,7 +125,7 @@ func (n *nodes) ask(what string, question func(context.Context, jetstream.JetStr
 		return err == nil && question(ctx, js) == nil
 	}
 	for try, began := 0, time.Now(); !answers(n.processes[try%size]); try++ {
-		if time.Since(began) > catchUpTimeout {
+		if time.Since(began) > waitTimeout {
 			n.t.Fatalf("gave up waiting until %s", what)
 		}
 		<-time.After(retryEvery)

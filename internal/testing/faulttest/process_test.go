@@ -28,6 +28,18 @@ var (
 	binary = flag.String("handoff", "", "the binary to test; by default it is built")
 )
 
+// waitTimeout is generous, as a long run may share its machine at a low priority.
+const waitTimeout = 8 * time.Minute
+
+func until(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for began := time.Now(); !holds(); <-time.After(20 * time.Millisecond) {
+		if time.Since(began) > waitTimeout {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
 // long skips a test that takes a minute or more, unless it is asked for.
 func long(t *testing.T) {
 	if os.Getenv("HANDOFF_FAULT_TESTS") == "" {
@@ -176,7 +188,7 @@ func (p *process) running() (*exec.Cmd, <-chan struct{}) {
 func (p *process) awaitReady() {
 	p.t.Helper()
 	_, exited := p.running()
-	apptest.Until(p.t, "a process is ready", func() bool {
+	until(p.t, "a process is ready", func() bool {
 		select {
 		case <-exited:
 			p.t.Fatal("a process ended by itself")
@@ -194,10 +206,10 @@ func (p *process) kill() {
 	}
 }
 
-// checkNoPanic fails the test if the process has ever crashed by itself.
-func (p *process) checkNoPanic() {
+// checkOutput fails the test if the process has ever crashed by itself, or found damage.
+func (p *process) checkOutput() {
 	p.t.Helper()
-	for _, sign := range []string{"panic: ", "fatal error: ", "DATA RACE"} {
+	for _, sign := range []string{"panic: ", "has lost record", "is damaged", "fatal error: ", "DATA RACE"} {
 		if _, rest, found := strings.Cut(p.output.String(), sign); found {
 			p.t.Errorf("a process says %s%s", sign, rest[:min(len(rest), 3000)])
 		}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/handoff-pipeline/handoff/internal/audit"
 	"github.com/handoff-pipeline/handoff/internal/state"
-	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
 )
 
@@ -53,11 +52,7 @@ func (s *channelView) of(mark string) []slacktest.Message {
 func (s *channelView) await(t *testing.T, marks ...string) {
 	t.Helper()
 	for _, mark := range marks {
-		for began := time.Now(); len(s.of(mark)) == 0; <-time.After(retryEvery) {
-			if time.Since(began) > catchUpTimeout {
-				t.Fatalf("%s did not reach Slack in %v", mark, catchUpTimeout)
-			}
-		}
+		until(t, mark+" is in Slack", func() bool { return len(s.of(mark)) > 0 })
 	}
 }
 
@@ -109,7 +104,7 @@ func readLog(t *testing.T, url string) (*logSummary, error) {
 // never does, it returns the log as it is, for the reconciliation to say what is wrong.
 func awaitLog(t *testing.T, url string, cards int) *logSummary {
 	t.Helper()
-	deadline := time.Now().Add(2 * apptest.Patience)
+	deadline := time.Now().Add(waitTimeout)
 	for tick := time.Tick(500 * time.Millisecond); ; <-tick {
 		l, err := readLog(t, url)
 		done := err == nil && len(l.ids) >= cards

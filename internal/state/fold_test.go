@@ -1,6 +1,7 @@
 package state
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -81,5 +82,34 @@ func TestAFoldEndsTheSameWithOrWithoutErasedBodies(t *testing.T) {
 	}
 	if live.Summary.Title != "" || live.Answer.Note != "" || live.Earlier[0].Note != "" || !live.Outdated(live.Messages[0]) {
 		t.Errorf("text is left, or the message is not to be edited: %+v", live)
+	}
+}
+
+func TestACardWithAHoleTakesNoApprovalAndNoConsume(t *testing.T) {
+	fold := func(heads ...Head) *Case {
+		c := new(Case).Fold(&Record{Head: Head{Type: Opened, Subject: "id", Revision: 1, Impact: card.ImpactNone}, Body: &Body{}, Seq: 1})
+		for i, head := range heads {
+			head.Subject, head.Revision = "id", 1
+			c = c.Fold(&Record{Head: head, Body: &Body{}, Seq: uint64(10 * (i + 1))})
+		}
+		return c
+	}
+	approve, consume := Act{Verb: Resolve, Decision: card.DecisionContinue, Revision: 1}, Act{Verb: Consume, Revision: 1, Key: "key"}
+	approved := Head{Type: Resolved, Decision: card.DecisionContinue, Previous: 1}
+	for name, tt := range map[string]struct {
+		c       *Case
+		act     Act
+		refused bool
+	}{
+		"whole":                   {fold(Head{Type: Duplicate, Previous: 1}), approve, false},
+		"a record is skipped":     {fold(Head{Type: Duplicate, Previous: 5}), approve, true},
+		"a marker":                {fold(Head{Type: Lost}, Head{Type: Duplicate, Previous: 10}), approve, true},
+		"a reject":                {fold(Head{Type: Lost}), Act{Verb: Resolve, Decision: card.DecisionReject, Revision: 1}, false},
+		"whole and approved":      {fold(approved), consume, false},
+		"lost after the approval": {fold(approved, Head{Type: Lost}), consume, true},
+	} {
+		if _, err := tt.c.Decide(tt.act); (err != nil) != tt.refused || tt.refused && (!errors.Is(err, ErrDamaged) || tt.c.Continuable()) {
+			t.Errorf("%s: got %v", name, err)
+		}
 	}
 }

@@ -27,7 +27,7 @@ Ran with unknown effect: go test.`
 	if c.CurrentState != want {
 		t.Errorf("the state is:\n%s", c.CurrentState)
 	}
-	if !slices.Equal(c.DoNotRepeat, []string{"Do not repeat steps 6 and 7, which cannot be undone."}) || c.Reason.Code != card.CodeUnspecified {
+	if !slices.Equal(c.DoNotRepeat, []string{"Already pushed and created pull request: do not redo steps 6 and 7."}) || c.Reason.Code != card.CodeUnspecified {
 		t.Errorf("the bans are %q, and the reason %+v", c.DoNotRepeat, c.Reason)
 	}
 	reading := card.Read([]byte(encode(t, c)))
@@ -58,6 +58,7 @@ func TestWhatStopsACodingAgent(t *testing.T) {
 		{"a search that found nothing", bash("grep x a.go", "Exit code 1") + says("assistant", "Done."), card.CodeUnspecified, 0},
 		{"a refused push", bash("git push", "Exit code 128\nfatal: Authentication failed: HTTP 403") + bash("git status", "") + says("assistant", "No luck."), card.CodePermissionDenied, 0},
 		{"a deploy that was cut off", `{"type":"function_call","call_id":"z","name":"Bash","arguments":"{\"command\":\"./deploy.sh\"}"}`, "interrupted", 1},
+		{"a rejection that it worked around", failedCall("Bash", `{"command":"make e2e"}`, "The user doesn't want to proceed.") + bash("make test", "") + says("assistant", "Done."), card.CodeUnspecified, 0},
 		{"a finish with no result", `{"type":"function_call","call_id":"z","name":"finish"}`, card.CodeUnspecified, 0},
 	} {
 		c := drafted(t, edits+tc.ending)

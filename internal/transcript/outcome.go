@@ -12,7 +12,7 @@ import (
 
 var (
 	// exitCode matches the places where harnesses put an exit code in a result's text.
-	exitCode = regexp.MustCompile(`\A(?:[A-Z][\w ]+: .*\n){0,4}(?:Exit code:? |Process exited with code |Command failed with exit code )(-?\d+)|` +
+	exitCode = regexp.MustCompile(`\A(?:[A-Z][\w ]+: .*\n){0,4}(?:Exit code:? |Process exited with code |Command failed with exit code |failed in sandbox .*?exit code: )(-?\d+)|` +
 		`\A(?:<exception>.*</exception>\s*)?<returncode>(-?\d+)</returncode>|` +
 		`(?m:^Exit Code: (-?\d+)$)(?:\n[A-Z][\w ]+: .*)*\s*\z|` +
 		`\[(?:The command completed|Command finished) with exit code (-?\d+)\.?\](?:\n\[.*\])*\s*\z`)

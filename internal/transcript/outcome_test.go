@@ -58,6 +58,7 @@ func TestAnExitCodeInTheTextDecides(t *testing.T) {
 		"Exit code: %d\nWall time: 1 seconds\nOutput:\nout",
 		"Chunk ID: a1\nWall time: 1 s\nProcess exited with code %d\nOutput:\nout",
 		`{"output":"out","metadata":{"exit_code":%d}}`,
+		"failed in sandbox with execution error: exit code: %d, stdout: ",
 		`{"returncode":%d,"output":"out"}`,
 		"<returncode>%d</returncode>\n<output>\nout</output>",
 		"Command: ./job\nOutput: " + strings.Repeat("long\n", 500) + "Error: (none)\nExit Code: %d\nSignal: 0\nProcess Group PGID: 7",

@@ -121,13 +121,28 @@ func (a *analysis) stopsCodingAgent(s *step, lastChange int) bool {
 	case s.has(ChangeRemote):
 		return !slices.ContainsFunc(a.applied, func(later *step) bool { return later.number > s.number && later.has(ChangeRemote) })
 	}
-	return s.number > lastChange && (!s.coding || s.class == card.CodeApprovalRequired)
+	if !s.coding {
+		return s.number > lastChange
+	}
+	wentOn := func(later *step) bool {
+		return later.number > s.number && later.succeeded() && later.effect != EffectRead
+	}
+	return s.class == card.CodeApprovalRequired && !slices.ContainsFunc(a.work, wentOn)
 }
 
 // changeSteps is one change and the steps that made it.
 type changeSteps struct {
 	Change
 	steps []*step
+}
+
+// shortObject keeps the words of a change's object that say what kind of thing it is.
+func (c Change) shortObject() string {
+	if strings.HasSuffix(c.Verb, "push") {
+		return ""
+	}
+	all := strings.Fields(c.Object)
+	return phrase(slices.DeleteFunc(all[:min(len(all), 3)], func(word string) bool { return strings.ContainsAny(word, "/0123456789") })...)
 }
 
 // changes returns the distinct changes of some kinds that have a status, in the order of the kinds.
@@ -272,8 +287,13 @@ func (a *analysis) unconfirmed() []*step {
 // codingBans bans only what does harm if it is repeated.
 func (a *analysis) codingBans() []string {
 	var bans []string
-	if remote := stepsOf(a.changes(Applied, ChangeRemote)); len(remote) > 0 {
-		bans = append(bans, "Do not repeat "+numbers(remote)+", which cannot be undone.")
+	if remote := a.changes(Applied, ChangeRemote); len(remote) > 0 {
+		// A message shows its first ban at the top, so this one says what was done.
+		var done []string
+		for _, c := range remote {
+			done = append(done, phrase(past(c.Verb), c.shortObject()))
+		}
+		bans = append(bans, "Already "+listUpTo(distinct(done), maxNamed)+": do not redo "+numbers(stepsOf(remote))+".")
 	}
 	if steps := a.unconfirmed(); len(steps) > 0 {
 		bans = append(bans, "Do not repeat "+numbers(steps)+" before checking the effect.")

@@ -74,7 +74,7 @@ func TestImportsPointDown(t *testing.T) {
 	}
 	for pkg, imports := range ours(t, "Imports") {
 		for _, imported := range imports {
-			if layer(imported) < layer(pkg) || pkg == "client" && !within(imported, "card", "redact", "internal/form", "internal/problem", "internal/natsclient", "internal/retry", "internal/transcript", "internal/truncate") {
+			if layer(imported) < layer(pkg) || pkg == "client" && !within(imported, "card", "redact", "internal/form", "internal/problem", "internal/natsclient", "internal/retry", "internal/transcript/draft", "internal/truncate") {
 				t.Errorf("%s imports %s", pkg, imported)
 			}
 		}

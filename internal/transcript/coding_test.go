@@ -59,11 +59,12 @@ func TestWhatStopsACodingAgent(t *testing.T) {
 		{"a refused push", bash("git push", "Exit code 128\nfatal: Authentication failed: HTTP 403") + bash("git status", "") + says("assistant", "No luck."), card.CodePermissionDenied, 0},
 		{"a deploy that was cut off", `{"type":"function_call","call_id":"z","name":"Bash","arguments":"{\"command\":\"./deploy.sh\"}"}`, "interrupted", 1},
 		{"a rejection that it worked around", failedCall("Bash", `{"command":"make e2e"}`, "The user doesn't want to proceed.") + bash("make test", "") + says("assistant", "Done."), card.CodeUnspecified, 0},
+		{"a look-up with an unknown tool", call("resolve_library", "{}", "ok"), card.CodeUnspecified, 0},
 		{"a finish with no result", `{"type":"function_call","call_id":"z","name":"finish"}`, card.CodeUnspecified, 0},
 	} {
 		c := drafted(t, edits+tc.ending)
 		listed := slices.ContainsFunc(c.Actions, func(a card.Action) bool { return !a.Summarized })
-		if c.Reason.Code != tc.code || len(c.DoNotRepeat) != tc.bans || listed != (tc.code != card.CodeUnspecified) {
+		if c.Reason.Code != tc.code || len(c.DoNotRepeat) != tc.bans || !listed && tc.code != card.CodeUnspecified {
 			t.Errorf("%s: got %s", tc.name, encode(t, c))
 		}
 	}

@@ -45,8 +45,8 @@ var (
 
 	// finishers end a run, and often get no result.
 	finishers = setOf(`done finish final_answer final_output attempt_completion mark_task_complete`)
-	// outputReaders fetch what another call has printed.
-	outputReaders = setOf(`bash_output task_output`)
+	// knownReads are coding agents' tools whose names do not show that they read.
+	knownReads = setOf(`bash_output task_output lsp`)
 
 	// notes are tools with which an agent talks to itself. Their input is reasoning.
 	notes = setOf(`think thinking sequentialthinking sequential_thinking scratchpad todo_write todo_read write_todos`)
@@ -119,7 +119,7 @@ func effectOfName(name []string) Effect {
 	switch {
 	case first == "check" && (slices.Contains(rest, "in") || slices.Contains(rest, "out")):
 	case readVerbs[first] && (conjunctions.anyOf(rest) || destructive[last]):
-	case readVerbs[first], isCheck(name), outputReaders[strings.Join(name, "_")]:
+	case readVerbs[first], isCheck(name), knownReads[strings.Join(name, "_")]:
 		return EffectRead
 	case len(name) > 2 && first == "transfer" && rest[0] == "to" && last == "agent":
 		return EffectRead

@@ -29,8 +29,9 @@ func (w *writer) ask(h *card.Handoff) {
 		return
 	}
 	if title := quote(form.Visible(ask.Title)); title.Text != w.Topic {
-		w.add(Ask, "", line(Neutral, title).at(headline))
+		w.add(Ask, "", line(Neutral, title).at(call))
 	}
+	w.callNote = w.callOmitted(h)
 	if ask.Tool == "" {
 		return
 	}
@@ -44,16 +45,18 @@ func (w *writer) ask(h *card.Handoff) {
 		lines = append(lines, line(Neutral, exact(argument.Path), plain(": "), exact(argument.Value)).at(call))
 	}
 	w.add(Call, heading, lines...)
-	w.callNote = w.callOmitted(h)
 }
 
-// callOmitted says where to read a call that a message has no room for.
+// callOmitted says where to read an ask that a message has no room for.
 func (w *writer) callOmitted(h *card.Handoff) Line {
-	spans := []Span{label(w.say("Too long to show here: ", "Слишком длинный для сообщения: ")), name(form.Visible(h.Card.Ask.Tool)), plain(". ")}
+	spans := []Span{label(w.say("The ask is too long to show here. ", "Запрос слишком длинный для сообщения. "))}
+	if hasCall(h) {
+		spans = []Span{label(w.say("Too long to show here: ", "Слишком длинный для сообщения: ")), name(form.Visible(h.Card.Ask.Tool)), plain(". ")}
+	}
 	if w.invitesAnswer() {
 		spans = append(spans, plain(w.say("It can be approved only where it is shown whole. ", "Одобрить его можно только там, где он показан целиком. ")))
 	}
-	if page := link(w.say("Read the whole call", "Прочитать вызов целиком"), w.n.Link); page.Text != "" {
+	if page := link(w.say("Read all of it", "Прочитать целиком"), w.n.Link); page.Text != "" {
 		return line(Caution, append(spans, page)...)
 	}
 	return line(Caution, append(spans, plain(w.say("To read it: ", "Прочитать: ")), showCommand(h))...)

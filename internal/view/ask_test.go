@@ -59,6 +59,17 @@ func TestACallIsShownWholeOrNotAtAll(t *testing.T) {
 	}
 }
 
+func TestALongTitleIsShownWholeOrNotAtAll(t *testing.T) {
+	title := strings.Repeat("Which one? ", 300) + "END"
+	n := viewtest.Read(`{"goal": "Choose", "ask": {"title": "` + title + `"}}`)
+	expect(t, view.Message(n).Fit(room(6000)).Text(), []string{title}, "too long")
+	v := view.Message(n).Fit(room(3000))
+	expect(t, v.Text(), []string{"The ask is too long to show here", n.Link}, "END")
+	if !v.CallOmitted {
+		t.Error("the view lets a question be answered that it does not show")
+	}
+}
+
 func TestARevisionSaysWhatChanged(t *testing.T) {
 	long := strings.Repeat("step && ", 100)
 	for name, tt := range map[string]struct {

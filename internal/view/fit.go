@@ -11,7 +11,7 @@ type priority int
 
 const (
 	fixed      priority = iota // our own words, short and never cut
-	call                       // the call, which is shown whole or not at all
+	call                       // an ask's call and its title, which are shown whole or not at all
 	status                     // where the card stands, with the answer's note
 	headline                   // a line of the lead that names steps
 	core                       // what a card makes no sense without
@@ -44,7 +44,7 @@ type Room struct {
 	Size int
 	// Line is the most that a line takes, its details aside.
 	Line func(Line) int
-	// CallLine, if not nil, stands in for Line in the [Call].
+	// CallLine, if not nil, stands in for Line in the [Ask] and the [Call].
 	CallLine func(Line) int
 	// Section is the most that a section takes, beyond its heading and lines.
 	Section int
@@ -243,6 +243,7 @@ func (f *fitter) result() View {
 	for _, slots := range f.slots {
 		v.Shortened = v.Shortened || slices.ContainsFunc(slots, func(s slot) bool { return !s.complete })
 	}
+	hasCall := slices.ContainsFunc(f.view.Sections, func(s Section) bool { return s.Part == Call })
 	for i, section := range f.view.Sections {
 		var shown, left []Line
 		for _, s := range f.slots[i] {
@@ -253,7 +254,7 @@ func (f *fitter) result() View {
 			}
 		}
 		switch {
-		case section.Part == Call && v.CallOmitted:
+		case v.CallOmitted && (section.Part == Call || section.Part == Ask && !hasCall):
 			shown = []Line{v.callNote}
 		case section.list && len(left) > 0:
 			shown = append(shown, v.omitted(left))

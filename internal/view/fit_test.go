@@ -76,7 +76,7 @@ func TestFit(t *testing.T) {
 			[]string{"Fact: Traceback", "KeyError: zip"}, nil,
 		},
 		{
-			"a flood of changes is counted, and drowns neither a doubt nor a ban",
+			"very many changes are counted, and leave room for an unknown step and a ban",
 			func(c *card.Card) {
 				withSteps(c, 5000, func(int) *bool { return new(true) })
 				c.Actions[4000].ChangedState = nil

@@ -21,7 +21,7 @@ func (w *writer) revision(h *card.Handoff) Line {
 	if h.Previous != nil && h.Card != nil && !h.Erased {
 		what = w.say("nothing visible changed, but a masked value may have.", "видимых изменений нет, но могло измениться скрытое значение.")
 		if parts := w.changedParts(h.Previous, h.Card); len(parts) > 0 {
-			what = w.say("changes in ", "изменения — ") + strings.Join(parts, ", ") + "."
+			what = w.Language.Sayf("changes in %s.", "есть правки (%s).", strings.Join(parts, ", "))
 			if h.Card.Ask != nil && len(w.askDifferences(h.Previous.Ask, h.Card.Ask)) == 0 {
 				what += w.say(" Nothing visible changed in the ask, but a masked value may have.",
 					" В запросе видимых изменений нет, но могло измениться скрытое значение.")

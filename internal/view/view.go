@@ -32,8 +32,8 @@ type View struct {
 
 	// Shortened is set if some of the card's text was left out.
 	Shortened bool
-	// CallOmitted is set if [View.Fit] had no room for the whole call, and left all
-	// of it out. Whatever shows such a view must not offer to approve.
+	// CallOmitted is set if [View.Fit] had no room for the whole [Ask] and [Call],
+	// and left them out. Whatever shows such a view must not offer to approve.
 	CallOmitted bool
 
 	// shortenedNote is added to the footer if Shortened is set, and callNote replaces

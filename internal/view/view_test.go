@@ -29,7 +29,7 @@ func TestLeadComesFromTheActions(t *testing.T) {
 	tests := []struct {
 		name    string
 		actions []card.Action
-		doubted []int
+		unknown []int
 		glance  string
 		shows   string
 	}{
@@ -38,13 +38,13 @@ func TestLeadComesFromTheActions(t *testing.T) {
 		{"a write", []card.Action{read, write(2)}, nil, "Already changed: 1 step", "Already changed: step 2 — Wrote it"},
 		{"many writes", []card.Action{write(1), write(2), write(3), write(7)}, nil, "Already changed: 4 steps", "4 steps (1–3, 7)"},
 		{"unknown is not false", []card.Action{{Step: 1, Action: "Sent it"}}, nil, "May have changed: 1 step", "No bans are given"},
-		{"doubted by the snapshot", []card.Action{read}, []int{1}, "May have changed: 1 step", "step 1 — Read it"},
+		{"unknown to the snapshot", []card.Action{read}, []int{1}, "May have changed: 1 step", "step 1 — Read it"},
 		{"one number for two steps", []card.Action{read, timedOut}, []int{1}, "May have changed: 1 step", "nothing confirms it"},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			n := viewtest.Of(&card.Card{Goal: "Fix it", CurrentState: "Everything was changed, or nothing", Actions: tt.actions})
-			n.Handoff.Snapshot.UnknownSteps = tt.doubted
+			n.Handoff.Snapshot.UnknownSteps = tt.unknown
 			if v := view.Of(n); v.Glance != tt.glance || !strings.Contains(v.Text(), tt.shows) {
 				t.Errorf("glance %q, want %q and the words %q in:\n%s", v.Glance, tt.glance, tt.shows, v.Text())
 			}
@@ -107,7 +107,7 @@ func TestCardTextCannotPassForOurs(t *testing.T) {
 		if !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool {
 			return r != '\n' && unicode.IsControl(r) || r == '\u202e' || r == '\u2028'
 		}) {
-			t.Fatalf("seed %d: the text can steer a terminal", seed)
+			t.Fatalf("seed %d: the text can control a terminal", seed)
 		}
 		for line := range strings.SplitSeq(text, "\n") {
 			if line == "" || line[0] == ' ' && !strings.HasPrefix(strings.TrimSpace(line), "DO NOT REPEAT") {

@@ -138,7 +138,7 @@ func checkNothingImportantIsLost(t *testing.T, c *card.Card, language i18n.Langu
 		account(actions, `^\d+\. ❓ A\d+;`, say("may have changed something", "с возможными изменениями")),
 	}
 	if want := []int{len(c.DoNotRepeat), len(c.Constraints), changed, unknown}; !slices.Equal(got, want) {
-		t.Errorf("bans, constraints, changes and doubts come to %v, want %v:\n%s", got, want, words)
+		t.Errorf("bans, constraints, changes and unknown steps come to %v, want %v:\n%s", got, want, words)
 	}
 }
 

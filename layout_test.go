@@ -34,7 +34,7 @@ var layers = [][]string{
 	{"internal/askmask"},
 	{"internal/lenient", "internal/prose", "internal/charset"},
 	{"redact"},
-	{"internal/i18n", "internal/retry", "internal/pull", "internal/secret", "internal/truncate"},
+	{"internal/hours", "internal/i18n", "internal/retry", "internal/pull", "internal/secret", "internal/truncate"},
 }
 
 func within(pkg string, folders ...string) bool {

@@ -27,6 +27,14 @@ groups:
           summary: A card has not reached {{ $labels.destination }} for {{ $value | humanizeDuration }}
           description: Run `handoff doctor`. `handoff redrive --to NAME` sends the cards that failed elsewhere.
 
+      - alert: HandoffQueueOld
+        expr: max by (destination) (handoff_oldest_queued_seconds) > 120
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: A card has waited {{ $value | humanizeDuration }} for its turn at {{ $labels.destination }}
+          description: Cards come faster than its rate limit allows. Find the agent in the inbox, and stop it or use `handoff silence add`.
+
       - alert: HandoffIntakeStalled
         expr: max(handoff_intake_lag_seconds) > 60
         for: 2m

@@ -9,6 +9,7 @@ tests:
       - {series: handoff_ready, values: 1x20}
       - {series: handoff_log_lost_records, values: 0x20}
       - {series: 'handoff_oldest_undelivered_seconds{destination="oncall"}', values: 2x20}
+      - {series: 'handoff_oldest_queued_seconds{destination="oncall"}', values: 2x20}
       - {series: 'handoff_events_total{outcome="refused"}', values: 3x20}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 20m, exp_samples: []}
@@ -30,6 +31,17 @@ tests:
     promql_expr_test:
       - {expr: 'count(ALERTS{alertname="HandoffLogDamaged"})', eval_time: 7m, exp_samples: [{value: 1}]}
       - {expr: 'count(ALERTS{alertname="HandoffLogDamaged"})', eval_time: 25h, exp_samples: []}
+
+  - name: a queue that grows old alerts for its destination alone, and a short burst does not
+    interval: 1m
+    input_series:
+      - {series: 'handoff_oldest_queued_seconds{destination="oncall"}', values: 0+60x10}
+      - {series: 'handoff_oldest_queued_seconds{destination="owners"}', values: 0 60 110 0x8}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertname="HandoffQueueOld"}', eval_time: 2m, exp_samples: []}
+      - expr: count by (destination) (ALERTS{alertname="HandoffQueueOld",alertstate="firing"})
+        eval_time: 5m
+        exp_samples: [{labels: '{destination="oncall"}', value: 1}]
 
   - name: a service that is not scraped at all is down
     promql_expr_test:

@@ -213,6 +213,49 @@ paths:
             application/json:
               schema: {type: object, required: [ids], properties: {ids: {$ref: "#/components/schemas/Texts"}}}
         default: {$ref: "#/components/responses/Failure"}
+  /v1/silences:
+    get:
+      operationId: listSilences
+      summary: List the silences in force, oldest first
+      responses:
+        "200":
+          description: All of them.
+          content:
+            application/json:
+              schema: {type: object, required: [silences], properties: {silences: {type: array, items: {$ref: "#/components/schemas/Silence"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: beginSilence
+      summary: Hold back the notifications of the matching cards that the caller may answer
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [match, for]
+              properties:
+                by: {$ref: "#/components/schemas/By"}
+                match: {$ref: "#/components/schemas/Match"}
+                for: {type: string, description: "How long it lasts, such as 30m, 2h or 7d. At most 90 days."}
+                reason: {type: string, maxLength: 1000, description: "It is masked, and stays in the log."}
+      responses:
+        "201":
+          description: The silence.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Silence"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/silences/{id}:
+    delete:
+      operationId: endSilence
+      summary: End a silence, and send the cards that it held
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+        - {name: by, in: query, schema: {$ref: "#/components/schemas/By"}}
+      responses:
+        "200":
+          description: The silence, with the time at which it ended.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Silence"}}}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/storms:
     get:
       operationId: listStorms
@@ -387,6 +430,27 @@ components:
     Time: {type: string, format: date-time}
     Labels: {type: object, additionalProperties: {type: string}}
     By: {type: string, maxLength: 200, description: Who acts. It counts only where the service has no tokens.}
+    Match:
+      type: object
+      description: The conditions of a route, all of which must hold. In a pattern, * is any text and ? one character.
+      minProperties: 1
+      additionalProperties: false
+      properties:
+        reason: {$ref: "#/components/schemas/Texts"}
+        agent: {$ref: "#/components/schemas/Texts"}
+        labels: {$ref: "#/components/schemas/Labels"}
+        changed: {type: string, enum: ["true", "false", unknown]}
+    Silence:
+      type: object
+      required: [id, match, by, since, until]
+      properties:
+        id: {type: string}
+        match: {$ref: "#/components/schemas/Match"}
+        reason: {type: string}
+        by: {type: string}
+        teams: {type: array, items: {type: string}, description: The author's when it began.}
+        since: {$ref: "#/components/schemas/Time"}
+        until: {$ref: "#/components/schemas/Time"}
     Decision: {type: string, enum: [continue, done, reject], description: Only continue lets the agent go on.}
     Result: {type: string, enum: [success, failed, partial, unknown]}
     Values:

@@ -86,6 +86,8 @@ type History struct {
 	// Content is the latest revision's key, and Position the latest event's.
 	Content  string
 	Position string
+	// CreatedAt is the latest revision's created_at, if it has one.
+	CreatedAt time.Time
 
 	// Recorded tells that this very message is in the log already.
 	Recorded bool
@@ -116,9 +118,22 @@ type Routing struct {
 	RemindAfter, ExpireAfter time.Duration
 	// ReportWithin is zero for the default.
 	ReportWithin time.Duration
+	// Hours has an entry for each destination that only routes with working hours name.
+	Hours map[string][]Hours
 }
 
-// Escalation tells more people if a card is still unclaimed After its revision.
+// Hours are the times of the week at which a route notifies people.
+type Hours struct {
+	// Days are names such as "sat", or ranges such as "mon-fri". None is every day.
+	Days []string `yaml:"days,omitempty"`
+	// From and To are such as "09:00". If To is the earlier, it is on the next day.
+	From string `yaml:"from,omitempty"`
+	To   string `yaml:"to,omitempty"`
+	// Zone is a name such as Europe/Berlin, by default UTC.
+	Zone string `yaml:"zone,omitempty"`
+}
+
+// Escalation tells more people if a card is still unclaimed After it began to wait.
 type Escalation struct {
 	After   time.Duration `yaml:"after"`
 	To      []string      `yaml:"to"`

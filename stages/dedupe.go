@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/base32"
 	"encoding/binary"
+	"regexp"
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
@@ -70,7 +71,7 @@ func (d dedupe) Process(_ context.Context, it *pipeline.Item) error {
 		}
 	case h.Revision == 0:
 		it.Outcome, it.Revision, it.Overtaken = card.OutcomeOpened, 1, overtaken(it, older)
-	case h.Content == it.Keys.Content && (older || !h.Closed):
+	case h.Content == it.Keys.Content && older, !h.Closed && d.repeatsLatest(it):
 		it.Outcome = card.OutcomeDuplicate
 	case older:
 		// It made no revision, so no answer can ever be its own.
@@ -80,6 +81,24 @@ func (d dedupe) Process(_ context.Context, it *pipeline.Item) error {
 	}
 	return nil
 }
+
+// repeatsLatest reports whether a card differs from the latest revision in no more than
+// its created_at. The log has only a hash of that revision, so the card is hashed again
+// with the revision's time in place of its own.
+func (d dedupe) repeatsLatest(it *pipeline.Item) bool {
+	h, parts := it.History, createdAtInContent.FindSubmatchIndex(it.Content)
+	if h.Content == it.Keys.Content || parts == nil {
+		return h.Content == it.Keys.Content
+	}
+	member := ""
+	if !h.CreatedAt.IsZero() {
+		member = `"created_at":"` + h.CreatedAt.Format(time.RFC3339Nano) + `",`
+	}
+	return h.Content == digest(d.key, keyLength, "content", string(it.Content[:parts[2]])+member+string(it.Content[parts[3]:]))
+}
+
+// createdAtInContent captures that member of a named card's content, or its place.
+var createdAtInContent = regexp.MustCompile(`^\{"handoff_id":"(?:[^"\\]|\\.)*",((?:"created_at":"[^"]*",)?)`)
 
 func (d dedupe) identify(it *pipeline.Item) {
 	agent, names := it.Message.Agent, it.Names

@@ -31,6 +31,9 @@ type Route struct {
 	// Team keeps the cards to that team. Of several routes, the first that names one counts.
 	Team string `yaml:"team,omitempty"`
 
+	// Hours, if set, hold the route's cards and escalations outside of them.
+	Hours *pipeline.Hours `yaml:"hours,omitempty"`
+
 	Escalate []pipeline.Escalation `yaml:"escalate,omitempty"`
 	// RemindAfter is 30 minutes if nil, and never if zero.
 	RemindAfter *time.Duration `yaml:"remind_after,omitempty"`
@@ -49,11 +52,12 @@ func (r Route) Label(place int) string { return cmp.Or(r.Name, "routes["+strconv
 // it was refused, its Card and Snapshot.
 func choose(routes []Route, it *pipeline.Item) *pipeline.Routing {
 	var routing pipeline.Routing
+	var matched []Route
 	for i, r := range routes {
 		if !r.Default() && (r.Refused != it.Refused() || !r.matches(it)) {
 			continue
 		}
-		routing.Routes = append(routing.Routes, r.Label(i))
+		matched, routing.Routes = append(matched, r), append(routing.Routes, r.Label(i))
 		routing.To, routing.Mention = union(routing.To, r.To), union(routing.Mention, r.Mention)
 		routing.Team = cmp.Or(routing.Team, r.Team)
 		if !it.Refused() {
@@ -66,8 +70,36 @@ func choose(routes []Route, it *pipeline.Item) *pipeline.Routing {
 	if it.Refused() {
 		routing.Team = cmp.Or(routing.Team, agentTeam(routes, it.Agent))
 	}
+	routing.Hours = hoursByDestination(matched)
 	slices.SortStableFunc(routing.Escalate, func(a, b pipeline.Escalation) int { return cmp.Compare(a.After, b.After) })
 	return &routing
+}
+
+// hoursByDestination merges so that people hear most: a destination that any route
+// without hours names is always open.
+func hoursByDestination(routes []Route) map[string][]pipeline.Hours {
+	if !slices.ContainsFunc(routes, func(r Route) bool { return r.Hours != nil }) {
+		return nil
+	}
+	hours := map[string][]pipeline.Hours{}
+	var alwaysOpen []string
+	for _, r := range routes {
+		destinations := slices.Clone(r.To)
+		for _, step := range r.Escalate {
+			destinations = union(destinations, step.To)
+		}
+		for _, to := range destinations {
+			if r.Hours == nil {
+				alwaysOpen = append(alwaysOpen, to)
+			} else {
+				hours[to] = append(hours[to], *r.Hours)
+			}
+		}
+	}
+	for _, to := range alwaysOpen {
+		delete(hours, to)
+	}
+	return hours
 }
 
 // agentTeam returns the first team that an agent's cards could go to. The agent's
@@ -82,10 +114,14 @@ func agentTeam(routes []Route, agent string) string {
 }
 
 // addTimers merges so that people hear most: every step, the earliest reminder
-// and the latest expiry.
+// and the latest expiry, of which never is the latest of all.
 func (r Route) addTimers(routing *pipeline.Routing) {
 	routing.Escalate = append(routing.Escalate, r.Escalate...)
-	routing.ExpireAfter = max(routing.ExpireAfter, r.ExpireAfter)
+	if first := len(routing.Routes) == 1; first || r.ExpireAfter == 0 {
+		routing.ExpireAfter = r.ExpireAfter
+	} else if routing.ExpireAfter > 0 {
+		routing.ExpireAfter = max(routing.ExpireAfter, r.ExpireAfter)
+	}
 	if r.ReportWithin > 0 {
 		routing.ReportWithin = min(r.ReportWithin, cmp.Or(routing.ReportWithin, r.ReportWithin))
 	}

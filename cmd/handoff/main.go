@@ -47,7 +47,7 @@ func rootCommand() *cobra.Command {
 			sendCommand(), waitCommand(), consumeCommand(), reportCommand(), withdrawCommand(),
 			draftCommand(), checkCommand(), previewCommand(), redactCommand(), schemaCommand(), mcpCommand(), hookCommand(),
 		}},
-		{"For people on call:", []*cobra.Command{listCommand(), showCommand(), claimCommand(), releaseCommand(), resolveCommand(), stormCommand()}},
+		{"For people on call:", []*cobra.Command{listCommand(), showCommand(), claimCommand(), releaseCommand(), resolveCommand(), stormCommand(), silenceCommand()}},
 		{"For auditors:", auditorCommands()},
 		{"For operators:", operatorCommands()},
 	} {

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
@@ -26,6 +27,7 @@ type metrics struct {
 	stages        *prometheus.HistogramVec
 	attempts      *prometheus.CounterVec
 	reloadFailing prometheus.Gauge
+	answers       *prometheus.HistogramVec
 }
 
 func newMetrics(a *App) *metrics {
@@ -46,6 +48,10 @@ func newMetrics(a *App) *metrics {
 		attempts: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "handoff_delivery_attempts_total", Help: "Attempts to reach a destination, by result: sent, or the class of failure.",
 		}, []string{"destination", "result"}),
+		answers: with.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "handoff_answer_seconds", Help: "Time from when a card began to wait until its answer. Every replica counts every answer.",
+			Buckets: []float64{10, 30, 60, 120, 300, 600, 900, 1800, 3600, 2 * 3600, 4 * 3600, 8 * 3600, 24 * 3600, 72 * 3600},
+		}, []string{"team"}),
 	}
 }
 
@@ -66,10 +72,29 @@ func (m *metrics) declare(s *settings) {
 	for _, stage := range slices.Concat(s.service.Pipeline.Prepare, s.service.Pipeline.Decide) {
 		m.stages.WithLabelValues(stage.Name())
 	}
+	for _, team := range teams(s) {
+		m.answers.WithLabelValues(team)
+	}
 	for name := range s.Config.Destinations {
 		for _, result := range []notify.Class{sent, notify.Unavailable, notify.Doubtful, notify.BadContent, notify.BadDestination, notify.BadCredentials, notify.Gone} {
 			m.attempts.WithLabelValues(name, string(result))
 		}
+	}
+}
+
+// teams lists those that routes name, and "" for the cards that are everyone's.
+func teams(s *settings) []string {
+	all := []string{""}
+	for _, r := range s.Config.Routes {
+		all = append(all, r.Team)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(all)))
+}
+
+// caseChanged observes the time to answer, if the answer is what changed the case.
+func (m *metrics) caseChanged(c *state.Case) {
+	if c.Answer != nil && c.Closed == c.Progress() {
+		m.answers.WithLabelValues(c.Team).Observe(max(c.Answer.At.Sub(c.WaitingSince).Seconds(), 0))
 	}
 }
 

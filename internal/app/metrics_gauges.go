@@ -2,11 +2,13 @@ package app
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/index"
 )
 
@@ -21,7 +23,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 	defer cancel()
 	var reading sync.WaitGroup // A stream that is silent holds up no other gauge.
-	for _, read := range []func(context.Context, gaugeWriter){g.readiness, g.intake, g.records, g.waiting, g.slackSocket} {
+	for _, read := range []func(context.Context, gaugeWriter){g.readiness, g.intake, g.records, g.waiting, g.backlogs, g.slackSocket} {
 		reading.Go(func() { read(ctx, out) })
 	}
 	reading.Wait()
@@ -84,9 +86,30 @@ func (g gauges) records(ctx context.Context, w gaugeWriter) {
 }
 
 func (g gauges) waiting(ctx context.Context, w gaugeWriter) {
-	if since, err := g.index.OldestUnclaimed(ctx); err == nil {
-		w.set("handoff_oldest_unclaimed_seconds", "Age of the oldest open card, from its latest revision.", nil, age(since))
+	groups, err := g.index.WaitingByTeam(ctx)
+	if err != nil {
+		return
 	}
+	for _, team := range teams(g.settings.Load()) {
+		for _, state := range []card.State{card.StateOpen, card.StateClaimed} {
+			if !slices.ContainsFunc(groups, func(group index.Waiting) bool { return group.Team == team && group.State == state }) {
+				groups = append(groups, index.Waiting{Team: team, State: state})
+			}
+		}
+	}
+	oldest := 0.0
+	for _, group := range groups {
+		w.set("handoff_backlog_cards", "Cards that have no answer yet.", prometheus.Labels{"team": group.Team, "state": string(group.State)}, float64(group.Cards))
+		if group.State == card.StateOpen {
+			waited := age(group.UnclaimedSince)
+			oldest = max(oldest, waited)
+			w.set("handoff_backlog_oldest_seconds", "How long a team's oldest open card has waited.", prometheus.Labels{"team": group.Team}, waited)
+		}
+	}
+	w.set("handoff_oldest_unclaimed_seconds", "How long the oldest open card has waited, since any hold ended.", nil, oldest)
+}
+
+func (g gauges) backlogs(_ context.Context, w gaugeWriter) {
 	backlogs := g.index.Backlogs()
 	for name := range g.settings.Load().Config.Destinations {
 		if _, known := backlogs[name]; !known {
@@ -95,8 +118,10 @@ func (g gauges) waiting(ctx context.Context, w gaugeWriter) {
 	}
 	for name, b := range backlogs {
 		labels := prometheus.Labels{"destination": name}
-		w.set("handoff_pending_cards", "Cards and storms of which a destination has yet to be told.", labels, float64(b.Pending))
+		w.set("handoff_pending_cards", "Cards and storms that a destination has yet to be sent, other than held ones.", labels, float64(b.Pending))
 		w.set("handoff_undelivered_cards", "Pending cards and storms for which an attempt has failed.", labels, float64(b.Failed))
 		w.set("handoff_oldest_undelivered_seconds", "Age of the oldest pending card or storm.", labels, age(b.Oldest))
+		w.set("handoff_oldest_queued_seconds", "Age of the oldest pending card or storm for which no attempt has failed.", labels, age(b.OldestQueued))
+		w.set("handoff_held_cards", "Cards that a silence or working hours hold back.", labels, float64(b.Held))
 	}
 }

@@ -2,12 +2,14 @@ package app_test
 
 import (
 	"fmt"
+	"math"
 	"net/http"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
 )
@@ -70,28 +72,45 @@ func TestMetricsFollowACard(t *testing.T) {
 	})
 }
 
-func TestTheOldestUnclaimedCardCountsFromItsRevision(t *testing.T) {
-	t.Parallel()
-	s := apptest.Start(t, "")
-	waitedSince := func(after, before time.Time) {
-		t.Helper()
-		apptest.Until(t, "the age is within its bounds", func() bool {
-			least := time.Since(before).Seconds()
-			age := readMetrics(s)["handoff_oldest_unclaimed_seconds"]
-			return age >= least && age <= time.Since(after).Seconds()+0.001
+func TestMetricsOfWaitingAndAnswering(t *testing.T) {
+	apptest.InVirtualTime(t, `
+tokens: [{name: bot, role: agent, token: bot-token-0123456789abc}]
+people: [{name: anna, teams: [shop], token: anna-token-0123456789ab}]
+destinations: {out: {console: true}}
+routes:
+  - {labels: {urgency: low}, to: [out], hours: {from: "09:00"}}
+  - {team: shop, to: [out]}`, func(t *testing.T, s *apptest.Service) {
+		submit := func(c *card.Card) string {
+			return apptest.Must[card.Verdict](s, "bot-token-0123456789abc", http.MethodPost, "/v1/handoffs", apptest.JSON(t, c)).ID
+		}
+		after := func(d time.Duration, want scrape) {
+			t.Helper()
+			<-time.After(d)
+			got := readMetrics(s)
+			for series, value := range want {
+				if actual, ok := got[series]; !ok || math.Round(actual) != value {
+					t.Errorf("%s is %v, want %v", series, actual, value)
+				}
+			}
+		}
+		held, revised := apptest.Card("held"), apptest.Card("revised")
+		held.Labels = map[string]string{"urgency": "low"}
+		submit(held)
+		after(10*time.Second, scrape{
+			`handoff_held_cards{destination="out"}`: 1, `handoff_oldest_undelivered_seconds{destination="out"}`: 0,
+			`handoff_oldest_queued_seconds{destination="out"}`: 0, `handoff_oldest_unclaimed_seconds`: 0,
+			`handoff_backlog_cards{state="open",team=""}`: 1, `handoff_backlog_cards{state="open",team="shop"}`: 0,
 		})
-	}
-	revised := apptest.Card("first")
-	first := s.Submit(revised)
-	awaitMetrics(t, s, func(m scrape) bool { return m["handoff_oldest_unclaimed_seconds"] > 0.2 })
-	secondSent, second, secondKept := time.Now(), s.Submit(apptest.Card("second")), time.Now()
-	awaitMetrics(t, s, func(m scrape) bool { return m["handoff_oldest_unclaimed_seconds"] > 1 })
-	revised.CurrentState = "The certificate has run out"
-	revisionSent, _, revisionKept := time.Now(), s.Submit(revised), time.Now()
-	waitedSince(secondSent, secondKept)
-
-	s.Call("", http.MethodPost, "/v1/handoffs/"+second.ID+"/claim", nil)
-	waitedSince(revisionSent, revisionKept)
-	s.Call("", http.MethodPost, "/v1/handoffs/"+first.ID+"/claim", nil)
-	awaitMetrics(t, s, func(m scrape) bool { return m.is("handoff_oldest_unclaimed_seconds", 0) })
+		id := submit(revised)
+		after(15*time.Second, scrape{`handoff_answer_seconds_count{team="shop"}`: 0})
+		revised.CurrentState = "The certificate has run out"
+		submit(revised)
+		after(5*time.Second, scrape{
+			`handoff_oldest_unclaimed_seconds`: 20, `handoff_backlog_oldest_seconds{team="shop"}`: 20, `handoff_backlog_cards{state="open",team="shop"}`: 1,
+		})
+		apptest.Must[card.Handoff](s, "anna-token-0123456789ab", http.MethodPost, "/v1/handoffs/"+id+"/resolve", []byte(`{"decision":"done","revision":2}`))
+		after(5*time.Second, scrape{
+			`handoff_answer_seconds_count{team="shop"}`: 1, `handoff_answer_seconds_sum{team="shop"}`: 20, `handoff_backlog_cards{state="open",team="shop"}`: 0,
+		})
+	})
 }

@@ -39,6 +39,7 @@ func (a *App) configure(ctx context.Context) error {
 		Index: a.index, Service: a.service, Leases: a.broker.StateBucket,
 		Replica: a.dir.Replica, Now: time.Now, Logger: a.logger, Count: a.metrics.attempt,
 	}
+	a.index.Subscribe(a.metrics.caseChanged) // The index has caught up, so no old answer is counted.
 	a.stopDelivery = func() {}
 	a.onClose(func() error {
 		a.reloading.Lock()

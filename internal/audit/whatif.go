@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -101,6 +102,11 @@ func Effect(r *state.Routing) string {
 	}
 	for _, step := range r.Timers.Escalate {
 		parts = append(parts, "after "+step.After.String()+" "+whom(step.To, step.Mention))
+	}
+	for _, to := range slices.Sorted(maps.Keys(r.Timers.Hours)) {
+		for _, week := range r.Timers.Hours[to] {
+			parts = append(parts, to+" on "+week.String())
+		}
 	}
 	if r.Timers.RemindAfter > 0 {
 		parts = append(parts, "remind after "+r.Timers.RemindAfter.String())

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/access"
 	"github.com/handoff-pipeline/handoff/internal/broker"
 	"github.com/handoff-pipeline/handoff/internal/destination"
+	"github.com/handoff-pipeline/handoff/internal/hours"
 	"github.com/handoff-pipeline/handoff/redact"
 	"github.com/handoff-pipeline/handoff/stages"
 )
@@ -128,6 +130,12 @@ func (c *Config) checkRoutes(d *decoder) {
 		c.checkTo(d, path+".to", r.To)
 		if r.Refused && (len(r.Reason) > 0 || len(r.Labels) > 0 || r.Changed != "") {
 			d.report(path+".refused", "a refused event has no reason, labels or changes, so this route would never match")
+		}
+		if r.Hours != nil {
+			problems := hours.Week(*r.Hours).Validate()
+			for _, key := range slices.Sorted(maps.Keys(problems)) {
+				d.report(path+".hours."+key, "%s", problems[key])
+			}
 		}
 		for j, step := range r.Escalate {
 			at := index(path+".escalate", j)

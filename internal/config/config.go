@@ -83,7 +83,7 @@ type Storage struct {
 
 // SyncEvery is the time between fsyncs, or zero for one on every write.
 func (s Storage) SyncEvery() time.Duration {
-	every, _ := parseDuration(s.Sync)
+	every, _ := ParseDuration(s.Sync)
 	return every
 }
 

@@ -187,7 +187,7 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value, path string) {
 	}
 	switch {
 	case v.Type() == reflect.TypeFor[time.Duration]():
-		if duration, ok := parseDuration(text); ok {
+		if duration, ok := ParseDuration(text); ok {
 			v.SetInt(int64(duration))
 		} else {
 			d.report(path, "expected a time with its unit, such as 90s, 15m, 2h or 7d")
@@ -269,8 +269,8 @@ func parseBool(text string) (value, ok bool) {
 	return false, false
 }
 
-// parseDuration also accepts days. It refuses capitals, since 1M may mean a month.
-func parseDuration(text string) (time.Duration, bool) {
+// ParseDuration also accepts days. It refuses capitals, since 1M may mean a month.
+func ParseDuration(text string) (time.Duration, bool) {
 	text = strings.ReplaceAll(text, " ", "")
 	var total time.Duration
 	if days, rest, ok := strings.Cut(text, "d"); ok {
@@ -281,7 +281,10 @@ func parseDuration(text string) (time.Duration, bool) {
 		}
 	}
 	rest, err := time.ParseDuration(text)
-	return total + rest, err == nil && rest >= 0
+	if err != nil || rest < 0 {
+		return 0, false
+	}
+	return total + rest, true
 }
 
 func index(path string, i int) string { return path + "[" + strconv.Itoa(i) + "]" }

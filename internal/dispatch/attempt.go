@@ -37,7 +37,9 @@ type attempt struct {
 	recorded []notify.Class
 	// called and accepted tell whether the channel was given a message, and took it.
 	called, accepted bool
-	err              error
+	// forTimeout marks the record of a timeout, which is made beside the job's own attempt.
+	forTimeout bool
+	err        error
 }
 
 // run returns a [*notify.Error] if the channel failed, and another if the log did.
@@ -47,6 +49,8 @@ func (a *attempt) run(ctx context.Context) error {
 		return a.joinStorm(ctx)
 	case reconcile:
 		return a.reconcile(ctx)
+	case recordHold:
+		return a.recordHold(ctx)
 	case recordFailure:
 		return a.record(ctx, state.Failed, a.failedDelivery(a.failure))
 	case giveUp:
@@ -274,6 +278,12 @@ func (a *attempt) obsolete(now *state.Case, t state.Type, d *state.Delivery, ret
 		return now.Seq != a.c.Seq || now.Version != a.c.Version
 	case state.Delivered: // An earlier write may have been stored though its ack was lost.
 		return now.Has(d) || retrying && !d.Root && !a.stillUnsent(now)
+	case state.Held, state.Resumed: // Another recipient's job may have written it.
+		return !slices.ContainsFunc(now.Notifications, func(n state.Notification) bool {
+			return n.Seq == d.Notification && n.To == d.To && !n.Hold.Equal(d.Hold)
+		})
+	case state.Failed: // An attempt that timed out may have succeeded since.
+		return a.forTimeout && !a.stillUnsent(now)
 	case state.Updated:
 		return d.Gone && !slices.ContainsFunc(now.Messages, func(m state.Message) bool { return m.Ref == d.Message })
 	}

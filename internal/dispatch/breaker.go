@@ -33,6 +33,8 @@ type breaker struct {
 	// onlyCase is set while all those failures were one case's. The fault may then be
 	// in that case, so the others do not back off.
 	onlyCase string
+	// hungSince is set while attempts that have timed out leave room for no other.
+	hungSince, lastSuccess time.Time
 }
 
 func (b *breaker) blockedUntil() time.Time { return later(b.retryAfter, b.backoffUntil) }
@@ -57,7 +59,18 @@ func (b *breaker) acquire(now time.Time) (ok bool, retryAt time.Time) {
 // release ends an attempt, whatever came of it.
 func (b *breaker) release() { b.inFlight, b.probing = b.inFlight-1, false }
 
-func (b *breaker) succeeded() { b.failures, b.err, b.backoffUntil = 0, nil, time.Time{} }
+func (b *breaker) succeeded(now time.Time) {
+	b.failures, b.err, b.lastSuccess = 0, nil, now
+	b.backoffUntil, b.hungSince = time.Time{}, time.Time{}
+}
+
+// failingSince is when the current failures or the hang began, or zero.
+func (b *breaker) failingSince() time.Time {
+	if b.err == nil || !b.hungSince.IsZero() {
+		return b.hungSince
+	}
+	return b.firstFailure
+}
 
 // failed counts the failure of a case's attempt. Attempts that overlapped count as one.
 func (b *breaker) failed(id string, started, now time.Time, err *notify.Error) {
@@ -76,7 +89,9 @@ func (b *breaker) failed(id string, started, now time.Time, err *notify.Error) {
 // outage returns the failure that keeps a notification from being tried, or nil. One
 // from before it was queued does not count, as the destination may have recovered.
 func (b *breaker) outage(queuedAt, now time.Time) *notify.Error {
-	if b.err == nil {
+	if !b.hungSince.IsZero() {
+		return errNoReply
+	} else if b.err == nil {
 		return nil
 	}
 	lasting := b.err.Class.Permanent() || now.Sub(b.firstFailure) >= outageAfter

@@ -1,8 +1,8 @@
 // Package dispatch sends notifications. For each destination, the replica that
 // holds its lease compares what the log says should be sent with what it says was.
 //
-// A worker plans a case's next step (plan.go) and queues it. Once the circuit
-// breaker and the rate limit allow (breaker.go), [attempt.deliver] sends it and
+// A worker plans a case's next step (plan.go) and queues it (queue.go). Once the
+// circuit breaker and the rate limit allow (breaker.go), [attempt.deliver] sends it and
 // writes the receipt. A failure is retried with backoff (job.go).
 package dispatch
 
@@ -102,6 +102,11 @@ func (d *Dispatcher) Run(ctx context.Context, config Config) {
 
 // caseChanged wakes the workers that have something to do for a case.
 func (d *Dispatcher) caseChanged(c *state.Case) {
+	if c.ID == state.SilencesSubject {
+		for _, w := range d.workers.Range {
+			w.(*worker).changed.add(c.ID)
+		}
+	}
 	for _, name := range c.PendingDestinations() {
 		if w, leading := d.workers.Load(name); leading {
 			w.(*worker).changed.add(c.ID)
@@ -125,9 +130,8 @@ func (d *Dispatcher) lead(ctx context.Context, config Config, dest Destination, 
 	if err = d.Index.Sync(leaseCtx); err == nil {
 		w := newWorker(d, config, dest, lease)
 		d.workers.Store(dest.Name, w)
-		w.run(leaseCtx, ctx.Done())
+		err = w.run(leaseCtx, ctx.Done())
 		d.workers.Delete(dest.Name)
-		err = context.Cause(leaseCtx)
 	}
 	cancel(nil)
 	renewing.Wait()

@@ -13,7 +13,9 @@ import (
 type recipient struct {
 	address string
 	jobs    map[string]*job
-	queues  [kinds][]*job
+	queues  [kinds]fairQueue
+	// posting holds the jobs that have a post or a follow-up in flight.
+	posting map[*job]bool
 	// sleeping says when to plan a job again. During an outage all are, from replannedAt.
 	sleeping                          map[*job]time.Time
 	replannedAt                       time.Time
@@ -32,9 +34,17 @@ func (r *recipient) breaker(k kind) *breaker {
 	return &r.logWrites
 }
 
+// queue returns where a kind of step waits. Steps under one rate limit share a queue.
+func (r *recipient) queue(k kind) *fairQueue {
+	if k == followUp {
+		k = post
+	}
+	return &r.queues[k]
+}
+
 func (r *recipient) job(id string) *job {
 	if r.jobs[id] == nil {
-		r.jobs[id] = &job{id: id, to: r, queued: notQueued, retries: map[kind]retryState{}}
+		r.jobs[id] = &job{id: id, to: r, retries: map[kind]retryState{}}
 	}
 	return r.jobs[id]
 }
@@ -47,8 +57,10 @@ const allCases = ""
 type job struct {
 	id      string
 	to      *recipient
-	queued  kind
+	queued  *entry // nil unless it waits in a queue
 	started time.Time // of the step in flight, or zero
+	// recordingTimeout is set while the timeout of that step is being written to the log.
+	recordingTimeout bool
 
 	// retries are kept by kind, so that a failing edit does not delay a post.
 	retries     map[kind]retryState

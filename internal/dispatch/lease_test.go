@@ -15,19 +15,19 @@ import (
 type bucket struct {
 	jetstream.KeyValue
 	mu sync.Mutex
-	entry
+	stored
 	// loseReplies makes writes take effect and fail.
 	loseReplies int
 }
 
-type entry struct {
+type stored struct {
 	jetstream.KeyValueEntry
 	value    []byte
 	revision uint64
 }
 
-func (e entry) Value() []byte    { return e.value }
-func (e entry) Revision() uint64 { return e.revision }
+func (e stored) Value() []byte    { return e.value }
+func (e stored) Revision() uint64 { return e.revision }
 
 func (b *bucket) Get(context.Context, string) (jetstream.KeyValueEntry, error) {
 	b.mu.Lock()
@@ -35,7 +35,7 @@ func (b *bucket) Get(context.Context, string) (jetstream.KeyValueEntry, error) {
 	if b.revision == 0 {
 		return nil, jetstream.ErrKeyNotFound
 	}
-	return b.entry, nil
+	return b.stored, nil
 }
 
 func (b *bucket) Create(ctx context.Context, key string, value []byte, _ ...jetstream.KVCreateOpt) (uint64, error) {

@@ -9,7 +9,7 @@ import (
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
-// kind is what a step does. Queued steps start in this order.
+// kind is what a step does.
 type kind int
 
 const (
@@ -17,11 +17,11 @@ const (
 	followUp                  // reply in a thread with a change of state
 	edit                      // bring a message up to date
 	joinStorm                 // let a storm's message stand for a notification
+	recordHold                // record that a hold has begun or ended
 	recordFailure             // record that a notification is failing, and any fallback
 	giveUp                    // record that what is pending can never be sent
 	reconcile                 // search for an unconfirmed send that will not be retried
 	kinds
-	notQueued = kinds
 )
 
 // step is the next thing to do for one case and one recipient.
@@ -35,6 +35,7 @@ type step struct {
 	message *state.Message
 
 	storm    stormRef
+	hold     state.Hold
 	failure  *notify.Error
 	fallback string
 }
@@ -52,18 +53,27 @@ const (
 
 // planner decides the steps for one destination. It sends and writes nothing.
 type planner struct {
-	dest       Destination
-	editor     notify.Editor // nil if the channel cannot edit
-	recipients []*recipient
-	storms     *stormDetector
+	dest           Destination
+	editor         notify.Editor // nil if the channel cannot edit
+	recipients     []*recipient
+	storms         *stormDetector
+	silences       []state.Silence
+	silenceReaches func(state.Silence, *state.Case) bool
 }
 
 // plan returns a job's next step, if it has one.
 func (p *planner) plan(j *job, c *state.Case, now time.Time) (step, bool) {
+	if holding, changed := p.planHold(c, j.to.address, now); changed {
+		return holding, true
+	}
 	editing, mustEdit := p.planEdit(c, j.to.address)
 	sending, mustSend := p.planFollowUp(c, j.to.address)
-	if n := p.nextUnsent(c, j.to.address); n != nil {
-		sending, mustSend = p.planNotification(j, c, *n, now), true
+	n := p.nextUnsent(c, j.to.address)
+	if n != nil { // While it is held, so are the follow-ups.
+		sending, mustSend = step{}, n.Hold.IsZero()
+	}
+	if n != nil && mustSend {
+		sending = p.planNotification(j, c, *n, now)
 	}
 	switch {
 	case mustSend && mustEdit && (sending.kind == post || sending.kind == followUp):
@@ -76,6 +86,8 @@ func (p *planner) plan(j *job, c *state.Case, now time.Time) (step, bool) {
 		return sending, true
 	case mustEdit:
 		return editing, true
+	case n != nil && !j.unconfirmed.exists():
+		return step{kind: recordHold, notification: *n, notBefore: n.Hold.Until}, true
 	case j.to == p.recipients[0] && p.unsendable(c):
 		return step{kind: giveUp}, true
 	}
@@ -118,11 +130,18 @@ func (p *planner) planFollowUp(c *state.Case, address string) (step, bool) {
 }
 
 // nextUnsent returns the first notification that a recipient has yet to get, or nil.
-func (p *planner) nextUnsent(c *state.Case, address string) *state.Notification {
-	if i := slices.IndexFunc(c.Notifications, func(n state.Notification) bool { return p.unsent(c, n, address) }); i >= 0 {
-		return &c.Notifications[i]
+// It returns a held one only if there is no other.
+func (p *planner) nextUnsent(c *state.Case, address string) (held *state.Notification) {
+	for i, n := range c.Notifications {
+		switch {
+		case !p.unsent(c, n, address):
+		case n.Hold.IsZero():
+			return &c.Notifications[i]
+		default:
+			held = &c.Notifications[i]
+		}
 	}
-	return nil
+	return held
 }
 
 func (p *planner) unsent(c *state.Case, n state.Notification, address string) bool {
@@ -177,13 +196,16 @@ func (p *planner) planNotification(j *job, c *state.Case, n state.Notification, 
 // if the time has come for the fallback.
 func (p *planner) planFailure(j *job, c *state.Case, n state.Notification, now time.Time) (step, bool) {
 	s := step{kind: recordFailure, notification: n, failure: cmp.Or(j.retries[post].err, j.to.posts.outage(n.At, now))}
+	if p.timedOut(j, now) {
+		s.failure = errNoReply
+	}
 	if s.failure == nil {
 		return s, false
 	}
 	failure := state.Failure{Recipient: j.to.address, Class: string(s.failure.Class)}
 	recorded := slices.Contains(n.Failures, failure)
 	n.Failures = append(slices.Clip(n.Failures), failure)
-	stillTrying := func(r *recipient) bool { return p.unsent(c, n, r.address) && !p.unreachable(r, n, now) }
+	stillTrying := func(r *recipient) bool { return p.unsent(c, n, r.address) && !p.unreachable(r, c.ID, n, now) }
 	if n.FallbackTo == "" && n.Purpose != notify.Reminder && !slices.ContainsFunc(p.recipients, stillTrying) {
 		s.fallback = p.dest.Fallback
 	}
@@ -191,9 +213,10 @@ func (p *planner) planFailure(j *job, c *state.Case, n state.Notification, now t
 }
 
 // unreachable reports whether sending to a recipient has failed permanently, or for too long.
-func (p *planner) unreachable(r *recipient, n state.Notification, now time.Time) bool {
+func (p *planner) unreachable(r *recipient, id string, n state.Notification, now time.Time) bool {
 	tooLong := func(since time.Time) bool { return !since.IsZero() && now.Sub(since) >= p.dest.FallbackAfter }
-	overdue := tooLong(n.FailedAt) || r.posts.outage(n.At, now) != nil && tooLong(r.posts.firstFailure)
+	longOutage := r.posts.outage(n.At, now) != nil && tooLong(r.posts.failingSince())
+	overdue := longOutage || tooLong(n.FailedAt) || p.timedOut(r.jobs[id], now)
 	return slices.ContainsFunc(n.Failures, func(f state.Failure) bool {
 		return f.Recipient == r.address && (overdue || notify.Class(f.Class).Permanent())
 	})

@@ -132,9 +132,17 @@ func TestContinueReachesOnlyUnchangedCardsThatWereCounted(t *testing.T) {
 	})
 }
 
-func TestApprovalsAreNeverGivenInBulk(t *testing.T) {
+func TestApprovalsAreNeverGathered(t *testing.T) {
 	scenario(t, toSlack+storms, func(t *testing.T, r *rig) {
-		r.flood("A", 5, reason(card.CodeApprovalRequired))
+		r.done(r.flood("A", 5, reason(card.CodeApprovalRequired))...)
+		want(t, "messages", len(r.slack.Posts()), 5)
+		want(t, "storms", len(r.storms()), 0)
+	})
+}
+
+func TestMissingInputIsNeverAnsweredInBulk(t *testing.T) {
+	scenario(t, toSlack+storms, func(t *testing.T, r *rig) {
+		r.flood("A", 5, reason(card.CodeRequiredInputMissing))
 		_, offered := r.storm(3).Button("storm_continue")
 		want(t, "the button is offered", offered, false)
 		storm := r.storms()[0]

@@ -36,6 +36,7 @@ type worker struct {
 func newWorker(d *Dispatcher, config Config, dest Destination, lease *lease) *worker {
 	w := &worker{Dispatcher: d, planner: newPlanner(dest), config: config, keyTag: "." + tag(dest.Name) + ".", lease: lease}
 	w.changed.ready, w.finished = make(chan struct{}, 1), make(chan *attempt, maxLogWrites)
+	w.silenceReaches = d.Service.SilenceReaches
 	w.history = &history{editor: w.editor, now: d.Now, searches: map[notify.Ref]search{}}
 	return w
 }
@@ -49,7 +50,7 @@ func newPlanner(dest Destination) planner {
 	}
 	for _, address := range addresses {
 		p.recipients = append(p.recipients, &recipient{
-			address: address, jobs: map[string]*job{}, sleeping: map[*job]time.Time{},
+			address: address, jobs: map[string]*job{}, posting: map[*job]bool{}, sleeping: map[*job]time.Time{},
 			posts:    breaker{rateLimit: dest.Posts, maxInFlight: dest.Senders},
 			edits:    breaker{rateLimit: dest.Edits, maxInFlight: dest.Senders},
 			searches: breaker{maxInFlight: 1}, logWrites: breaker{maxInFlight: maxLogWrites},
@@ -59,18 +60,15 @@ func newPlanner(dest Destination) planner {
 }
 
 // run works until stop is closed or ctx ends, and the attempts in flight have returned.
-func (w *worker) run(ctx context.Context, stop <-chan struct{}) {
+func (w *worker) run(ctx context.Context, stop <-chan struct{}) error {
+	err := w.loadSilences(ctx)
 	w.storms = newStormDetector(ctx, w.Index, w.dest, w.config.Storms)
 	w.loadPending(ctx)
 	ticks, retry := time.Tick(tickEvery), time.NewTimer(0)
-	for working := true; working; {
+	for working := true; working && err == nil; {
 		select {
 		case <-w.changed.ready:
-			for _, id := range w.changed.take() {
-				for _, r := range w.recipients {
-					w.schedule(ctx, r.job(id))
-				}
-			}
+			err = w.scheduleChanged(ctx)
 		case a := <-w.finished:
 			w.finish(ctx, a)
 		case <-ticks:
@@ -81,7 +79,7 @@ func (w *worker) run(ctx context.Context, stop <-chan struct{}) {
 		case <-ctx.Done():
 			working = false
 		}
-		if working {
+		if working && err == nil {
 			retry.Reset(w.startQueued(ctx).Sub(w.Now()))
 		}
 	}
@@ -89,6 +87,23 @@ func (w *worker) run(ctx context.Context, stop <-chan struct{}) {
 		w.finish(ctx, <-w.finished)
 	}
 	w.lease.setUnconfirmed(w.oldestUnconfirmed())
+	return cmp.Or(err, context.Cause(ctx))
+}
+
+// scheduleChanged plans the cases that have new records, under the latest silences.
+func (w *worker) scheduleChanged(ctx context.Context) error {
+	ids := w.changed.take()
+	if slices.Contains(ids, state.SilencesSubject) {
+		if err := w.loadSilences(ctx); err != nil {
+			return err
+		}
+	}
+	for _, id := range ids {
+		for _, r := range w.recipients {
+			w.schedule(ctx, r.job(id))
+		}
+	}
+	return nil
 }
 
 // loadPending schedules what was pending before the lease, oldest first. Unless the
@@ -123,21 +138,23 @@ func (w *worker) schedule(ctx context.Context, j *job) (*state.Case, step) {
 	delete(r.sleeping, j)
 	c, err := w.Index.Case(ctx, j.id)
 	if err != nil {
-		j.queued, r.sleeping[j] = notQueued, now.Add(time.Second)
+		j.queued, r.sleeping[j] = nil, now.Add(time.Second)
 		return nil, step{}
 	}
 	if c.Redriven > j.redriven {
 		j.redrive(c.Redriven)
 	}
 	s, ok := w.plan(j, c, now)
+	place := entry{j, s.kind, priorityOf(c, s)}
 	switch readyAt := later(s.notBefore, j.readyAt(s.kind)); {
 	case !ok:
-		j.queued = notQueued
+		j.queued = nil
 		delete(r.jobs, j.id)
 	case now.Before(readyAt):
-		j.queued, r.sleeping[j] = notQueued, readyAt
-	case j.queued != s.kind:
-		j.queued, r.queues[s.kind] = s.kind, append(r.queues[s.kind], j)
+		j.queued, r.sleeping[j] = nil, readyAt
+	case j.queued == nil || *j.queued != place:
+		j.queued = &place
+		r.queue(s.kind).push(c.Agent, j.queued)
 	}
 	if s.replan {
 		r.sleeping[j] = now.Add(tickEvery)
@@ -150,7 +167,7 @@ func (w *worker) startQueued(ctx context.Context) time.Time {
 	next := w.Now().Add(tickEvery)
 	for _, r := range w.recipients {
 		for k := range kinds {
-			if retryAt := w.startQueue(ctx, r, k); !retryAt.IsZero() {
+			if retryAt := w.startQueue(ctx, &r.queues[k]); !retryAt.IsZero() {
 				next = earlier(next, retryAt)
 			}
 		}
@@ -158,43 +175,53 @@ func (w *worker) startQueued(ctx context.Context) time.Time {
 	return next
 }
 
-func (w *worker) startQueue(ctx context.Context, r *recipient, k kind) (retryAt time.Time) {
-	for ; len(r.queues[k]) > 0 && w.lease.valid(); r.queues[k] = r.queues[k][1:] {
-		j := r.queues[k][0]
-		if j.queued != k { // A stale entry: the job has been scheduled anew.
+func (w *worker) startQueue(ctx context.Context, q *fairQueue) (retryAt time.Time) {
+	for e := q.peek(); e != nil && w.lease.valid(); e = q.peek() {
+		j, r := e.job, e.job.to
+		c, s := w.schedule(ctx, j) // The case may have changed while the job waited.
+		if j.queued != e {
 			continue
 		}
-		c, s := w.schedule(ctx, j)
-		if j.queued != k {
-			continue
-		}
-		if ok, retryAt := r.breaker(k).acquire(w.Now()); !ok {
+		if ok, retryAt := r.breaker(s.kind).acquire(w.Now()); !ok {
 			return retryAt
 		}
-		j.queued, j.started = notQueued, w.Now()
-		w.inFlight++
-		a := &attempt{worker: w, job: j, c: c, step: s, address: r.address, unconfirmed: j.unconfirmed, recorded: j.retries[k].classes}
-		go func() {
-			a.err = a.run(ctx)
-			w.finished <- a
-		}()
+		q.pop(e)
+		j.started = w.Now()
+		if r.breaker(s.kind) == &r.posts {
+			r.posting[j] = true
+		}
+		w.start(ctx, &attempt{job: j, c: c, step: s, unconfirmed: j.unconfirmed, recorded: j.retries[s.kind].classes})
 	}
 	return time.Time{}
+}
+
+func (w *worker) start(ctx context.Context, a *attempt) {
+	a.worker, a.address = w, a.job.to.address
+	w.inFlight++
+	go func() {
+		a.err = a.run(ctx)
+		w.finished <- a
+	}()
 }
 
 // finish updates the circuit breaker and the job's retries, and schedules its next step.
 func (w *worker) finish(ctx context.Context, a *attempt) {
 	j, now := a.job, w.Now()
-	b, started := j.to.breaker(a.kind), j.started
 	w.inFlight--
+	if a.forTimeout {
+		j.recordingTimeout = false
+		return
+	}
+	b, started := j.to.breaker(a.kind), j.started
 	b.release()
+	delete(j.to.posting, j)
 	j.started, j.unconfirmed = time.Time{}, a.unconfirmed
 
 	switch failure, fromChannel := errors.AsType[*notify.Error](a.err); {
 	case a.err == nil:
 		delete(j.retries, a.kind)
 		if a.accepted {
-			b.succeeded()
+			b.succeeded(now)
 		}
 	case fromChannel:
 		// The job backs off too, so that one which always fails lets others be the probe.
@@ -214,6 +241,7 @@ func (w *worker) finish(ctx context.Context, a *attempt) {
 func (w *worker) tick(ctx context.Context) {
 	now := w.Now()
 	for _, r := range w.recipients {
+		w.checkTimeouts(ctx, r, now)
 		var due []*job
 		for j, at := range r.sleeping {
 			if !now.Before(at) {
@@ -221,7 +249,7 @@ func (w *worker) tick(ctx context.Context) {
 			}
 		}
 		// In an outage, queued jobs too come due for a failure record or the fallback.
-		if r.posts.err != nil && now.Sub(r.replannedAt) >= time.Second {
+		if !r.posts.failingSince().IsZero() && now.Sub(r.replannedAt) >= time.Second {
 			r.replannedAt, due = now, slices.Collect(maps.Values(r.jobs))
 		}
 		slices.SortFunc(due, func(a, b *job) int { return cmp.Compare(a.notification, b.notification) })

@@ -7,31 +7,55 @@ import (
 	"slices"
 	"time"
 
+	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
-// Cards are stored in the order of their first revision, so none that follows
-// the first unrevised one can have waited longer, and the search ends there.
-const selectOldestUnclaimed = `SELECT min(revised_at) FROM cases INDEXED BY cases_state
-	WHERE kind = 'card' AND state = 'open' AND first <= coalesce(
-		(SELECT first FROM cases INDEXED BY cases_state WHERE kind = 'card' AND state = 'open' AND revision = 1 ORDER BY first LIMIT 1),
-		0x7fffffffffffffff)`
-
-// OldestUnclaimed returns when the open card that has waited longest got its
-// latest revision, as far as the file knows. With no open card, that is zero.
-func (x *Index) OldestUnclaimed(ctx context.Context) (time.Time, error) {
-	var at sql.NullInt64
-	if err := x.db.QueryRowContext(ctx, selectOldestUnclaimed).Scan(&at); err != nil || !at.Valid {
-		return time.Time{}, err
-	}
-	return time.UnixMilli(at.Int64), nil
+// Waiting is the cards of one team in one state, open or claimed.
+type Waiting struct {
+	Team  string
+	State card.State
+	Cards int
+	// UnclaimedSince is the earliest [state.Case.UnclaimedSince] among them, or zero.
+	UnclaimedSince time.Time
 }
 
-// Backlog is what one destination has yet to be told of.
+// WaitingByTeam counts the cards that have no answer yet, as far as the file knows.
+func (x *Index) WaitingByTeam(ctx context.Context) ([]Waiting, error) {
+	return collect(ctx, x.db, func(rows *sql.Rows) (w Waiting, err error) {
+		var since sql.NullInt64
+		err = rows.Scan(&w.Team, &w.State, &w.Cards, &since)
+		if since.Valid {
+			w.UnclaimedSince = time.UnixMilli(since.Int64)
+		}
+		return w, err
+	}, `SELECT team, state, count(*), min(unclaimed) FROM cases INDEXED BY cases_waiting
+		WHERE kind = 'card' AND state IN ('open', 'claimed') GROUP BY team, state`)
+}
+
+// Backlog is the notifications that one destination has yet to be sent.
 type Backlog struct {
-	// Failed counts those of Pending for which an attempt has failed.
-	Pending, Failed int
-	Oldest          time.Time
+	// Failed counts those of Pending for which an attempt has failed. Held ones are
+	// counted apart, and nowhere else.
+	Pending, Failed, Held int
+	// OldestQueued leaves out those that have failed.
+	Oldest, OldestQueued time.Time
+}
+
+func (b *Backlog) add(n state.Notification) {
+	if !n.Hold.IsZero() {
+		b.Held++
+		return
+	}
+	b.Pending++
+	if b.Oldest.IsZero() || n.At.Before(b.Oldest) {
+		b.Oldest = n.At
+	}
+	if len(n.Failures) > 0 {
+		b.Failed++
+	} else if b.OldestQueued.IsZero() || n.At.Before(b.OldestQueued) {
+		b.OldestQueued = n.At
+	}
 }
 
 // Backlogs returns that of each destination that has one.
@@ -42,18 +66,12 @@ func (x *Index) Backlogs() map[string]Backlog {
 	x.mu.Unlock()
 	all := map[string]Backlog{}
 	for _, c := range live {
-		for _, o := range c.Notifications {
-			if !c.Pending(o) {
-				continue
+		for _, n := range c.Notifications {
+			if c.Pending(n) {
+				b := all[n.To]
+				b.add(n)
+				all[n.To] = b
 			}
-			b := all[o.To]
-			if b.Pending++; len(o.Failures) > 0 {
-				b.Failed++
-			}
-			if b.Pending == 1 || o.At.Before(b.Oldest) {
-				b.Oldest = o.At
-			}
-			all[o.To] = b
 		}
 	}
 	return all

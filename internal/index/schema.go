@@ -2,7 +2,7 @@ package index
 
 // schemaVersion changes with the tables or with the fold. An index of any other
 // version is thrown away and built again.
-const schemaVersion = 4
+const schemaVersion = 5
 
 const schema = `
 CREATE TABLE progress (seq INTEGER NOT NULL, record TEXT NOT NULL, losses BLOB NOT NULL);
@@ -17,7 +17,7 @@ CREATE TABLE cases (
 	agent       TEXT NOT NULL,
 	code        TEXT NOT NULL,
 	revision    INTEGER NOT NULL,
-	revised_at  INTEGER NOT NULL,
+	unclaimed   INTEGER,
 	due         INTEGER,
 	owed        INTEGER NOT NULL,
 	undelivered INTEGER NOT NULL,
@@ -31,6 +31,7 @@ CREATE TABLE cases (
 CREATE INDEX cases_state ON cases (kind, state);
 CREATE INDEX cases_agent ON cases (agent, kind, state);
 CREATE INDEX cases_code ON cases (code, kind, state);
+CREATE INDEX cases_waiting ON cases (team, state, unclaimed) WHERE kind = 'card' AND state IN ('open', 'claimed');
 CREATE INDEX cases_due ON cases (due) WHERE due IS NOT NULL;
 CREATE INDEX cases_owed ON cases (undelivered) WHERE owed;
 CREATE INDEX cases_target ON cases (target) WHERE target IS NOT NULL;

@@ -82,6 +82,7 @@ func (l *Log) recall(ctx context.Context, it *pipeline.Item, id string) (pipelin
 		return pipeline.History{}, err
 	}
 	h := pipeline.History{ID: id, Last: c.Seq, Revision: c.Revision, Closed: c.State.Closed(), Content: c.ContentKey, Position: c.LatestIn(it.Message.Position)}
+	h.CreatedAt = c.Summary.CreatedAt
 	if c.Early != nil {
 		h.WithdrawnAt, h.WithdrawalTime = c.Early.ReceivedAt, c.Early.EventTime
 	}

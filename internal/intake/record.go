@@ -6,6 +6,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/approval"
+	"github.com/handoff-pipeline/handoff/internal/hours"
 	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/pipeline"
 )
@@ -65,6 +66,14 @@ func Routing(it *pipeline.Item, approvals approval.Rules) *state.Routing {
 	timers := state.Timers{RemindAfter: state.Duration(r.RemindAfter), ExpireAfter: state.Duration(r.ExpireAfter), ReportWithin: state.Duration(r.ReportWithin)}
 	for _, step := range r.Escalate {
 		timers.Escalate = append(timers.Escalate, state.Escalation{After: state.Duration(step.After), To: step.To, Mention: step.Mention})
+	}
+	if len(r.Hours) > 0 {
+		timers.Hours = state.WorkingHours{}
+	}
+	for to, weeks := range r.Hours {
+		for _, week := range weeks {
+			timers.Hours[to] = append(timers.Hours[to], hours.Week(week))
+		}
 	}
 	if it.Card != nil && it.Card.Ask.Expiry() > 0 {
 		asked := state.Duration(it.Card.Ask.Expiry())

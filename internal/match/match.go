@@ -15,15 +15,15 @@ import (
 // for any text and ? for one character, and letter case does not count.
 type Conditions struct {
 	// Reason and Agent hold if any of their patterns does.
-	Reason []string `yaml:"reason,omitempty"`
-	Agent  []string `yaml:"agent,omitempty"`
+	Reason []string `yaml:"reason,omitempty" json:"reason,omitempty"`
+	Agent  []string `yaml:"agent,omitempty" json:"agent,omitempty"`
 	// Labels gives a pattern for each label. One that the configuration added
 	// hides the card's own of that name.
-	Labels map[string]string `yaml:"labels,omitempty"`
+	Labels map[string]string `yaml:"labels,omitempty" json:"labels,omitempty"`
 	// Changed is "true" for cards that changed something or may have, "false" for
 	// those known to have changed nothing, and "unknown" for those with a step of
 	// unknown effect.
-	Changed string `yaml:"changed,omitempty"`
+	Changed string `yaml:"changed,omitempty" json:"changed,omitempty"`
 }
 
 // IsZero reports whether there are no conditions, so that everything matches.
@@ -52,22 +52,34 @@ func (m Conditions) String() string {
 // Hold reports whether the conditions hold for an agent's card. For a refused event,
 // c and s are nil.
 func (m Conditions) Hold(agent string, c *card.Card, s *card.Snapshot) bool {
-	if !AnyGlob(m.Agent, agent) {
-		return false
-	}
 	if c == nil {
-		return len(m.Reason) == 0 && len(m.Labels) == 0 && m.Changed == ""
+		return AnyGlob(m.Agent, agent) && len(m.Reason) == 0 && len(m.Labels) == 0 && m.Changed == ""
 	}
+	return m.HoldFor(agent, c.Reason.Code, s.Impact(), Labels(c, s))
+}
+
+// HoldFor is [Conditions.Hold] for the parts of a card that count.
+func (m Conditions) HoldFor(agent, reason string, impact card.Impact, labels map[string]string) bool {
 	for name, pattern := range m.Labels {
-		value, ok := s.Labels[name]
-		if !ok {
-			value, ok = c.Labels[name]
-		}
-		if !ok || !Glob(pattern, value) {
+		if value, ok := labels[name]; !ok || !Glob(pattern, value) {
 			return false
 		}
 	}
-	return AnyGlob(m.Reason, c.Reason.Code) && changedMatches(m.Changed, s.Impact())
+	return AnyGlob(m.Agent, agent) && AnyGlob(m.Reason, reason) && changedMatches(m.Changed, impact)
+}
+
+// Labels returns a card's labels, with those that the configuration added laid over
+// them, or nil. They are copies, since a card's texts share the memory of its whole event.
+func Labels(c *card.Card, s *card.Snapshot) map[string]string {
+	if len(c.Labels)+len(s.Labels) == 0 {
+		return nil
+	}
+	all := map[string]string{}
+	for name, value := range c.Labels {
+		all[strings.Clone(name)] = strings.Clone(value)
+	}
+	maps.Copy(all, s.Labels)
+	return all
 }
 
 func changedMatches(condition string, impact card.Impact) bool {

@@ -37,6 +37,8 @@ type Case struct {
 	OpenedAt  time.Time  `json:"opened_at,omitzero"`
 	RevisedAt time.Time  `json:"revised_at,omitzero"`
 	UpdatedAt time.Time  `json:"updated_at,omitzero"`
+	// WaitingSince is when the card was opened, or revised after it had closed.
+	WaitingSince time.Time `json:"waiting_since,omitzero"`
 	// Closed is the sequence of the record that closed the card's latest revision.
 	Closed uint64 `json:"closed,omitzero"`
 
@@ -75,6 +77,8 @@ type Case struct {
 	Timers      Timers `json:"timers,omitzero"`
 	Escalations int    `json:"escalations,omitzero"` // how many steps have fired
 	Reminded    bool   `json:"reminded,omitzero"`
+	// EscalateFrom is WaitingSince, unless a silence has put it off.
+	EscalateFrom time.Time `json:"escalate_from,omitzero"`
 
 	Notifications []Notification `json:"orders,omitempty"`
 	Messages      []Message      `json:"messages,omitempty"`
@@ -92,6 +96,8 @@ type Case struct {
 	EarlierDamaged bool `json:"-"`
 
 	Storm *Storm `json:"storm,omitzero"`
+	// Silences is set only for [SilencesSubject], and may include some that have run out.
+	Silences []Silence `json:"silences,omitempty"`
 }
 
 // Summary is as much of a revision as lists and storms need.
@@ -105,6 +111,10 @@ type Summary struct {
 	// Fingerprint is shared by the cases of one team that have one cause. Without
 	// one, a case is never gathered into a storm.
 	Fingerprint string `json:"fingerprint,omitzero"`
+	// Labels are the card's and, over those, the ones that the configuration added.
+	Labels map[string]string `json:"labels,omitempty"`
+	// CreatedAt is the card's own created_at.
+	CreatedAt time.Time `json:"created_at,omitzero"`
 }
 
 // EarlyWithdrawal is a withdrawal that is kept for a card yet to come.

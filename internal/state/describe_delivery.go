@@ -62,6 +62,18 @@ func (d *description) settled(sent *Delivery) {
 	d.add("Nothing more will be sent to %s.", "В %s больше ничего не будет отправлено.", sent.where())
 }
 
+func (d *description) held(sent *Delivery) {
+	if hold := sent.Hold; hold.Silence != "" {
+		d.add("Held from %s by the silence %s, until %s.", "Отправка в %s задержана тишиной %s до %s.", sent.To, hold.Silence, formatTime(hold.Until))
+		return
+	}
+	d.add("Held from %s until working hours begin, at %s.", "Отправка в %s задержана до начала рабочих часов, %s.", sent.To, formatTime(sent.Hold.Until))
+}
+
+func (d *description) resumed(sent *Delivery) {
+	d.add("Its hold has ended, so it goes to %s.", "Задержка окончена, и карточка идёт в %s.", sent.To)
+}
+
 func (d *description) redriven() {
 	switch {
 	case d.Actor.IsZero():

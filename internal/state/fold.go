@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/match"
 	"github.com/handoff-pipeline/handoff/internal/truncate"
 	"github.com/handoff-pipeline/handoff/notify"
 )
@@ -40,6 +41,7 @@ func (c *Case) Fold(r *Record) *Case {
 func (r *Record) IsForeign(c *Case) bool { return r.Type == Foreign || r.Previous < c.Seq }
 
 func (c *Case) revised(r *Record) {
+	before := *c
 	if c.Answer != nil {
 		c.Earlier = append(slices.Clip(c.Earlier), *c.Answer)
 	}
@@ -51,6 +53,7 @@ func (c *Case) revised(r *Record) {
 	c.Owner, c.ClaimedAt, c.Answer, c.Approvals = Actor{}, time.Time{}, nil, nil
 	c.Ask, c.GroupKey = r.Ask, r.GroupKey
 	c.receive(r)
+	c.continueWait(&before, r)
 	if r.Overtaken {
 		c.change(r, card.StateWithdrawn)
 	} else {
@@ -58,6 +61,7 @@ func (c *Case) revised(r *Record) {
 	}
 	if b := r.Data(); b.Card != nil && b.Snapshot != nil {
 		c.Summary = summarize(b.Card, b.Snapshot.Fingerprint+r.Team)
+		c.Summary.Labels, c.Summary.CreatedAt = match.Labels(b.Card, b.Snapshot), b.Card.CreatedAt
 	}
 }
 
@@ -148,6 +152,7 @@ func (c *Case) erased(r *Record) {
 	c.Erased, c.ErasedSeq, c.Scrubbing = true, r.Seq, append(slices.Clip(c.Scrubbing), r.Seq)
 	c.Version, c.UpdatedAt = r.Seq, r.Time
 	c.Body, c.Summary, c.Timers = nil, Summary{}, Timers{}
+	c.Escalations, c.EscalateFrom = 0, c.WaitingSince
 	// The card stays in its storms, whose messages may have quoted it.
 	c.Notifications = without(c.Notifications, func(n Notification) bool { return n.Storm == "" })
 	for i, n := range c.Notifications {

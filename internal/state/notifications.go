@@ -18,7 +18,7 @@ type Notification struct {
 	// For is the destination that a fallback stands in for.
 	For string `json:"for,omitzero"`
 
-	// Seq and At are those of the record that asked for it.
+	// Seq and At are those of the record that asked for it. A hold moves At to its end.
 	Seq uint64    `json:"seq,omitzero"`
 	At  time.Time `json:"at,omitzero"`
 	// Origin is the Seq of the notification with which a chain of fallbacks began.
@@ -31,6 +31,7 @@ type Notification struct {
 	Failures   []Failure `json:"failures,omitempty"`
 	FailedAt   time.Time `json:"failed_at,omitzero"` // of the first
 	FallbackTo string    `json:"fell_to,omitzero"`
+	Hold       Hold      `json:"hold,omitzero"`
 	// Storm is the one whose message stands for it, since the record at Joined.
 	Storm  string `json:"storm,omitzero"`
 	Joined uint64 `json:"joined,omitzero"`
@@ -85,10 +86,11 @@ func (c *Case) NeedsFollowUp(m Message) bool {
 }
 
 // Pending reports whether a notification has yet to be sent. An escalation or a
-// reminder is not pending while what it would say is untrue.
+// reminder is not pending while what it would say is untrue, nor is a held one once
+// its card has closed.
 func (c *Case) Pending(n Notification) bool {
 	switch {
-	case n.Done:
+	case n.Done, !n.Hold.IsZero() && c.Kind == KindCard && !c.Waiting():
 		return false
 	case n.Purpose == notify.Outcome: // A success that comes late ends the alert about its silence.
 		return c.Answer == nil || c.Answer.Report == nil || c.Answer.Report.Result != card.ResultSuccess

@@ -17,6 +17,7 @@ const Format = 1
 const (
 	ConfigSubject   = "_config"
 	ErasuresSubject = "_erasures"
+	SilencesSubject = "_silences"
 	// SessionPrefix begins the subject of a session that has ended.
 	SessionPrefix = "_session_"
 	// LostSubject holds the marker for lost records whose subjects are unknown.
@@ -156,7 +157,8 @@ type Body struct {
 	Notifications []Notification `json:"orders,omitempty"`
 	Delivery      *Delivery      `json:"delivery,omitzero"`
 
-	Config *Config `json:"config,omitzero"`
+	Config  *Config  `json:"config,omitzero"`
+	Silence *Silence `json:"silence,omitzero"`
 
 	// Reason is why a card was erased.
 	Reason string `json:"reason,omitzero"`
@@ -222,4 +224,6 @@ type Delivery struct {
 	Error string `json:"error,omitzero"`
 	// Fallback is the destination that is notified in this one's place.
 	Fallback string `json:"fallback,omitzero"`
+	// Hold is a Held record's.
+	Hold Hold `json:"hold,omitzero"`
 }

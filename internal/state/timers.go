@@ -9,7 +9,8 @@ import (
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
-// Timers count from the revision, but RemindAfter from the claim. Zero is never.
+// Timers say when to act on a card. Escalate counts from when it began to wait,
+// RemindAfter from the claim, and ExpireAfter from the revision. Zero is never.
 type Timers struct {
 	Escalate    []Escalation `json:"escalate,omitempty"`
 	RemindAfter Duration     `json:"remind_after,omitzero"`
@@ -17,7 +18,8 @@ type Timers struct {
 	// ValidFor is how long an approval of the revision can be consumed.
 	ValidFor Duration `json:"valid_for,omitzero"`
 	// ReportWithin counts from the consume, and is defaultReportWithin if zero.
-	ReportWithin Duration `json:"report_within,omitzero"`
+	ReportWithin Duration     `json:"report_within,omitzero"`
+	Hours        WorkingHours `json:"hours,omitempty"`
 }
 
 const defaultReportWithin = Duration(15 * time.Minute)
@@ -91,8 +93,8 @@ func (c *Case) NextTimer() (next Timer, due time.Time) {
 	if !c.Waiting() {
 		return next, due
 	}
-	if c.State == card.StateOpen && c.Escalations < len(c.Timers.Escalate) {
-		consider(TimerEscalate, c.RevisedAt, c.Timers.Escalate[c.Escalations].After)
+	if c.State == card.StateOpen && c.Escalations < len(c.Timers.Escalate) && !c.silenced() {
+		consider(TimerEscalate, c.escalationDue(c.Timers.Escalate[c.Escalations]), 0)
 	}
 	if c.State == card.StateClaimed && !c.Reminded && c.Timers.RemindAfter > 0 {
 		consider(TimerRemind, c.ClaimedAt, c.Timers.RemindAfter)

@@ -49,6 +49,14 @@ const (
 	Applied   Type = "handoff.applied.v1"  // an act on a storm has reached all its cards
 )
 
+// Quiet times.
+const (
+	Silenced   Type = "handoff.silenced.v1"   // a silence began
+	Unsilenced Type = "handoff.unsilenced.v1" // a person ended one
+	Held       Type = "handoff.held.v1"       // a notification waits for a silence to end, or for working hours
+	Resumed    Type = "handoff.resumed.v1"    // its hold has ended
+)
+
 // The log's own housekeeping.
 const (
 	Configured Type = "handoff.configured.v1"
@@ -102,6 +110,11 @@ var recordTypes = map[Type]recordType{
 	Redriven:  {fold: (*Case).redriven, describe: (*description).redriven, textFree: true},
 	Stormed:   {fold: (*Case).stormed, describe: (*description).stormed, textFree: true},
 	Applied:   {fold: (*Case).applied, describe: (*description).applied, textFree: true},
+
+	Silenced:   {fold: (*Case).silenceBegan, describe: (*description).silenceBegan},
+	Unsilenced: {fold: (*Case).silenceEnded, describe: (*description).silenceEnded, textFree: true},
+	Held:       deliveryType((*Case).held, (*description).held),
+	Resumed:    deliveryType((*Case).held, (*description).resumed),
 
 	Configured: {fold: unchanged, describe: (*description).configured, textFree: true},
 	Erased:     {fold: (*Case).erased, describe: (*description).erased, textFree: true},

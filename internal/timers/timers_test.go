@@ -1,6 +1,7 @@
 package timers_test
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"testing"
@@ -98,4 +99,32 @@ func TestARevisionPostponesExpiry(t *testing.T) {
 		r.at(60)
 		r.fired(state.Expired, 35)
 	})
+}
+
+func TestEscalationCountsFromWhenTheCardBeganToWait(t *testing.T) {
+	scenario(t, "escalate: [{after: 10s, to: [b]}, {after: 20s, to: [a]}]", func(r *rig) {
+		for second := 3; second < 30; second += 3 {
+			r.at(second)
+			r.revise(fmt.Sprint("Attempt ", second))
+		}
+		r.act("withdraw", web.Act{})
+		r.at(40)
+		r.revise("Stopped again")
+		r.at(55)
+		r.fired(state.Escalated, 10, 20, 50)
+	})
+}
+
+func TestARouteThatNeverExpiresWinsAMerge(t *testing.T) {
+	for routes, want := range map[string][]int{
+		"expire_after: 5s, continue: true}, {to: [b]":                                               nil,
+		"continue: true}, {to: [b], expire_after: 5s":                                               nil,
+		"expire_after: 5s, continue: true}, {to: [a], continue: true}, {to: [b], expire_after: 10s": nil,
+		"expire_after: 10s, continue: true}, {to: [b], expire_after: 5s":                            {10},
+	} {
+		scenario(t, routes, func(r *rig) {
+			r.at(15)
+			r.fired(state.Expired, want...)
+		})
+	}
 }

@@ -82,6 +82,8 @@ func (in *inbox) routes() []route {
 	return []route{
 		{"GET /{$}", in.signedIn, in.list},
 		{"GET /stats", in.signedIn, in.stats},
+		{"GET /silences", in.signedIn, in.silences},
+		{"POST /silences", in.signedIn, in.changeSilences},
 		{"GET /cards/{id}", in.withCase, in.show},
 		{"GET /storms/{id}", in.withCase, in.show},
 		{"POST /cards/{id}", in.withCase, in.act},

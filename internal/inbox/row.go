@@ -77,6 +77,9 @@ func (in *inbox) rows(r *request, cases []*state.Case) (rows []row, err error) {
 		if len(c.Undelivered()) > 0 {
 			row.mark(view.Ban, r.Say("Undelivered", "Не доставлено"))
 		}
+		if hold, _ := c.Hold(); !hold.IsZero() {
+			row.mark(view.Caution, r.Say("Held", "Задержана"))
+		}
 		if !c.State.Closed() {
 			row.Owner = view.Owner(notify.Notice{Handoff: &card.Handoff{Owner: c.Owner.String()}}).Text
 		}

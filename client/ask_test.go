@@ -63,6 +63,12 @@ func (s fixture) answer(members string) card.Handoff {
 	return h
 }
 
+// untilRefused repeats a request that must fail. On a busy machine, NATS may store it and give no verdict in time.
+func (s fixture) untilRefused(request func() error) (err error) {
+	apptest.Until(s.T, "the request is refused", func() bool { err = request(); return err != nil })
+	return err
+}
+
 func (s fixture) reportOf(id string) card.Report {
 	apptest.Until(s.T, "the card has a report", func() bool { return s.service.Show(id).Report != nil })
 	return *s.service.Show(id).Report
@@ -131,7 +137,7 @@ func TestAKeyCarriesNoApprovalToOtherArguments(t *testing.T) {
 		if _, err := s.client.Consume(bounded(s.T), other); !errors.Is(err, client.ErrNotApproved) {
 			s.Errorf("after a rejection: Consume = %v", err)
 		}
-		if err := s.client.Report(bounded(s.T), other, card.ResultSuccess, ""); !errors.Is(err, client.ErrNotApproved) {
+		if err := s.untilRefused(func() error { return s.client.Report(bounded(s.T), other, card.ResultSuccess, "") }); !errors.Is(err, client.ErrNotApproved) {
 			s.Errorf("after a rejection: Report = %v", err)
 		}
 	})
@@ -276,7 +282,7 @@ func TestOfAnAskOnlyTheRequestersAddressTravelsUnmasked(t *testing.T) {
 func TestAnOldTicketLeavesANewerRevisionOpen(t *testing.T) {
 	overBoth(t, "", func(s fixture) {
 		old, current := s.send(refund("r-7", "The refund is 90 EUR")), s.send(refund("r-7", "The refund is 900 EUR"))
-		if err := s.client.Withdraw(bounded(s.T), old); !errors.Is(err, client.ErrClosed) {
+		if err := s.untilRefused(func() error { return s.client.Withdraw(bounded(s.T), old) }); !errors.Is(err, client.ErrClosed) {
 			s.Errorf("Withdraw = %v", err)
 		}
 		if state := s.service.Show(current.Verdict.ID).State; state != card.StateOpen {

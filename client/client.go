@@ -236,6 +236,7 @@ func (c *Client) Consume(ctx context.Context, t Ticket) (card.Answer, error) {
 // Report records what came of an approval. Any result but success alerts people.
 // The summary is masked and cut to 4,000 characters. It retries as [Client.Send]
 // does. The same report twice is harmless, and a different one is an error.
+// Over NATS it succeeds once JetStream has the report, even while the service is down.
 func (c *Client) Report(ctx context.Context, t Ticket, result card.Result, summary string) error {
 	if !slices.Contains([]card.Result{card.ResultSuccess, card.ResultFailed, card.ResultPartial, card.ResultUnknown}, result) {
 		return errors.New("report: the result must be success, failed, partial or unknown")

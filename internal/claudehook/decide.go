@@ -58,17 +58,23 @@ func (h Hook) decide(ctx context.Context, e event, maxWait time.Duration, log io
 	if answer, err = h.Client.Consume(consuming, ticket); err != nil {
 		return decision{}, err
 	}
-	d := decision{allow: true, reason: "Approved by " + answer.By + "."}
+	d := decision{allow: true, reason: "Approved by " + answer.By + ".", context: approvalContext(answer)}
 	if answer.Values != "" {
 		d.input = form.Overlay(e.Input, answer.Values.Map())
-		d.context = fmt.Sprintf("%s changed these arguments before approving, and the call runs with them: %s", answer.By, answer.Values)
 		e.Input = d.input
 	}
-	d.context = withNote(d.context, answer)
 	if err := saveTicket(e, ticket); err != nil { // The approval stands, and the service will say that no report came.
 		_, _ = fmt.Fprintln(log, "handoff: the call's outcome cannot be reported:", err)
 	}
 	return d, nil
+}
+
+// approvalContext tells the model of an approval's edits and note. It is empty if there are none.
+func approvalContext(answer card.Answer) string {
+	if answer.Values == "" {
+		return withNote("", answer)
+	}
+	return withNote(fmt.Sprintf("%s approved the call with these arguments in place of yours: %s.", answer.By, answer.Values), answer)
 }
 
 func withNote(text string, answer card.Answer) string {

@@ -113,12 +113,13 @@ func TestAPermissionRequestIsMatchedToItsOutcomeByInput(t *testing.T) {
 		{"PostToolUse", `"tool_response":"done"`, card.ResultSuccess},
 	} {
 		printed := f.hook(t.Context(), "PermissionRequest", `"transcript_path":"missing.jsonl",`+push)
-		h := f.answer(`"decision":"continue","values":{"timeout":5}`)
+		h := f.answer(`"decision":"continue","values":{"timeout":5},"note":"be quick"`)
 		want(t, <-printed, `{"hookEventName":"PermissionRequest","decision":{"behavior":"allow","updatedInput":{"command":"git push origin main","timeout":5}}}`)
 		if h.Snapshot.Impact() == card.ImpactNone {
 			t.Error("with no transcript, the card says that nothing changed")
 		}
-		<-f.hook(t.Context(), tc.event, tc.members+`,"tool_use_id":"t1","tool_name":"Bash","tool_input":{"timeout":5,"command":"git push origin main"}`)
+		after := <-f.hook(t.Context(), tc.event, tc.members+`,"tool_use_id":"t1","tool_name":"Bash","tool_input":{"timeout":5,"command":"git push origin main"}`)
+		want(t, after, `{"hookEventName":"`+tc.event+`","additionalContext":"anna approved`, "be quick")
 		if r := f.service.Show(h.ID).Report; r == nil || r.Result != tc.result {
 			t.Errorf("%s: reported %+v", tc.members, r)
 		}

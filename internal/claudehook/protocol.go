@@ -90,13 +90,17 @@ func (d decision) output(eventName string) (out output) {
 	if d.allow {
 		verdict = "allow"
 	}
-	if eventName != permissionRequest {
+	out.Hook.Event = eventName
+	switch eventName {
+	case postToolUse, postToolUseFailure:
+		out.Hook.Context = d.context
+	case permissionRequest:
+		out.Hook.Permission = permissionOutput{Behavior: verdict, Input: d.input}
+		if !d.allow {
+			out.Hook.Permission.Message = d.reason
+		}
+	default:
 		out.Hook.Event, out.Hook.Decision, out.Hook.Reason, out.Hook.Input, out.Hook.Context = preToolUse, verdict, d.reason, d.input, d.context
-		return out
-	}
-	out.Hook.Event, out.Hook.Permission = permissionRequest, permissionOutput{Behavior: verdict, Input: d.input}
-	if !d.allow {
-		out.Hook.Permission.Message = d.reason
 	}
 	return out
 }

@@ -45,33 +45,41 @@ func saveTicket(e event, t client.Ticket) error {
 }
 
 // report records how a call ended, on each card that approved it. Most calls have none.
-func (h Hook) report(ctx context.Context, e event) error {
+func (h Hook) report(ctx context.Context, e event) (decision, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	byInput := e
 	byInput.CallID = ""
-	return errors.Join(h.reportOnTicket(ctx, e), h.reportOnTicket(ctx, byInput))
+	_, idErr := h.reportOnTicket(ctx, e)
+	ticket, err := h.reportOnTicket(ctx, byInput)
+	if err := errors.Join(idErr, err); err != nil || ticket == nil {
+		return decision{}, err
+	}
+	// A PermissionRequest's output has no place for the note and the edits, so the model gets them here.
+	answer, err := h.Client.Wait(ctx, *ticket)
+	return decision{context: approvalContext(answer)}, err
 }
 
-func (h Hook) reportOnTicket(ctx context.Context, e event) error {
+// reportOnTicket returns the ticket that it reported on, or nil if the call has none.
+func (h Hook) reportOnTicket(ctx context.Context, e event) (*client.Ticket, error) {
 	path, err := ticketPath(e)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+		return nil, nil
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// The ticket goes even if the report fails, or a later call with the same input would report on it.
 	var ticket client.Ticket
 	if err := errors.Join(os.Remove(path), json.Unmarshal(data, &ticket)); err != nil {
-		return err
+		return nil, err
 	}
 	result, summary := outcome(e)
-	return h.Client.Report(ctx, ticket, result, summary)
+	return &ticket, h.Client.Report(ctx, ticket, result, summary)
 }
 
 // outcome tells how a call ended. A successful call's output stays on this machine.

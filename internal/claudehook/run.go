@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/handoff-pipeline/handoff/client"
@@ -54,7 +55,7 @@ func Run(ctx context.Context, in io.Reader, out, log io.Writer, maxWait time.Dur
 			}
 			defer h.Client.Close()
 			if e.isAfterCall() {
-				return decision{}, h.report(ctx, e)
+				return h.report(ctx, e)
 			}
 			return h.decide(ctx, e, maxWait, log)
 		})
@@ -62,9 +63,9 @@ func Run(ctx context.Context, in io.Reader, out, log io.Writer, maxWait time.Dur
 	if err != nil {
 		cause, _ := redact.Default().Text(err.Error())
 		defer func() { _, _ = fmt.Fprintln(log, "handoff:", cause) }() // after the denial, which matters more
-		d = decision{reason: "This call was not approved: " + cause + ". Do not try another way to do the same. Tell the user."}
+		d = decision{reason: "This call was not approved: " + strings.TrimSuffix(cause, ".") + ". Do not try another way to do the same. Tell the user."}
 	}
-	if !e.isAfterCall() {
+	if !e.isAfterCall() || d.context != "" {
 		_ = json.NewEncoder(out).Encode(d.output(e.Name)) // If this fails, nobody is reading.
 	}
 }

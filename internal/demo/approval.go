@@ -13,6 +13,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/client"
+	"github.com/handoff-pipeline/handoff/internal/retry"
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
 
@@ -56,15 +57,14 @@ func (d *demo) approval(ctx context.Context) error {
 		return err
 	}
 	d.say("support agent: the approval is mine alone, so I am refunding %d EUR.", ran.Amount)
-	h, err := d.supportCard(ctx)
-	if err != nil {
-		return err
-	}
-	if h.Report == nil {
-		return fmt.Errorf("card %s has no report", h.ID)
-	}
-	d.say("━━ The agent reports, and the card shows %s: %s", h.Report.Result, h.Report.Summary)
-	return nil
+	return retry.Do(ctx, func() error {
+		h, err := d.supportCard(ctx)
+		if err != nil || h.Report == nil { // JetStream has the report, and the service may not have read it yet.
+			return cmp.Or(err, retry.ErrNotYet)
+		}
+		d.say("━━ The agent reports, and the card shows %s: %s", h.Report.Result, h.Report.Summary)
+		return nil
+	})
 }
 
 // correctAndApprove plays the person.

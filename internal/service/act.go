@@ -22,13 +22,18 @@ var rightFor = map[state.Verb]access.Right{
 func (s *Service) Act(ctx context.Context, p access.Principal, id string, a state.Act) (*state.Case, error) {
 	p = s.settings().Directory.Identify(p)
 	c, err := s.update(ctx, id, func(c *state.Case) (*state.Record, error) { return s.decide(ctx, p, c, a) })
-	if refusal, refused := errors.AsType[*state.Error](err); refused {
-		s.logger.Info().Str("id", id).Str("act", string(a.Verb)).Stringer("by", p.Actor).Str("via", p.Via).Str("rule", refusal.Rule).Msg("refused an act")
-	}
+	s.logRefusal(p, id, string(a.Verb), err)
 	if err != nil || c.Storm == nil {
 		return c, err
 	}
 	return s.startApplying(ctx, c)
+}
+
+// logRefusal logs who was refused what, if err is a refusal.
+func (s *Service) logRefusal(p access.Principal, id, act string, err error) {
+	if refusal, refused := errors.AsType[*state.Error](err); refused {
+		s.logger.Info().Str("id", id).Str("act", act).Stringer("by", p.Actor).Str("via", p.Via).Str("rule", refusal.Rule).Msg("refused an act")
+	}
 }
 
 // decide returns the record of an act, if the principal may carry it out on the case.

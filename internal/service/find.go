@@ -48,6 +48,10 @@ func (s *Service) Find(ctx context.Context, p access.Principal, id string) (*sta
 	if c.Kind != "" && c.Kind != state.KindStorm && visible(p, c) {
 		return c, nil
 	}
+	if c.Kind != "" && !visible(p, c) {
+		s.logRefusal(p, id, "find", state.ErrNotFound)
+		return nil, state.ErrNotFound
+	}
 	// A storm is read this way too, since its counts come from its cards' records.
 	switch found, err := s.WithPrefix(ctx, p, id, Query{Limit: 2}); {
 	case err != nil:

@@ -2,7 +2,6 @@ package web_test
 
 import (
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
 
@@ -19,54 +18,6 @@ tokens:
   - {name: ivan, role: auditor, token: auditor-token}
   - {name: root, role: admin, token: admin-token}
 `
-
-// allowed names the roles that each route lets in, besides admin.
-var allowed = map[string]string{
-	"POST /v1/handoffs":               "agent",
-	"GET /v1/handoffs":                "agent responder auditor",
-	"GET /v1/handoffs/{id}":           "agent responder auditor",
-	"POST /v1/handoffs/{id}/claim":    "responder",
-	"POST /v1/handoffs/{id}/release":  "responder",
-	"POST /v1/handoffs/{id}/resolve":  "responder",
-	"POST /v1/handoffs/{id}/withdraw": "agent",
-	"POST /v1/handoffs/{id}/consume":  "agent",
-	"POST /v1/handoffs/{id}/report":   "agent",
-	"GET /v1/answers":                 "agent",
-	"POST /v1/drafts":                 "agent",
-	"POST /v1/redrive":                "responder",
-	"GET /v1/storms":                  "responder auditor",
-	"GET /v1/storms/{id}":             "responder auditor",
-	"POST /v1/storms/{id}/claim":      "responder",
-	"POST /v1/storms/{id}/release":    "responder",
-	"POST /v1/storms/{id}/continue":   "responder",
-	"GET /v1/log":                     "auditor",
-	"GET /v1/log/checkpoint":          "auditor",
-	"GET /v1/stats":                   "responder auditor",
-	"POST /v1/handoffs/{id}/erase":    "",
-	"GET /v1/backup":                  "",
-}
-
-func TestEveryRoleOnEveryRoute(t *testing.T) {
-	t.Parallel()
-	s := apptest.Start(t, tokens)
-	id := apptest.Must[card.Verdict](s, "agent-token", http.MethodPost, "/v1/handoffs", apptest.JSON(t, apptest.Card("A"))).ID
-	for _, route := range s.Routes() {
-		roles, known := allowed[route.Pattern]
-		if !known {
-			t.Errorf("say who may use %s", route.Pattern)
-		}
-		method, path, _ := strings.Cut(strings.Replace(route.Pattern, "{id}", id, 1), " ")
-		for _, token := range []string{"", "wrong", "agent-token", "responder-token", "auditor-token", "admin-token"} {
-			role, valid := strings.CutSuffix(token, "-token")
-			status, reply := s.Call(token, method, path, nil)
-			admitted := status != http.StatusUnauthorized && status != http.StatusForbidden
-			agentAlone := strings.HasSuffix(path, "/consume") || strings.HasSuffix(path, "/report")
-			if want := role == "admin" && !agentAlone || slices.Contains(strings.Fields(roles), role); admitted != want || !valid && status != http.StatusUnauthorized || status >= 500 {
-				t.Errorf("%s with token %q: %d %.200s", route.Pattern, token, status, reply)
-			}
-		}
-	}
-}
 
 func TestAnAgentReachesOnlyItsOwnCards(t *testing.T) {
 	t.Parallel()

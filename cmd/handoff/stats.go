@@ -60,13 +60,30 @@ func statsCommand() *cobra.Command {
 func printStats(cmd *cobra.Command, s *index.Stats) error {
 	const minute = "2006-01-02 15:04"
 	e := s.Events
-	if e.Received == 0 && s.TimeToClaim.Count+s.TimeToAnswer.Count == 0 {
+	o := s.Outcomes
+	used := o.Success + o.Failed + o.Partial + o.Unknown + o.Unreported
+	if e.Received+s.TimeToClaim.Count+s.TimeToAnswer.Count+used == 0 {
 		return printText(cmd, "No events in that period.")
 	}
-	err := printText(cmd, fmt.Sprintf("%s to %s UTC\n%s received = %d opened + %d revised + %d duplicate + %d withdrawn + %d refused\nTime to claim:  %s\nTime to answer: %s",
-		s.Since.Format(minute), s.Until.Format(minute), counted(e.Received, "event"), e.Opened, e.Revised, e.Duplicate, e.Withdrawn, e.Refused,
-		waitsText(s.TimeToClaim), waitsText(s.TimeToAnswer)))
+	var reports, outcomes string
+	if e.Reported > 0 {
+		reports = fmt.Sprintf(" + %d reported", e.Reported)
+	}
+	if used > 0 {
+		outcomes = fmt.Sprintf("\nApprovals used: %d = %d success + %d failed + %d partial + %d unknown + %d not reported", used, o.Success, o.Failed, o.Partial, o.Unknown, o.Unreported)
+	}
+	err := printText(cmd, fmt.Sprintf("%s to %s UTC\n%s received = %d opened + %d revised + %d duplicate + %d withdrawn + %d refused%s\nTime to claim:  %s\nTime to answer: %s%s",
+		s.Since.Format(minute), s.Until.Format(minute), counted(e.Received, "event"), e.Opened, e.Revised, e.Duplicate, e.Withdrawn, e.Refused, reports,
+		waitsText(s.TimeToClaim), waitsText(s.TimeToAnswer), outcomes))
 
+	unreported := []string{"CONSUMED, NOT REPORTED\tREVISION\tAGENT\tCONSUMED AT"}
+	for _, c := range o.OldestUnreported {
+		unreported = append(unreported, row(c.ID, strconv.Itoa(c.Revision), c.Agent, c.ConsumedAt.Format(time.DateTime)))
+	}
+	people := []string{"PERSON\tCLAIMS\tANSWERS"}
+	for _, p := range s.People {
+		people = append(people, row(p.Name, strconv.Itoa(p.Claims), strconv.Itoa(p.Answers)))
+	}
 	reasons := []string{"REASON\tCARDS"}
 	for _, reason := range commonestFirst(s.Reasons) {
 		reasons = append(reasons, row(reason, strconv.Itoa(s.Reasons[reason])))
@@ -85,7 +102,7 @@ func printStats(cmd *cobra.Command, s *index.Stats) error {
 			periods = append(periods, row(start, strconv.Itoa(b.Events.Received), strconv.Itoa(b.Events.Opened), leaders(b.Reasons), leaders(b.Agents)))
 		}
 	}
-	for _, rows := range [][]string{reasons, agents, periods} {
+	for _, rows := range [][]string{unreported, reasons, agents, people, periods} {
 		if err == nil && len(rows) > 1 {
 			err = cmp.Or(printText(cmd, ""), printTable(cmd, rows, ""))
 		}

@@ -112,10 +112,10 @@ func (a *App) connect() (*nats.Conn, error) {
 }
 
 func agents(c *config.Config) broker.Agents {
-	agents := broker.Agents{Anyone: !c.Directory().Required(), Names: map[string]string{}}
+	agents := broker.Agents{Anyone: !c.Directory().Required(), Names: map[string]string{}, Expires: map[string]time.Time{}}
 	for _, t := range c.Tokens {
 		if t.Role == access.Agent {
-			agents.Names[t.Token.Reveal()] = t.Name
+			agents.Names[t.Token.Reveal()], agents.Expires[t.Token.Reveal()] = t.Name, t.Expires
 		}
 	}
 	return agents

@@ -17,6 +17,8 @@ type Agents struct {
 	Anyone bool
 	// Names gives the agent of each token.
 	Names map[string]string
+	// Expires gives the end of each token that has one. Its connections close then.
+	Expires map[string]time.Time
 }
 
 const (
@@ -40,7 +42,10 @@ type authenticator struct {
 	clients  map[uint64]client
 }
 
-type client struct{ user, token, agent string }
+type client struct {
+	user, token, agent string
+	expires time.Time
+}
 
 // attach prepares a server that has just started, which admits nobody until then.
 func (a *authenticator) attach(s *server.Server, service *server.Account) error {
@@ -94,7 +99,7 @@ func (a *authenticator) apply(agents Agents) error {
 	}
 	a.agents = agents
 	for id, login := range a.clients {
-		if a.agent(login.user, login.token) != login.agent {
+		if a.agent(login.user, login.token) != login.agent || !agents.Expires[login.token].Equal(login.expires) {
 			_ = a.server.DisconnectClientByID(id) // It may have disconnected already.
 			delete(a.clients, id)
 		}
@@ -129,10 +134,11 @@ func (a *authenticator) Check(c server.ClientAuthentication) bool {
 		return true
 	}
 	login := client{user: opts.Username, token: cmp.Or(opts.Token, opts.Password)}
-	if login.agent = a.agent(login.user, login.token); login.agent == "" {
+	login.agent, login.expires = a.agent(login.user, login.token), a.agents.Expires[login.token]
+	if login.agent == "" || !login.expires.IsZero() && time.Now().After(login.expires) {
 		return false
 	}
-	c.RegisterUser(&server.User{Username: login.agent, Account: a.accounts[login.agent], Permissions: &server.Permissions{
+	c.RegisterUser(&server.User{Username: login.agent, Account: a.accounts[login.agent], ConnectionDeadline: login.expires, Permissions: &server.Permissions{
 		Publish: &server.SubjectPermission{Allow: []string{a.names.Events(login.agent), a.names.Answers(login.agent)}},
 		// Events are unmasked on the wire, so not even their own account may subscribe to them.
 		Subscribe: &server.SubjectPermission{Deny: []string{a.names.prefix + ".>"}},

@@ -62,9 +62,9 @@ type Sender struct {
 type Diagnosis struct {
 	// Part names what was checked, and OK is the message to show if Err is nil.
 	Part, OK string
-	// Err has one line for each fault. It and Warning say how to fix the problem.
+	// Err has one line for each fault. It and Warnings say how to fix the problem.
 	Err     error
-	Warning string
+	Warnings []string
 }
 
 // Clients are the connections and rate limits that the destinations of one

@@ -1,6 +1,7 @@
 package destination
 
 import (
+	slackgo "github.com/slack-go/slack"
 	"context"
 	"errors"
 	"fmt"
@@ -120,9 +121,26 @@ func checkSlack(ctx context.Context, c *Clients, destinations []Config) Diagnosi
 		result.OK += "; Socket Mode connects"
 	}
 	if s.SigningSecret.IsZero() && s.AppToken.IsZero() {
-		result.Warning = "messages have no buttons; set slack.app_token, or slack.signing_secret"
+		result.Warnings = append(result.Warnings, "messages have no buttons; set slack.app_token, or slack.signing_secret")
+	}
+	for _, id := range s.sharedChannels(ctx, channels) {
+		result.Warnings = append(result.Warnings, "channel "+id+" is shared with another organisation, whose people can read its cards; they can answer only if listed under people or responders")
 	}
 	return result
+}
+
+// sharedChannels returns those that Slack Connect shares, or is about to. A channel
+// that cannot be looked up is a fault, which [slack.Client.Check] reports.
+func (s Slack) sharedChannels(ctx context.Context, channels []string) (shared []string) {
+	base := strings.TrimSuffix(cmp.Or(s.APIURL, slackgo.APIURL), "/") + "/"
+	api := slackgo.New(s.Token.Reveal(), slackgo.OptionAPIURL(base), slackgo.OptionHTTPClient(outbound.NewClient()))
+	for _, id := range channels {
+		info, err := api.GetConversationInfoContext(ctx, &slackgo.GetConversationInfoInput{ChannelID: id})
+		if err == nil && (info.IsExtShared || info.IsPendingExtShared) {
+			shared = append(shared, id)
+		}
+	}
+	return shared
 }
 
 func previewSlack(n notify.Notice) (string, error) {

@@ -184,6 +184,8 @@ func (in Installation) destinations(ctx context.Context, kind destination.Kind) 
 	} else if result.OK != "" {
 		r = Report{{result.Part, OK, result.OK}}
 	}
-	r.warn(result.Warning != "", result.Part, result.Warning)
+	for _, warning := range result.Warnings {
+		r.warn(true, result.Part, warning)
+	}
 	return r
 }

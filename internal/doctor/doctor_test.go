@@ -105,6 +105,15 @@ func TestEveryFaultIsReportedWithItsFix(t *testing.T) {
 	}
 }
 
+func TestRisksToAccessDrawWarnings(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.slack.Share("C1")
+	soon := time.Now().Add(72 * time.Hour).Format(time.DateOnly)
+	r := Examine(t.Context(), installation(t, w.yaml("the-right-one")+"tokens: [{name: ci, role: agent, token: a-token-of-ci, expires: "+soon+"}]"))
+	want(t, r, Check{"slack", Warning, "C1 is shared"}, Check{"config", Warning, "of ci runs out on " + soon})
+}
+
 func TestTheSecretIsCheckedAgainstTheFolderAndTheLog(t *testing.T) {
 	t.Parallel()
 	yaml := fmt.Sprintf("nats: {url: %q}", brokertest.Start(t, "").ClientURL())

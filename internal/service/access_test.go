@@ -270,3 +270,15 @@ routes: [{labels: {tier: big}, to: cfo}, {to: all}]`, slack.Token, slack.Signing
 		t.Errorf("a click in the former channel was not refused: %s", h.State)
 	}
 }
+
+func TestAnExpiredTokenOpensNothing(t *testing.T) {
+	g := start(t, "tokens: [{name: old, role: agent, token: old-token, expires: 2020-01-01}, {name: new, role: agent, token: new-token, expires: 2200-01-01}]")
+	for who, want := range map[string]bool{"old": false, "new": true} {
+		status, _ := g.Call(who+"-token", http.MethodGet, "/v1/handoffs", nil)
+		conn, err := nats.Connect(g.NATSURL, nats.Token(who+"-token"))
+		conn.Close()
+		if admits(status) != want || (err == nil) != want {
+			t.Errorf("%s: HTTP gives %d, and NATS %v", who, status, err)
+		}
+	}
+}

@@ -28,9 +28,12 @@ func (a *API) feed(w http.ResponseWriter, r *Request) error {
 		return err
 	}
 	defer stop()
-	cards, next, err := a.Service.Answers(r.Context(), agent, cursor, defaultLimit, until)
+	cases, err := a.Service.Closed(r.Context(), agent, cursor, defaultLimit, until)
 	if err != nil {
 		return err
 	}
-	return reply(w, http.StatusOK, Feed{append([]*card.Handoff{}, cards...), strconv.FormatUint(next, 10)})
+	if len(cases) > 0 {
+		cursor = cases[len(cases)-1].Closed
+	}
+	return replyPage(w, r, "answers", cases, strconv.FormatUint(cursor, 10), a.Service.Handoff)
 }

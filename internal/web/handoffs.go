@@ -65,26 +65,17 @@ func (b *actBody) UnmarshalJSON(data []byte) error {
 func (a *API) list(w http.ResponseWriter, r *Request) error {
 	params := r.URL.Query()
 	q := service.Query{Agent: params.Get("agent"), Code: params.Get("reason"), Text: params.Get("q"), Storm: params.Get("storm"), Team: params.Get("team")}
-	page := Page{Handoffs: []*card.Handoff{}}
-	err := selectStates(&q, params.Get("state"))
-	if err != nil {
+	if err := selectStates(&q, params.Get("state")); err != nil {
 		return err
 	}
 	if q.Undelivered || q.Storm != "" || slices.Contains(q.States, card.StateRefused) {
 		q.Kinds = []state.Kind{state.KindCard, state.KindRefusal}
 	}
-	var cases []*state.Case
-	if cases, page.Next, err = a.page(r, q); err != nil {
+	cases, next, err := a.page(r, q)
+	if err != nil {
 		return err
 	}
-	for _, c := range cases {
-		h, err := a.Service.Handoff(r.Context(), r.Principal, c)
-		if err != nil {
-			return err
-		}
-		page.Handoffs = append(page.Handoffs, h)
-	}
-	return reply(w, http.StatusOK, page)
+	return replyPage(w, r, "handoffs", cases, next, a.Service.Handoff)
 }
 
 func selectStates(q *service.Query, list string) error {

@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/access"
 	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
@@ -62,11 +64,47 @@ func (a *API) fail(w http.ResponseWriter, r *http.Request, err error) {
 	_ = reply(w, f.status, f)
 }
 
+func encode[T any](text *bytes.Buffer, value T) error {
+	encoder := json.NewEncoder(text)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// replyPage writes {name: [items], next}. It loads one item at a time, so that a
+// slow reader holds one card in memory and not a whole page.
+func replyPage[T any](w http.ResponseWriter, r *Request, name string, cases []*state.Case, next string,
+	load func(context.Context, access.Principal, *state.Case) (T, error),
+) error {
+	w.Header().Set("Content-Type", "application/json")
+	control, text := http.NewResponseController(w), bytes.NewBufferString(`{"`+name+`":[`)
+	send := func() error {
+		_ = control.SetWriteDeadline(time.Now().Add(transferTimeout))
+		_, err := text.WriteTo(w)
+		return err
+	}
+	for i, c := range cases {
+		item, err := load(r.Context(), r.Principal, c)
+		if err != nil && i == 0 {
+			return err
+		} else if i > 0 {
+			text.WriteByte(',')
+		}
+		if err != nil || encode(text, item) != nil {
+			panic(http.ErrAbortHandler) // The status has been sent, so only a broken connection can tell.
+		}
+		text.Truncate(text.Len() - len("\n"))
+		if send() != nil {
+			return nil // The caller has left.
+		}
+	}
+	text.WriteString(`],"next":"` + next + "\"}\n")
+	_ = send()
+	return nil
+}
+
 func reply[T any](w http.ResponseWriter, status int, body T) error {
 	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(body); err != nil {
+	if err := encode(&text, body); err != nil {
 		return err
 	}
 	control := http.NewResponseController(w)

@@ -23,13 +23,7 @@ func (a *API) listStorms(w http.ResponseWriter, r *Request) error {
 	if err != nil {
 		return err
 	}
-	page := StormPage{Storms: make([]*notify.Storm, len(cases)), Next: next}
-	for i, c := range cases {
-		if page.Storms[i], err = a.Service.Storm(r.Context(), r.Principal, c); err != nil {
-			return err
-		}
-	}
-	return reply(w, http.StatusOK, page)
+	return replyPage(w, r, "storms", cases, next, a.Service.Storm)
 }
 
 func (a *API) showStorm(w http.ResponseWriter, r *Request) error {

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"net/http"
@@ -8,9 +9,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"golang.org/x/time/rate"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/charset"
 	"github.com/handoff-pipeline/handoff/internal/config"
 	"github.com/handoff-pipeline/handoff/pipeline"
 )
@@ -21,16 +25,9 @@ const (
 )
 
 func (a *API) submit(w http.ResponseWriter, r *Request) error {
-	body, err := readBody(r, maxBatchSize)
+	body, events, isBatch, err := readEvents(r)
 	if err != nil {
 		return err
-	}
-	events, isBatch, err := card.SplitBatch(r.Header, body)
-	switch {
-	case isBatch && (len(body) > maxBatchSize || len(events) > maxBatchEvents):
-		return failure(http.StatusRequestEntityTooLarge, "too_large", "", fmt.Sprintf("a batch may have %d events and %d MiB at most", maxBatchEvents, maxBatchSize>>20))
-	case err != nil:
-		return badRequest("", err.Error())
 	}
 	agent, err := r.actingAs("")
 	if err != nil {
@@ -54,6 +51,43 @@ func (a *API) submit(w http.ResponseWriter, r *Request) error {
 		}
 	}
 	return reply(w, http.StatusOK, verdicts)
+}
+
+// readEvents reads no more of a body than could be accepted, and splits it if it is a batch.
+func readEvents(r *Request) (body []byte, events [][]byte, isBatch bool, err error) {
+	if _, isBatch, _ = card.SplitBatch(r.Header, nil); !isBatch {
+		body, err = readBody(r, card.MaxEventSize)
+		return body, nil, false, err
+	}
+	if body, err = readBody(r, maxBatchSize); err != nil {
+		return nil, nil, true, err
+	}
+	tooLarge := failure(http.StatusRequestEntityTooLarge, "too_large", "", fmt.Sprintf("a batch may have %d events and %d MiB at most", maxBatchEvents, maxBatchSize>>20))
+	if len(body) > maxBatchSize || hasTooManyEvents(body) {
+		return nil, nil, true, tooLarge
+	}
+	switch events, _, err = card.SplitBatch(r.Header, body); {
+	case err != nil:
+		return nil, nil, true, badRequest("", err.Error())
+	case len(events) > maxBatchEvents:
+		return nil, nil, true, tooLarge
+	}
+	return body, events, true, nil
+}
+
+// hasTooManyEvents counts without keeping anything, as millions of tiny events would
+// take far more memory than their text.
+func hasTooManyEvents(batch []byte) bool {
+	text, _, err := charset.Decode(batch)
+	if err != nil {
+		text = batch
+	}
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	_, err = decoder.ReadToken()
+	for n := 0; err == nil && n <= maxBatchEvents; n++ {
+		err = decoder.SkipValue()
+	}
+	return err == nil
 }
 
 func verdictStatus(v card.Verdict, size int) int {

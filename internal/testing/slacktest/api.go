@@ -265,8 +265,8 @@ func (s *Server) postEphemeral(c Call) reply {
 
 func (s *Server) info(c Call) reply {
 	id := c.Args.Get("channel")
-	return reply{OK: true, Channel: fmt.Appendf(nil, `{"id":%q,"is_im":%t,"is_member":%t,"is_archived":%t}`,
-		id, id[0] == 'D', s.channels[id] != NotJoined, s.channels[id] == Archived)}
+	return reply{OK: true, Channel: fmt.Appendf(nil, `{"id":%q,"is_im":%t,"is_member":%t,"is_archived":%t,"is_ext_shared":%t}`,
+		id, id[0] == 'D', s.channels[id] != NotJoined, s.channels[id] == Archived, slices.Contains(s.shared, id))}
 }
 
 // maxPage is smaller than Slack's 999, since Slack may return less than was asked

@@ -49,6 +49,7 @@ type Server struct {
 	before, after Hook
 	scopes        []string
 	channels      map[string]ChannelState
+	shared []string // channels
 	organizations map[string]string        // by user
 	limiters      map[string]*rate.Limiter // nil unless rates are enforced
 	calls         map[string]int
@@ -134,6 +135,9 @@ func (s *Server) UseClock(now func() time.Time) {
 func (s *Server) SetOrganization(user, organization string) {
 	s.change(func() { s.organizations[user] = organization })
 }
+
+// Share connects a channel with another organization.
+func (s *Server) Share(id string) { s.change(func() { s.shared = append(s.shared, id) }) }
 
 // SetScopes replaces the token's scopes, which at first are all that handoff uses.
 func (s *Server) SetScopes(scopes ...string) { s.change(func() { s.scopes = scopes }) }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 )
@@ -44,7 +45,7 @@ type authenticator struct {
 
 type client struct {
 	user, token, agent string
-	expires time.Time
+	expires            time.Time
 }
 
 // attach prepares a server that has just started, which admits nobody until then.

@@ -63,7 +63,7 @@ type Diagnosis struct {
 	// Part names what was checked, and OK is the message to show if Err is nil.
 	Part, OK string
 	// Err has one line for each fault. It and Warnings say how to fix the problem.
-	Err     error
+	Err      error
 	Warnings []string
 }
 

@@ -1,16 +1,20 @@
 package destination
 
 import (
-	slackgo "github.com/slack-go/slack"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
+	slackgo "github.com/slack-go/slack"
+
 	"github.com/handoff-pipeline/handoff/internal/destination/markdown"
+	"github.com/handoff-pipeline/handoff/internal/outbound"
 	"github.com/handoff-pipeline/handoff/internal/secret"
 	"github.com/handoff-pipeline/handoff/notify"
 	"github.com/handoff-pipeline/handoff/notify/slack"

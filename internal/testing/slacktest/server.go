@@ -49,7 +49,7 @@ type Server struct {
 	before, after Hook
 	scopes        []string
 	channels      map[string]ChannelState
-	shared []string // channels
+	shared        []string                 // channels
 	organizations map[string]string        // by user
 	limiters      map[string]*rate.Limiter // nil unless rates are enforced
 	calls         map[string]int

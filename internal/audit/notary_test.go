@@ -130,6 +130,14 @@ func TestLiveVerifyCatchesDeletions(t *testing.T) {
 	}
 }
 
+func TestLiveVerifyNamesARecordLostToDamage(t *testing.T) {
+	r := newRig(t)
+	r.fill(1)
+	check(t, r.log.MarkLoss(t.Context()))
+	r.open("later")
+	wantFaults(t, r.verify(r.live()), "gap 3-3")
+}
+
 func TestLiveVerifyTellsOfRecordsNotYetSigned(t *testing.T) {
 	r := newRig(t)
 	r.fill(2)

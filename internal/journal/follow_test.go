@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
@@ -52,7 +53,7 @@ func TestAppendIsACompareAndSet(t *testing.T) {
 }
 
 // The follower starts late, is sent more than it can be handed, and meets a
-// message that no Append announced.
+// message that no Append announced, and that looks like a status of the server's.
 func TestTheFollowerMissesNothing(t *testing.T) {
 	for _, alone := range []bool{true, false} {
 		const each = 3000
@@ -68,7 +69,7 @@ func TestTheFollowerMissesNothing(t *testing.T) {
 					return log.Append(t.Context(), &state.Record{Head: state.Head{Type: state.Opened, Subject: fmt.Sprint(round, "-", i)}})
 				})
 			}
-			_, err := js.Publish(t.Context(), "log.x", []byte("not a record"))
+			_, err := js.PublishMsg(t.Context(), &nats.Msg{Subject: "log.x", Header: nats.Header{"Status": {"503"}}})
 			return errors.Join(err, writers.Wait())
 		}
 		var writing errgroup.Group

@@ -70,7 +70,7 @@ func TestEveryVisitorOnEveryRoute(t *testing.T) {
 			if p.StatusCode != route.want[i] {
 				t.Errorf("%s %s by %s: status %d, want %d", route.method, route.path, v.name, p.StatusCode, route.want[i])
 			}
-			if route.want[i] != http.StatusOK && !strings.Contains(textOf(p.root), "You may read") && strings.Contains(textOf(p.root), "certificate") {
+			if route.want[i] != http.StatusOK && !strings.Contains(textOf(p.root), "you may read") && strings.Contains(textOf(p.root), "certificate") {
 				t.Errorf("%s %s by %s gives a card away", route.method, route.path, v.name)
 			}
 		}

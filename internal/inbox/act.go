@@ -3,48 +3,108 @@ package inbox
 import (
 	"errors"
 	"net/http"
+	"strconv"
+	"strings"
+	"time"
 
+	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/service"
 	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
 
-// act takes a pressed button to the service. Unless that leaves nothing to say and
-// no note to keep, it answers with the page itself.
+const (
+	// refreshButton shows the page again with what was typed in it, and stores nothing.
+	refreshButton = "refresh"
+	// choiceButton, followed by an index, answers continue with that choice of the only field.
+	choiceButton = "choose-"
+)
+
+// result is what came of a submitted form.
+type result struct {
+	Status int
+	// Refusal is why nothing was stored, if that is so.
+	Refusal *state.Error
+}
+
+// act passes a submitted form to the service. It redirects to the page, unless there
+// is an error to show or typed text to keep.
 func (in *inbox) act(w http.ResponseWriter, r *request) error {
-	if r.SelfNamed && r.Actor.IsZero() && !r.takeName(w) {
-		return in.showWith(w, r, result{Status: http.StatusUnprocessableEntity, Refusal: r.nameWanted()})
-	}
 	button := r.PostForm.Get("act")
-	outcome := result{Status: http.StatusOK, Redriven: button == "redrive"}
-	err := in.press(r, button)
-	if refusal, refused := errors.AsType[*state.Error](err); refused {
-		outcome = result{Status: web.Status(refusal), Refusal: r.explain(refusal)}
-	} else if err != nil {
+	if button == refreshButton {
+		return in.show(w, r)
+	}
+	act := r.parseAct(button)
+	err := in.submit(w, r, act)
+	refusal, refused := errors.AsType[*state.Error](err)
+	if err != nil && !refused {
 		return err
 	}
 	if r.subject, err = in.Service.Find(r.Context(), r.Principal, r.subject.ID); err != nil {
 		return err
 	}
-	if outcome.Refusal == "" && !outcome.Redriven && (r.note() == "" || r.subject.State.Closed()) {
+	hasDraft := r.note() != "" || len(r.edits()) > 0
+	switch {
+	case refused:
+		return in.showWith(w, r, result{web.Status(refusal), refusal})
+	case act.Verb == state.Resolve:
 		return redirect(w, r.pageOf(r.subject))
+	case hasDraft || r.revisedSinceShown():
+		return in.show(w, r)
 	}
-	return in.showWith(w, r, outcome)
+	return redirect(w, r.pageOf(r.subject))
 }
 
-// result is what came of a pressed button.
-type result struct {
-	Status   int
-	Refusal  string
-	Redriven bool
-}
-
-func (in *inbox) press(r *request, button string) (err error) {
+func (r *request) parseAct(button string) state.Act {
+	if strings.HasPrefix(button, choiceButton) {
+		button = string(card.DecisionContinue)
+	}
 	act := state.ParseButton(button)
 	act.Revision, act.Version, act.Note = int(r.number("revision")), r.number("version"), r.note()
+	if act.Takeover {
+		nanos, _ := strconv.ParseInt(r.PostForm.Get("held_since"), 10, 64) // A bad time matches no claim.
+		act.Holder, act.HeldSince = state.ParseActor(r.PostForm.Get("holder")), time.Unix(0, nanos)
+		act.Takeover = !act.Holder.IsZero()
+	}
+	return act
+}
+
+// revisedSinceShown reports whether a form was sent from a page with an earlier revision.
+func (r *request) revisedSinceShown() bool {
+	shown := int(r.number("revision"))
+	return r.Method == http.MethodPost && 0 < shown && shown < r.subject.Revision
+}
+
+func (in *inbox) submit(w http.ResponseWriter, r *request, act state.Act) (err error) {
+	if r.SelfNamed && r.Actor.IsZero() && !r.takeName(w) {
+		return state.Errorf(state.Invalid, "name_required", "%s", "%s", strings.TrimSuffix(r.nameWanted(), ".")).At("name")
+	}
 	if act.Verb == state.Redrive {
 		_, err = in.Service.Redrive(r.Context(), r.Principal, []string{r.subject.ID}, nil)
-	} else {
-		_, err = in.Service.Act(r.Context(), r.Principal, r.subject.ID, act)
+		return err
 	}
+	if act.Decision == card.DecisionContinue && r.subject.Summary.Form && r.Answers {
+		if act.Values, err = in.values(r, act.Revision); err != nil {
+			return err
+		}
+	}
+	_, err = in.Service.Act(r.Context(), r.Principal, r.subject.ID, act)
 	return err
+}
+
+// values reads the form's fields. The revision is checked first, since another
+// revision may have other fields.
+func (in *inbox) values(r *request, revision int) (card.Values, error) {
+	if err := r.subject.CheckWaiting(revision); err != nil {
+		return "", err
+	}
+	h, err := in.Service.Handoff(r.Context(), r.Principal, r.subject)
+	if err != nil {
+		return "", err
+	}
+	if h.Card == nil {
+		return "", state.ErrErased
+	}
+	values, faults := r.parseFields(h)
+	return card.NewValues(values), service.ValueError(faults)
 }

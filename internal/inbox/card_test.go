@@ -63,8 +63,8 @@ func TestAnAnswerHoldsForTheRevisionShown(t *testing.T) {
 
 	page.press("claim").is(http.StatusConflict, "you saw revision 1")
 	page = page.press("continue", "note", "Role granted").is(http.StatusConflict, "you saw revision 1").shows("note", "Role granted").
-		shows("changes-2", "Was The old certificate is still in place", "Now The shop has no certificate", "Do not revoke again", "urgency high")
-	if strings.Contains(textOf(page.element("changes-2")), "Renew") {
+		shows("news", "Was The old certificate is still in place", "Now The shop has no certificate", "Do not revoke again", "urgency high")
+	if strings.Contains(textOf(page.element("news")), "Renew") {
 		t.Error("the goal, which stayed, is among the changes")
 	}
 	page.press("continue").is(http.StatusOK)
@@ -203,4 +203,33 @@ func TestAnErasedCardShowsNoText(t *testing.T) {
 		}
 	}
 	page.press("reject").is(http.StatusOK, "Rejected")
+}
+
+func TestTakeOverEndsOnlyTheClaimThatWasShown(t *testing.T) {
+	g := start(t)
+	id := g.send(apptest.Card("a"))
+	g.asAdmin(id, "claim", web.Act{})
+	stale := g.signedIn("responder").get("/cards/"+id).shows("takeover", "Take over from the-admin")
+	g.stranger().get(g.link(owner, "/cards/"+id)).press("takeover").is(http.StatusOK)
+	page := stale.press("takeover").is(http.StatusConflict, "the claim of the-admin that you saw has ended")
+	page.shows("takeover", owner).press("takeover").is(http.StatusOK, "Claimed by the-responder")
+
+	// Sending the first form again, as a reload does, takes nothing either.
+	g.asAdmin(id, "claim", web.Act{Takeover: true})
+	stale.press("takeover").is(http.StatusConflict, "Claimed by the-admin")
+}
+
+func TestALongHistoryIsReadOnlyOnDemand(t *testing.T) {
+	g := start(t)
+	c := apptest.Card("a")
+	var id string
+	for i := range 60 {
+		c.CurrentState = fmt.Sprint("Attempt ", i)
+		id = g.send(c)
+	}
+	page := g.signedIn("auditor").get("/cards/"+id).shows("timeline", "Revision 60 received").shows("news", "Attempt 58", "Attempt 59")
+	if strings.Contains(textOf(page.element("timeline")), "Revision 2 received") {
+		t.Error("the timeline goes back to the start")
+	}
+	page.follow("earlier").shows("timeline", "Received from", "Revision 2 received").lacks("earlier")
 }

@@ -3,7 +3,6 @@ package inbox
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/i18n"
@@ -15,12 +14,14 @@ import (
 // maxCompared is how many of the latest revisions are compared with the one before.
 const maxCompared = 10
 
-// revisionChanges is how a revision reads differently from the one before.
+// revisionChanges is how a revision differs from an earlier one.
 type revisionChanges struct {
-	Revision int
-	At       time.Time
-	Sections []sectionChanges
+	From, Revision int
+	Sections       []sectionChanges
 }
+
+// Several reports whether there are revisions between the two.
+func (c revisionChanges) Several() bool { return c.Revision > c.From+1 }
 
 type sectionChanges struct {
 	Heading        string
@@ -38,17 +39,26 @@ func changes(history []*state.Record, l i18n.Language) (all []revisionChanges) {
 			break
 		}
 		if later != nil {
-			all = append(all, revisionChanges{later.Revision, later.Time, compare(sections(r.Body, l), sections(later.Body, l))})
+			all = append(all, revisionChanges{r.Revision, later.Revision, compare(sections(r.Body, l), sections(later.Body, l))})
 		}
 		later = r
 	}
 	return all
 }
 
-// sections words a revision, so that changes read as the card itself does.
+// news compares a card with an earlier revision, if there is one.
+func news(earlier *state.Record, h *card.Handoff, l i18n.Language) *revisionChanges {
+	if earlier == nil {
+		return nil
+	}
+	latest := &state.Body{Card: h.Card, Snapshot: h.Snapshot, Warnings: h.Warnings}
+	return &revisionChanges{earlier.Revision, h.Revision, compare(sections(earlier.Body, l), sections(latest, l))}
+}
+
+// sections renders a revision, so that changes read as the card itself does.
 func sections(b *state.Body, l i18n.Language) []view.Section {
 	v := view.Of(notify.Notice{Language: string(l), Handoff: &card.Handoff{Card: b.Card, Snapshot: b.Snapshot, Warnings: b.Warnings}})
-	return append(slices.DeleteFunc(v.Sections, func(s view.Section) bool { return s.Part != view.Body }), appendix(b.Card, l)...)
+	return append(slices.DeleteFunc(v.Sections, func(s view.Section) bool { return s.Part != view.Call && s.Part != view.Body }), appendix(b.Card, l)...)
 }
 
 func compare(before, after []view.Section) (changed []sectionChanges) {

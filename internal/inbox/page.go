@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/form"
 	"github.com/handoff-pipeline/handoff/internal/i18n"
 	"github.com/handoff-pipeline/handoff/internal/view"
 )
@@ -35,11 +36,17 @@ type frame struct {
 	Live string
 	// Alert is why the form that was sent has been refused, and Note what was typed in it.
 	Alert, Note string
+	// Edits are those of that form for which this page has no input.
+	Edits []edit
+	// Card is the id of the card that the page shows. Draft is set while the browser may
+	// keep what is typed for it, and Erasure changes when the card is erased.
+	Card, Draft string
+	Erasure     uint64
 }
 
 func (r *request) frame(title string) frame {
 	return frame{
-		visitor: r.visitor, Language: r.Language, Title: title, Note: r.note(),
+		visitor: r.visitor, Language: r.Language, Title: title, Note: r.note(), Edits: r.edits(),
 		Root: r.root(), Self: r.root() + r.here(), Switch: r.root() + r.here("lang", r.Say("ru", "en")),
 	}
 }
@@ -47,7 +54,7 @@ func (r *request) frame(title string) frame {
 // liveFrame is for a page that shows the log as far as a sequence.
 func (r *request) liveFrame(title string, seen uint64) frame {
 	f := r.frame(title)
-	f.Live = r.root() + r.here("seen", strconv.FormatUint(seen, 10))
+	f.Live = r.root() + r.here("seen", strconv.FormatUint(seen, 10), "timeline", "")
 	return f
 }
 
@@ -58,6 +65,7 @@ func parseTemplates() map[i18n.Language]*template.Template {
 		sets[l] = template.Must(template.New("").Funcs(template.FuncMap{
 			"say":      l.Say,
 			"sanitize": view.Sanitize,
+			"visible":  form.Visible,
 			"problem":  func(p card.Problem) string { return view.Problem(l, p) },
 			"age":      func(t time.Time) string { return l.Age(time.Since(t)) },
 			"moment":   func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },

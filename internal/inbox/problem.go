@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/view"
@@ -66,5 +67,7 @@ func (in *inbox) fail(w http.ResponseWriter, r *request, err error) {
 	}
 }
 
-// explain words an error of the service for the visitor.
-func (r *request) explain(err *state.Error) string { return view.Sanitize(r.Explain(err)) + "." }
+// explain returns an error of the service as a sentence in the visitor's language.
+func (r *request) explain(err *state.Error) string {
+	return strings.TrimSuffix(view.Sanitize(r.Explain(err)), ".") + "."
+}

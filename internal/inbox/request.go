@@ -87,8 +87,10 @@ func (r *request) number(name string) uint64 {
 	return n
 }
 
-// note is what the person typed, with the line ends that they meant.
-func (r *request) note() string { return strings.ReplaceAll(r.PostForm.Get("note"), "\r\n", "\n") }
+func (r *request) note() string { return unixLines(r.PostForm.Get("note")) }
+
+// unixLines undoes what a browser does to the line ends in a form.
+func unixLines(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 
 // root leads from the requested page to the top of the inbox. Whatever follows
 // it stays on this site.

@@ -7,6 +7,7 @@ import (
 	"net/http/cookiejar"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -185,6 +186,10 @@ func attribute(n *html.Node, name string) string {
 	return ""
 }
 
+func has(n *html.Node, name string) bool {
+	return slices.ContainsFunc(n.Attr, func(a html.Attribute) bool { return a.Key == name })
+}
+
 func (p *page) find(id string) *html.Node {
 	for n := range p.root.Descendants() {
 		if attribute(n, "id") == id {
@@ -233,11 +238,14 @@ func (p *page) press(button string, pairs ...string) *page {
 	form := p.element("answer")
 	values := url.Values{"act": {attribute(p.element(button), "value")}}
 	for n := range form.Descendants() {
-		switch n.Data {
-		case "input":
-			values.Set(attribute(n, "name"), attribute(n, "value"))
-		case "textarea":
-			values.Set(attribute(n, "name"), textOf(n))
+		name, kind := attribute(n, "name"), attribute(n, "type")
+		switch {
+		case n.Data == "input" && (kind != "radio" && kind != "checkbox" || has(n, "checked")):
+			values.Add(name, attribute(n, "value"))
+		case n.Data == "option" && has(n, "selected"):
+			values.Add(attribute(n.Parent, "name"), attribute(n, "value"))
+		case n.Data == "textarea" && n.FirstChild != nil:
+			values.Add(name, strings.ReplaceAll(n.FirstChild.Data, "\n", "\r\n"))
 		}
 	}
 	return p.do(http.MethodPost, p.resolve(attribute(form, "action")), fill(values, pairs))

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/form"
 	"github.com/handoff-pipeline/handoff/internal/i18n"
 	"github.com/handoff-pipeline/handoff/internal/service"
 	"github.com/handoff-pipeline/handoff/internal/state"
@@ -27,9 +28,11 @@ type listing struct {
 type row struct {
 	ID, Address               string
 	Title, Agent, Code, Owner string
-	Since                     time.Time
-	Tone                      view.Tone
-	Marks                     []mark
+	// Ask is the title or the tool of the card's ask, and is untrusted too.
+	Ask   string
+	Since time.Time
+	Tone  view.Tone
+	Marks []mark
 	// Storm is a storm's size, in words.
 	Storm string
 }
@@ -91,6 +94,9 @@ func (row *row) mark(tone view.Tone, text string) { row.Marks = append(row.Marks
 
 func (row *row) describeCard(c *state.Case, l i18n.Language) {
 	row.Title, row.Agent, row.Code = c.Summary.Title, c.Agent, c.Summary.Code
+	if ask := form.Visible(c.Summary.AskTitle); ask != row.Title {
+		row.Ask = ask
+	}
 	if c.State.Closed() {
 		row.Marks = append(row.Marks, ending(c, l))
 	}

@@ -17,13 +17,16 @@ type stormPage struct {
 	Members listing
 }
 
-func (in *inbox) showStorm(w http.ResponseWriter, r *request, outcome result, history []*state.Record) error {
+func (in *inbox) showStorm(w http.ResponseWriter, r *request, outcome result) error {
 	c := r.subject
 	storm, err := in.Service.Storm(r.Context(), r.Principal, c)
 	if err != nil {
 		return err
 	}
-	p := stormPage{casePage: r.casePage(notify.Notice{Storm: storm}, outcome, history), Tally: c.Storm.Tally}
+	p := stormPage{Tally: c.Storm.Tally}
+	if p.casePage, err = in.casePage(r, notify.Notice{Storm: storm}, outcome); err != nil {
+		return err
+	}
 	q := membersOf(c)
 	if 0 < p.Tally.Waiting && p.Tally.Waiting < p.Tally.Total {
 		all := r.Form.Get("tab") == "all"

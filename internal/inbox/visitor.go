@@ -20,6 +20,8 @@ type visitor struct {
 	SelfNamed bool
 	// Answers is set if they may act on the case that the request names.
 	Answers bool
+	// WhyNotAnswer is the reason, if they may not.
+	WhyNotAnswer string
 	// pass is the text of the mail's link by which they came, if they did.
 	pass string
 }
@@ -89,10 +91,26 @@ func (in *inbox) withCase(r *request) (err error) {
 	} else if err = in.signedIn(r); err == nil {
 		r.subject, err = in.Service.Find(r.Context(), r.Principal, r.PathValue("id"))
 	}
-	if err == nil {
-		r.Answers = in.Service.Authorize(r.Principal, access.Answer, r.subject) == nil
+	if err != nil {
+		return err
 	}
-	return err
+	err = in.Service.Authorize(r.Principal, access.Answer, r.subject)
+	r.Answers = err == nil
+	if refusal, refused := errors.AsType[*state.Error](err); refused {
+		r.WhyNotAnswer = r.explain(refusal)
+	}
+	return nil
+}
+
+// identities returns the name under which the visitor acts, and then their aliases.
+func (r *request) identities() []state.Actor {
+	p := r.settings.Directory.Identify(r.Principal)
+	return append([]state.Actor{p.Actor}, p.Aliases()...)
+}
+
+// is reports whether an actor is the visitor, under any of their identities.
+func (r *request) is(a state.Actor) bool {
+	return !a.IsZero() && slices.ContainsFunc(r.identities(), a.Is)
 }
 
 func (in *inbox) openLink(r *request) error {

@@ -99,6 +99,28 @@ func (s *Service) countApproval(ctx context.Context, p access.Principal, c *stat
 	return nil
 }
 
+// CheckApprover returns the error that the approval rules would give the principal
+// for approving a waiting card as it stands, or nil.
+func (s *Service) CheckApprover(ctx context.Context, p access.Principal, c *state.Case) error {
+	if err := s.Authorize(p, access.Answer, c); err != nil {
+		return err
+	}
+	revision, err := s.revision(ctx, c)
+	if revision == nil || revision.Card == nil {
+		return err
+	}
+	var pending typed
+	if len(c.Approvals) > 0 {
+		if pending, err = s.unseal(ctx, c.ID, c.Approvals[0].Seq); err != nil {
+			return err
+		}
+	}
+	p = s.settings().Directory.Identify(p)
+	trial := c.NewRecord(state.Resolved, &state.Body{Values: pending.Values})
+	trial.Actor = p.Actor
+	return s.countApproval(ctx, p, c, revision, trial)
+}
+
 // standing returns the approvals of those who may still answer the case, with their teams of today.
 func (s *Service) standing(c *state.Case) (approvals []state.Approval) {
 	directory := s.settings().Directory

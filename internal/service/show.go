@@ -189,20 +189,3 @@ func (s *Service) sample(ctx context.Context, p access.Principal, storm string) 
 		q.After = members[len(members)-1].First
 	}
 }
-
-// History returns the records that were folded into a case, less those of revisions
-// that were for other teams.
-func (s *Service) History(ctx context.Context, p access.Principal, c *state.Case) ([]*state.Record, error) {
-	if err := s.Authorize(p, access.Read, c); err != nil {
-		return nil, err
-	}
-	history, err := s.log.History(ctx, c.ID)
-	p = s.settings().Directory.Identify(p)
-	hidden := map[int]bool{}
-	for _, r := range history {
-		if (r.Type == state.Opened || r.Type == state.Revised) && r.Revision != c.Revision {
-			hidden[r.Revision] = !mayRead(p, r.Readers())
-		}
-	}
-	return slices.DeleteFunc(history, func(r *state.Record) bool { return r.Seq > c.Seq || hidden[r.Revision] }), err
-}

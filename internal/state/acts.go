@@ -53,8 +53,11 @@ type Act struct {
 	Version uint64
 	// Takeover lets a claim or a release override another person's claim.
 	Takeover bool
-	Decision card.Decision
-	Note     string
+	// Holder and HeldSince, if set, name the only claim that may be taken over.
+	Holder    Actor
+	HeldSince time.Time
+	Decision  card.Decision
+	Note      string
 	// Values are what the person changed or filled in.
 	Values card.Values
 	// Shortened tells that the message which the person answered left some of the card out.
@@ -122,6 +125,10 @@ func (a Act) checkWaiting(c *Case) error {
 	return nil
 }
 
+// CheckWaiting returns the error that any act on a revision would get, if the case
+// is closed or has a later revision.
+func (c *Case) CheckWaiting(revision int) error { return Act{Revision: revision}.checkWaiting(c) }
+
 func (a Act) holds(c *Case) bool {
 	return a.Actor.Is(c.Owner) || slices.ContainsFunc(a.Aliases, c.Owner.Is)
 }
@@ -151,7 +158,11 @@ func (a Act) release(c *Case) (*Record, error) {
 }
 
 func (a Act) changeOwner(c *Case, t Type) (*Record, error) {
+	sameClaim := a.Holder.Is(c.Owner) && a.HeldSince.Equal(c.ClaimedAt)
 	switch {
+	case !a.Holder.IsZero() && !sameClaim:
+		return nil, Errorf(Conflict, "claim_changed", "the claim of %s that you saw has ended; see who holds it now",
+			"отметка «в работе» у %s, которую вы видели, уже снята; посмотрите, у кого это сейчас", a.Holder)
 	case !a.heldByAnother(c):
 		return a.record(c, t, &Body{}), nil
 	case a.Takeover:

@@ -17,13 +17,13 @@ import (
 const (
 	// pullMessages and pullBytes bound one pull.
 	pullMessages = 256
-	pullBytes    = 8 << 20
+	pullBytes    = 4 << 20
 	// readAheadEvery is the time between pulls while a whole pull's worth still
 	// waits. Reading ahead finds a quiet agent's event behind a busy agent's.
 	readAheadEvery = 50 * time.Millisecond
 	// maxHeldBytes bounds the bodies in the backlog. Beyond it, only an event's
 	// sequence is kept, and the body is read again when its turn comes.
-	maxHeldBytes = 32 << 20
+	maxHeldBytes = 16 << 20
 	// eventOverhead is what an event costs beyond its size, in bytes of equal work.
 	eventOverhead = 1 << 10
 )

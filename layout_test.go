@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"internal/service", "internal/audit", "internal/intake", "internal/access"},
 	{"notify/slack", "notify/email", "notify/console", "internal/view"},
 	{"stages", "internal/approval"},
-	{"pipeline"},
+	{"pipeline", "internal/keyring"},
 	{"internal/index", "internal/journal", "internal/broker", "internal/datadir", "internal/keys"},
 	{"internal/state", "internal/match", "internal/outbound"},
 	{"notify"},

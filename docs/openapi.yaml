@@ -364,6 +364,7 @@ paths:
                 properties:
                   checkpoint: {type: string}
                   key: {type: string}
+                  successions: {type: array, items: {type: string}, description: Signed notes that lead to the key from those of earlier secrets.}
                   contradiction: {type: string, description: Why the service refuses to sign a newer one.}
         default: {$ref: "#/components/responses/Failure"}
   /v1/stats:

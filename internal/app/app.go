@@ -20,6 +20,7 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/dispatch"
 	"github.com/handoff-pipeline/handoff/internal/index"
 	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/keyring"
 	"github.com/handoff-pipeline/handoff/internal/service"
 	"github.com/handoff-pipeline/handoff/internal/web"
 	"github.com/handoff-pipeline/handoff/redact"
@@ -53,19 +54,21 @@ type App struct {
 	// stops undo the start, last first.
 	stops []func() error
 
-	dir        *datadir.Dir
-	listener   net.Listener
-	tls        *tls.Config    // nil for none
-	embedded   *broker.Server // nil on an existing server
-	broker     *broker.Broker
-	log        *journal.Log
-	index      *index.Index
-	service    *service.Service
-	dispatcher *dispatch.Dispatcher
-	notary     *audit.Notary
-	metrics    *metrics
-	health     health
-	api        *web.API
+	dir          *datadir.Dir
+	store        string // the embedded store, if it is not the folder's
+	listener     net.Listener
+	tls          *tls.Config    // nil for none
+	embedded     *broker.Server // nil on an existing server
+	broker       *broker.Broker
+	log          *journal.Log
+	keyring      *keyring.Keyring
+	index        *index.Index
+	service      *service.Service
+	dispatcher   *dispatch.Dispatcher
+	checkpointer *audit.Checkpointer
+	metrics      *metrics
+	health       health
+	api          *web.API
 
 	settings atomic.Pointer[settings]
 	// reloading guards stopDelivery, which ends the work of the settings in force.
@@ -80,7 +83,7 @@ func Start(ctx context.Context, opts Options) (*App, error) {
 	a.closing = closing
 	a.metrics = newMetrics(a)
 	for _, step := range []func(context.Context) error{
-		a.openData, a.listen, a.openBroker, a.openIndex, a.configure, a.startIntake, a.startAudit, a.serve,
+		a.openData, a.listen, a.openBroker, a.openIndex, a.eraseOldKeys, a.configure, a.startIntake, a.startAudit, a.serve,
 	} {
 		if err := step(ctx); err != nil {
 			beginClosing()

@@ -14,19 +14,19 @@ import (
 )
 
 const (
-	// complainEvery keeps a lasting failure to sign in sight, without a flood.
-	complainEvery = time.Minute
-	lastSignTime  = 2 * time.Second
+	// logFailureEvery keeps a lasting failure to sign in sight, without a flood.
+	logFailureEvery = time.Minute
+	lastSignTime    = 2 * time.Second
 )
 
 // startAudit is not supervised, as a failure to sign must not make the service
 // unready: cards still have to reach people.
 func (a *App) startAudit(context.Context) (err error) {
 	folder := func() string { return a.settings.Load().Config.Audit.CheckpointDir }
-	if a.notary, err = audit.NewNotary(a.log, a.broker.StateBucket, a.dir.Secret, folder, a.logger); err != nil {
+	if a.checkpointer, err = audit.NewCheckpointer(a.log, a.broker.StateBucket, a.keyring.Secret, a.keyring.Change.Successions, folder, a.logger); err != nil {
 		return err
 	}
-	a.index.Observe(a.notary.See)
+	a.index.Observe(a.checkpointer.See)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { a.keepSigning(ctx) })
@@ -35,7 +35,7 @@ func (a *App) startAudit(context.Context) (err error) {
 		running.Wait()
 		ctx, cancel := context.WithTimeout(context.Background(), lastSignTime)
 		defer cancel()
-		_ = a.notary.Sign(ctx) // What is left is signed after the next start.
+		_ = a.checkpointer.Sign(ctx) // What is left is signed after the next start.
 		return nil
 	})
 	return nil
@@ -46,20 +46,20 @@ func (a *App) keepSigning(ctx context.Context) {
 		Name: "handoff_checkpoint_failing", Help: "1 while this replica cannot sign a checkpoint or copy it out, else 0.",
 	})
 	var (
-		complained   time.Time
+		loggedAt     time.Time
 		contradicted bool
 	)
 	for {
-		switch err := a.notary.Sign(ctx); {
+		switch err := a.checkpointer.Sign(ctx); {
 		case ctx.Err() != nil:
 			return
-		case err == nil && !complained.IsZero():
+		case err == nil && !loggedAt.IsZero():
 			failing.Set(0)
-			complained = time.Time{}
+			loggedAt = time.Time{}
 			a.logger.Info().Msg("signing checkpoints again")
-		case err != nil && (time.Since(complained) > complainEvery || contradicted != errors.Is(err, audit.ErrContradiction)):
+		case err != nil && (time.Since(loggedAt) > logFailureEvery || contradicted != errors.Is(err, audit.ErrContradiction)):
 			failing.Set(1)
-			complained, contradicted = time.Now(), errors.Is(err, audit.ErrContradiction)
+			loggedAt, contradicted = time.Now(), errors.Is(err, audit.ErrContradiction)
 			message := "a checkpoint failed, and will be tried again"
 			if contradicted {
 				message = "REFUSING TO SIGN: the log has been cut, changed or set back; run `handoff audit verify`"
@@ -74,4 +74,4 @@ func (a *App) keepSigning(ctx context.Context) {
 	}
 }
 
-func (a *App) auditRoutes() []web.Route { return a.api.AuditRoutes(a.notary.Seal) }
+func (a *App) auditRoutes() []web.Route { return a.api.AuditRoutes(a.checkpointer.Seal) }

@@ -116,12 +116,12 @@ func (a *App) checkFixed(c *config.Config) error {
 }
 
 func (a *App) build(c *config.Config) (s *settings, err error) {
-	log := &intake.Log{Journal: a.log, Index: a.index, Logger: a.logger, Count: a.metrics.outcome, Secret: a.dir.Secret, Approvals: c.Approvals, Report: a.service.RecordReport}
+	log := &intake.Log{Journal: a.log, Index: a.index, Logger: a.logger, Count: a.metrics.outcome, Secret: a.keyring.Secret, Approvals: c.Approvals, Report: a.service.RecordReport}
 	clients := destination.NewClients(c.Servers, a.opts.Console)
 	s = &settings{slack: clients.Slack}
 	s.Config, s.Directory = c, c.Directory()
 	s.service = service.Settings{
-		Pipeline: stages.New(c.Stages(a.dir.Secret.Key(keys.Identity)), log), Redactor: c.Redactor, SecretRedactor: c.SecretRedactor,
+		Pipeline: stages.New(c.Stages(a.keyring.Secret.Key(keys.Identity)), log), Redactor: c.Redactor, SecretRedactor: c.SecretRedactor,
 		Directory: s.Directory, Approvals: c.Approvals, Audiences: audiences(c),
 	}
 	s.service.Pipeline.Observe = a.metrics.stage
@@ -146,15 +146,8 @@ func audiences(c *config.Config) map[string]service.Audience {
 
 // record puts a configuration in the log, unless it is the last one there.
 func (a *App) record(ctx context.Context, c *config.Config) error {
-	last, err := a.log.Last(ctx, state.ConfigSubject)
-	if err != nil {
+	if last, err := a.log.LastBody(ctx, state.ConfigSubject); err != nil || last.Config != nil && last.Config.Version == c.Version {
 		return err
-	}
-	if last != 0 {
-		r, err := a.log.Get(ctx, last)
-		if err != nil || r.Body != nil && r.Body.Config != nil && r.Body.Config.Version == c.Version {
-			return err
-		}
 	}
 	return a.log.AppendNext(ctx, &state.Record{
 		Head: state.Head{Type: state.Configured, Subject: state.ConfigSubject},

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/datadir"
 	"github.com/handoff-pipeline/handoff/internal/index"
 	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/keyring"
 	"github.com/handoff-pipeline/handoff/internal/keys"
 	"github.com/handoff-pipeline/handoff/internal/service"
 	"github.com/handoff-pipeline/handoff/pipeline"
@@ -76,7 +78,8 @@ func (a *App) openBroker(ctx context.Context) error {
 		a.log.SetSingleWriter()
 		a.onClose(a.supervise("storage", func(ctx context.Context) error { return a.embedded.Maintain(ctx, a.broker) }))
 	}
-	return nil
+	a.keyring, err = keyring.Open(ctx, a.log, a.dir.Secret)
+	return err
 }
 
 func (a *App) connect() (*nats.Conn, error) {
@@ -95,20 +98,25 @@ func (a *App) connect() (*nats.Conn, error) {
 	if c.NATS.URL != "" {
 		return broker.Connect(c.NATS, events...)
 	}
-	e := broker.Embedded{
-		Names: c.NATS.Names(), Store: a.dir.Store(), Listen: a.opts.NATSListen, TLS: a.tls, Agents: agents(c),
-		Sync: c.Storage.SyncEvery(), MaxBytes: int64(c.Storage.MaxMiB) << 20, Logger: a.logger,
-	}
-	if c.Storage.Encrypt {
-		e.Key = a.dir.Secret.Key(keys.Storage)
-	}
 	var err error
-	if a.embedded, err = broker.Start(e); err != nil {
+	if a.embedded, err = broker.Start(a.embeddedConfig()); err != nil {
 		return nil, err
 	}
 	a.onClose(func() error { a.embedded.Close(); return nil })
 	a.NATSURL = a.embedded.URL()
 	return a.embedded.Connect(events...)
+}
+
+func (a *App) embeddedConfig() broker.Embedded {
+	c := a.opts.Config
+	e := broker.Embedded{
+		Names: c.NATS.Names(), Store: cmp.Or(a.store, a.dir.Store()), Listen: a.opts.NATSListen, TLS: a.tls, Agents: agents(c),
+		Sync: c.Storage.SyncEvery(), MaxBytes: int64(c.Storage.MaxMiB) << 20, Logger: a.logger,
+	}
+	if c.Storage.Encrypt {
+		e.Key = a.dir.Secret.Key(keys.Storage)
+	}
+	return e
 }
 
 func agents(c *config.Config) broker.Agents {
@@ -132,7 +140,7 @@ func (a *App) openIndex(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	a.service = service.New(a.log, a.index, a.dir.Secret, func() *service.Settings { return &a.settings.Load().service }, a.logger)
+	a.service = service.New(a.log, a.index, a.keyring, func() *service.Settings { return &a.settings.Load().service }, a.logger)
 	a.onClose(a.supervise("index", a.index.Run))
 	for {
 		before, err := a.index.Applied(), a.index.Sync(ctx)

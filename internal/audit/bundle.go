@@ -25,12 +25,13 @@ const (
 )
 
 type manifest struct {
-	Format int    `json:"format"`
-	Key    string `json:"key"`
+	Format      int      `json:"format"`
+	Key         string   `json:"key"`
+	Successions []string `json:"successions,omitempty"`
 }
 
 func (m manifest) text() string {
-	text, _ := json.Marshal(m) // A number and a string cannot fail.
+	text, _ := json.Marshal(m) // Numbers and strings cannot fail.
 	return string(text) + "\n"
 }
 
@@ -64,7 +65,7 @@ func (b Bundle) Seal() (Seal, error) {
 		return Seal{}, err
 	}
 	signed, err := readSmall(filepath.Join(b.Dir, checkpointFile))
-	return Seal{Key: m.Key, Checkpoint: signed}, err
+	return Seal{Key: m.Key, Successions: m.Successions, Checkpoint: signed}, err
 }
 
 // Size is how many records a seal's checkpoint takes in, or 0 if it is not valid.

@@ -163,7 +163,7 @@ func TestAnEditIsCaughtThoughTheHashesAreMadeToFit(t *testing.T) {
 	r.copies = t.TempDir()
 	for range 3 {
 		r.fill(2)
-		check(t, r.notary.Sign(t.Context()))
+		check(t, r.checkpointer.Sign(t.Context()))
 	}
 	f := load(r.export())
 	lines := f.lines()
@@ -178,11 +178,11 @@ func TestAnEditIsCaughtThoughTheHashesAreMadeToFit(t *testing.T) {
 func TestWhatAKeyAndAnEarlierCheckpointAdd(t *testing.T) {
 	honest, rewritten, forged := newRig(t), newRig(t), newRig(t)
 	forged.secret = must(keys.Parse(keys.Generate()))
-	forged.notary, honest.copies = forged.replica(), t.TempDir()
+	forged.checkpointer, honest.copies = forged.replica(), t.TempDir()
 	honest.fill(2)
 	march := honest.export()
 	honest.fill(2)
-	check(t, honest.notary.Sign(t.Context()))
+	check(t, honest.checkpointer.Sign(t.Context()))
 	rewritten.fill(4)
 	forged.fill(4)
 	key, june := honest.seal().Key, honest.export()
@@ -254,7 +254,7 @@ func TestAnExportWaitsOutAnErasureThatWasCutShort(t *testing.T) {
 		if tries++; tries == 2 {
 			r.scrub("card1")
 		}
-		return r.notary.Seal(ctx)
+		return r.checkpointer.Seal(ctx)
 	}
 	wantFaults(t, must(Export(t.Context(), log, dir)))
 	if strings.Contains(load(dir)[recordsFile], "Goal of card1") {

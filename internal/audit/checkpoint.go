@@ -25,6 +25,8 @@ var ErrNewerFormat = errors.New("it has a newer format than this handoff knows; 
 type Seal struct {
 	// Key is the public key, in the form of a signed note's verifier key.
 	Key string `json:"key"`
+	// Successions lead to Key from the keys of earlier secrets, if there were any.
+	Successions []string `json:"successions,omitempty"`
 	// Checkpoint is a signed note. It is empty if nothing has ever been signed.
 	Checkpoint string `json:"checkpoint"`
 	// Contradiction tells why the service refuses to sign a newer one.
@@ -50,6 +52,8 @@ func (c *checkpoint) String() string {
 type publicKey struct {
 	note.Verifier
 	text string
+	// predecessors are the keys that it has replaced, the latest first.
+	predecessors []*publicKey
 }
 
 func parseKey(text string) (*publicKey, error) {
@@ -58,7 +62,7 @@ func parseKey(text string) (*publicKey, error) {
 	if err != nil || strings.ContainsAny(text, "\r\n") || !strings.HasPrefix(text, fmt.Sprintf("%s+%08x+", verifier.Name(), verifier.KeyHash())) {
 		return nil, errors.New("it is not a public key as `handoff audit key` prints one")
 	}
-	return &publicKey{verifier, text}, nil
+	return &publicKey{Verifier: verifier, text: text}, nil
 }
 
 // errOtherKey means that a checkpoint bears no signature of the key at all.

@@ -107,7 +107,7 @@ func export(ctx context.Context, log Live, dir string) (_ *Report, err error) {
 	}
 	v.judge(c)
 	// The manifest comes last, so that an export which was killed is no bundle.
-	return v.finishBundle([]*checkpoint{latest}), put(dir, manifestFile, manifest{Format, seal.Key}.text())
+	return v.finishBundle([]*checkpoint{latest}), put(dir, manifestFile, manifest{Format, seal.Key, seal.Successions}.text())
 }
 
 func pause(ctx context.Context) error {

@@ -43,7 +43,7 @@ func copyOut(dir string, key *publicKey, c *checkpoint, signed string) error {
 	return nil
 }
 
-// lastCopy returns the latest checkpoint that a key left in a folder, or nil.
+// lastCopy returns the latest checkpoint that a key or its predecessors left in a folder, or nil.
 func lastCopy(dir string, key *publicKey) (*checkpoint, error) {
 	days, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -60,7 +60,7 @@ func lastCopy(dir string, key *publicKey) (*checkpoint, error) {
 			return nil, err
 		}
 		for _, file := range slices.Backward(files) {
-			if strings.HasSuffix(file.Name(), "-"+key.id()+checkpointSuffix) {
+			if slices.ContainsFunc(append([]*publicKey{key}, key.predecessors...), func(k *publicKey) bool { return strings.HasSuffix(file.Name(), "-"+k.id()+checkpointSuffix) }) {
 				return key.read(filepath.Join(dir, day.Name(), file.Name()))
 			}
 		}
@@ -73,7 +73,7 @@ func (k *publicKey) read(path string) (*checkpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := k.open(signed)
+	c, err := k.openEarlier(signed)
 	if err != nil {
 		return nil, fmt.Errorf("the checkpoint %s: %w", path, err)
 	}

@@ -32,11 +32,11 @@ func TestMain(m *testing.M) {
 
 // rig is a log on a real server, with no service around it.
 type rig struct {
-	t      testing.TB
-	broker *broker.Broker
-	log    *journal.Log
-	secret keys.Secret
-	notary *Notary
+	t            testing.TB
+	broker       *broker.Broker
+	log          *journal.Log
+	secret       keys.Secret
+	checkpointer *Checkpointer
 	// copies is the folder that gets each checkpoint, if any.
 	copies string
 }
@@ -67,16 +67,16 @@ func newRig(t testing.TB) *rig {
 	t.Cleanup(conn.Close)
 	r.broker = must(broker.Open(t.Context(), conn, broker.Config{}, r.secret.Fingerprint()))
 	r.log = journal.New(r.broker.JetStream, r.broker.LogStream, r.broker.Records(""))
-	r.notary = r.replica()
+	r.checkpointer = r.replica()
 	return r
 }
 
-// replica returns a notary as a process has it when it starts.
-func (r *rig) replica() *Notary {
-	return must(NewNotary(r.log, r.broker.StateBucket, r.secret, func() string { return r.copies }, zerolog.Nop()))
+// replica returns a checkpointer as a process has it when it starts.
+func (r *rig) replica() *Checkpointer {
+	return must(NewCheckpointer(r.log, r.broker.StateBucket, r.secret, nil, func() string { return r.copies }, zerolog.Nop()))
 }
 
-func (r *rig) live() Live { return Live{FromLog(r.log), r.notary.Seal} }
+func (r *rig) live() Live { return Live{FromLog(r.log), r.checkpointer.Seal} }
 
 // stored is the log as it is seen straight from NATS, where nobody signs on request.
 func (r *rig) stored() Live {
@@ -120,7 +120,7 @@ func (r *rig) scrub(id string) {
 // remove deletes a record behind handoff's back.
 func (r *rig) remove(seq uint64) { check(r.t, r.broker.LogStream.DeleteMsg(r.t.Context(), seq)) }
 
-func (r *rig) seal() Seal { return must(r.notary.Seal(r.t.Context())) }
+func (r *rig) seal() Seal { return must(r.checkpointer.Seal(r.t.Context())) }
 
 func (r *rig) export() string {
 	r.t.Helper()

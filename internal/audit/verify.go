@@ -56,8 +56,18 @@ func newVerifier(seal Seal, trust Trust) (*verifier, *checkpoint, error) {
 	case err != nil:
 		v.fault(Proof, 0, 0, "the key that comes with the records is unreadable")
 		return v, nil, nil
-	case seal.Key != v.Key && seal.Key != "":
+	}
+	switch own, err := parseKey(seal.Key); {
+	case seal.Key == "":
+	case err == nil && own.inherit(seal.Successions) != nil:
+		v.fault(Proof, 0, 0, "the succession of keys that comes with the records does not hold")
+	case err != nil || !own.succeeds(v.Key):
 		v.fault(Proof, 0, 0, "the records come with another key than the one given")
+	default:
+		if own.text != v.Key {
+			v.note("The secret has been replaced, and the key that was given vouches for the new one below. Whoever has the old secret could do that too, so confirm the new key with the operator.")
+		}
+		v.key, v.Key = own, own.text
 	}
 	c, err := v.accept(seal)
 	return v, c, err

@@ -125,6 +125,9 @@ func (b *Broker) checkLog(ctx context.Context) ([]Finding, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := b.checkReplacement(ctx, stream); err != nil {
+		return nil, err
+	}
 	c := stream.CachedInfo().Config
 	return append(b.logRules(c), b.compareSecret(c.Metadata[secretLabel])...), nil
 }

@@ -26,9 +26,11 @@ type Broker struct {
 
 	config      Config
 	fingerprint string
-	account     jetstream.Tier
-	sizes       sizes
-	intake      atomic.Pointer[jetstream.Stream]
+	// retired are the fingerprints of the secrets that this one has replaced.
+	retired []string
+	account jetstream.Tier
+	sizes   sizes
+	intake  atomic.Pointer[jetstream.Stream]
 	// intakeHead is the oldest event of the intake, as WatchIntake last saw it.
 	intakeHead intakeHead
 }
@@ -91,6 +93,9 @@ func Attach(ctx context.Context, conn *nats.Conn, c Config, fingerprint string) 
 	}
 	if b.StateBucket, err = b.JetStream.KeyValue(ctx, b.State()); err != nil {
 		return nil, fmt.Errorf("open the bucket %s: %w", b.State(), b.explain(err))
+	}
+	if err := b.checkReplacement(ctx, b.LogStream); err != nil {
+		return nil, err
 	}
 	findings, err := b.checkOwner(ctx)
 	return b, cmp.Or(b.explain(err), fatalError(findings))

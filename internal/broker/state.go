@@ -1,12 +1,16 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 // ErrOtherSecret means that the log belongs to an installation with another secret.
@@ -63,11 +67,46 @@ func (b *Broker) registerSecret(ctx context.Context, bucket jetstream.KeyValue) 
 	if err != nil {
 		return fmt.Errorf("compare the secret in %s: %w", b.State(), err)
 	}
-	return fatalError(b.compareSecret(string(entry.Value())))
+	if slices.Contains(b.retired, string(entry.Value())) { // A replica that still runs with that one then stops being ready.
+		_, err = bucket.Put(ctx, secretKey, []byte(b.fingerprint))
+	}
+	return cmp.Or(err, fatalError(b.compareSecret(string(entry.Value()))))
+}
+
+// ReplacedBy is the error for a secret other than the one, with this fingerprint,
+// that the installation has moved to.
+type ReplacedBy string
+
+func (r ReplacedBy) Error() string {
+	return "the installation has moved to secret " + string(r) + "; supply that, and run `handoff secret replace` on this replica's data folder if it has not been"
+}
+
+// Unwrap returns [ErrOtherSecret].
+func (ReplacedBy) Unwrap() error { return ErrOtherSecret }
+
+// checkReplacement refuses any secret but the last that the log names, if it names one.
+// The log's label and the state may still have an earlier one.
+func (b *Broker) checkReplacement(ctx context.Context, log jetstream.Stream) error {
+	m, err := log.GetLastMsgForSubject(ctx, b.Records(state.SecretSubject))
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	r, err := state.Decode(m.Sequence, state.SecretSubject, m.Time, m.Data)
+	if err != nil || r.Data().SecretChange == nil {
+		return err
+	}
+	change := r.Data().SecretChange
+	if change.Fingerprint != b.fingerprint {
+		return ReplacedBy(change.Fingerprint)
+	}
+	b.retired = change.Retired
+	return nil
 }
 
 func (b *Broker) compareSecret(known string) []Finding {
-	if known == "" || known == b.fingerprint {
+	if known == "" || known == b.fingerprint || slices.Contains(b.retired, known) {
 		return nil
 	}
 	return []Finding{{

@@ -78,6 +78,9 @@ func Open(path string, opts Options) (*Dir, error) {
 	case !locked:
 		return nil, fmt.Errorf("the data folder %s is %w; stop that one, or choose another folder with --data", path, ErrHeld)
 	}
+	if err := d.finishReplacement(); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
 	if err := d.load(opts); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
@@ -89,6 +92,12 @@ func (d *Dir) Store() string { return Store(d.path) }
 
 // Store is [Dir.Store] for a folder that is not open.
 func Store(path string) string { return filepath.Join(path, storeFolder) }
+
+// Exists reports whether a path is a data folder that has been used.
+func Exists(path string) bool {
+	_, err := os.Stat(filepath.Join(path, manifestFile))
+	return err == nil
+}
 
 // HasStore reports whether an embedded server has run on a folder.
 func HasStore(path string) bool {
@@ -161,7 +170,7 @@ func (d *Dir) read(opts Options) (*manifest, *keys.Secret, error) {
 	case err != nil:
 		return nil, nil, err
 	case m != nil && m.Fingerprint != secret.Fingerprint():
-		return nil, nil, fmt.Errorf("the data folder %s was made with secret %s, and this is %s; supply the original, or if this is it, delete the damaged %s", d.path, m.Fingerprint, secret, manifestFile)
+		return nil, nil, fmt.Errorf("the data folder %s goes with secret %s, and this is %s; supply that one, or if this is it, delete the damaged %s", d.path, m.Fingerprint, secret, manifestFile)
 	case m != nil && m.Encrypted != opts.Encrypted:
 		return nil, nil, fmt.Errorf("the data folder %s was made with storage.encrypt: %t; to change that, take a backup and restore it into a new folder", d.path, m.Encrypted)
 	}

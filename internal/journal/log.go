@@ -177,6 +177,19 @@ func (l *Log) End(ctx context.Context) (uint64, error) {
 	return stored.LastSeq, err
 }
 
+// LastBody returns the body of a subject's last record, or an empty one.
+func (l *Log) LastBody(ctx context.Context, subject string) (*state.Body, error) {
+	last, err := l.Last(ctx, subject)
+	if last == 0 {
+		return &state.Body{}, err
+	}
+	r, err := l.Get(ctx, last)
+	if err != nil {
+		return nil, err
+	}
+	return r.Data(), nil
+}
+
 // Tail returns the sequence of the last record that can be read, or 0.
 func (l *Log) Tail(ctx context.Context) (uint64, error) { return l.tailFrom(ctx, 1) }
 

@@ -13,11 +13,10 @@ import (
 	"fmt"
 )
 
-// Purpose names what a key is for. Each carries a generation, so that a key can
-// be replaced later while signatures that name the old one stay checkable.
+// Purpose names what a key is for.
 type Purpose string
 
-// The purposes of a key. Identity can never change: card ids depend on it.
+// The purposes of a key. The Identity key outlives its secret, since card ids depend on it.
 const (
 	Identity    Purpose = "identity/1"
 	Storage     Purpose = "storage/1"
@@ -25,14 +24,18 @@ const (
 	Sessions    Purpose = "sessions/1"
 	Logins      Purpose = "logins/1"
 	Checkpoints Purpose = "checkpoints/1"
-	Answers     Purpose = "answers/1"
+	Keyring     Purpose = "keyring/1"
 	fingerprint Purpose = "fingerprint/1"
 )
 
 const minLength = 32
 
 // Secret is an installation's secret. It prints as its fingerprint.
-type Secret struct{ text []byte }
+type Secret struct {
+	text []byte
+	// identity is nil unless this secret has replaced another.
+	identity []byte
+}
 
 // Generate returns the text of a new secret.
 func Generate() []byte { return []byte(rand.Text() + rand.Text()) }
@@ -43,11 +46,14 @@ func Parse(text []byte) (Secret, error) {
 	if len(text) < minLength {
 		return Secret{}, fmt.Errorf("the secret has %d characters and needs at least %d; `openssl rand -hex 32` makes one", len(text), minLength)
 	}
-	return Secret{text}, nil
+	return Secret{text: text}, nil
 }
 
 // Key returns the 32-byte key for a purpose.
 func (s Secret) Key(p Purpose) []byte {
+	if p == Identity && s.identity != nil {
+		return s.identity
+	}
 	key, err := hkdf.Key(sha256.New, s.text, nil, "handoff/"+string(p), sha256.Size)
 	if err != nil {
 		panic(err) // HKDF fails only on a length that it cannot produce.
@@ -70,19 +76,31 @@ func (s Secret) Digest(texts ...string) string {
 	return hex.EncodeToString(mac.Sum(nil)[:16])
 }
 
-// Seal encrypts what a person typed, so that only [Secret.Open] with the same
-// label can read it.
-func (s Secret) Seal(plain []byte, label string) []byte {
-	return s.cipher().Seal(nil, nil, plain, []byte(label))
+// WithIdentity returns the secret with the identity key of the one that it replaced.
+func (s Secret) WithIdentity(key []byte) Secret {
+	s.identity = key
+	return s
 }
 
-// Open is the reverse of [Secret.Seal].
-func (s Secret) Open(sealed []byte, label string) ([]byte, error) {
-	return s.cipher().Open(nil, nil, sealed, []byte(label))
+// Random returns a new key for [Seal].
+func Random() []byte {
+	key := make([]byte, sha256.Size)
+	rand.Read(key)
+	return key
 }
 
-func (s Secret) cipher() cipher.AEAD {
-	block, _ := aes.NewCipher(s.Key(Answers)) // Both fail only on a key of another size.
+// Seal encrypts with AES-256-GCM, so that only [Open] with the same key and label can read it.
+func Seal(key, plain []byte, label string) []byte {
+	return gcm(key).Seal(nil, nil, plain, []byte(label))
+}
+
+// Open is the reverse of [Seal].
+func Open(key, sealed []byte, label string) ([]byte, error) {
+	return gcm(key).Open(nil, nil, sealed, []byte(label))
+}
+
+func gcm(key []byte) cipher.AEAD {
+	block, _ := aes.NewCipher(key) // Both fail only on a key of another size.
 	aead, _ := cipher.NewGCMWithRandomNonce(block)
 	return aead
 }

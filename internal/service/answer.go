@@ -34,7 +34,7 @@ func (s *Service) completeAnswer(ctx context.Context, p access.Principal, c *sta
 			return err
 		}
 	}
-	return s.seal(c, revision.Card.Ask, r)
+	return s.seal(ctx, c, revision.Card.Ask, r)
 }
 
 // checkValues refuses an answer whose values break the ask's fields, with an error for each.

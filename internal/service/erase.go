@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/handoff-pipeline/handoff/internal/access"
+	"github.com/handoff-pipeline/handoff/internal/keyring"
 	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
@@ -82,4 +83,21 @@ func (s *Service) Scrub(ctx context.Context, p access.Principal, id string) erro
 		return err
 	}
 	return s.index.Flush(ctx)
+}
+
+// EraseOldKeys erases the keyrings that the installation's earlier secrets open.
+func (s *Service) EraseOldKeys(ctx context.Context, p access.Principal) error {
+	if err := p.Check(access.Maintain); err != nil {
+		return err
+	}
+	for _, fingerprint := range s.keyring.Change.Retired {
+		subject := keyring.Subject(fingerprint)
+		if _, err := s.log.Erase(ctx, subject, p.Actor, p.Via, "the secret was replaced"); err != nil {
+			return err
+		}
+		if err := s.Scrub(ctx, p, subject); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/form"
+	"github.com/handoff-pipeline/handoff/internal/keyring"
 	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/redact"
 )
@@ -22,7 +24,7 @@ type typed struct {
 
 // seal masks an answer's note and values. If that changes them, it stores them
 // encrypted too, less any secret, for the card's agent alone.
-func (s *Service) seal(c *state.Case, ask *card.Ask, r *state.Record) error {
+func (s *Service) seal(ctx context.Context, c *state.Case, ask *card.Ask, r *state.Record) error {
 	settings, b := s.settings(), r.Body
 	plain, secrets := typed{b.Note, b.Values}.mask(settings.SecretRedactor, ask)
 	if len(secrets) > 0 && r.Decision == card.DecisionContinue {
@@ -34,7 +36,9 @@ func (s *Service) seal(c *state.Case, ask *card.Ask, r *state.Record) error {
 		return nil
 	}
 	text, err := json.Marshal(plain)
-	b.Sealed = s.secret.Seal(text, c.ID)
+	if err == nil {
+		b.Sealed, err = s.keyring.Seal(ctx, text, c.ID)
+	}
 	return err
 }
 
@@ -80,8 +84,11 @@ func (s *Service) unseal(ctx context.Context, id string, seq uint64) (t typed, e
 	case b.Sealed == nil:
 		return typed{b.Note, b.Values}, nil
 	}
-	text, err := s.secret.Open(b.Sealed, id)
-	if err != nil {
+	text, err := s.keyring.Unseal(ctx, b.Sealed, id)
+	if errors.Is(err, keyring.ErrNoKey) {
+		return t, state.Errorf(state.Conflict, "damaged", "the key to what was typed in this answer has been lost from the log; ask again on a new card",
+			"ключ к тексту этого ответа утерян из журнала; спросите заново новой карточкой")
+	} else if err != nil {
 		return t, fmt.Errorf("decrypt the answer in record %d: %w", seq, err)
 	}
 	return t, json.Unmarshal(text, &t)

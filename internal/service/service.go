@@ -16,6 +16,7 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/approval"
 	"github.com/handoff-pipeline/handoff/internal/index"
 	"github.com/handoff-pipeline/handoff/internal/journal"
+	"github.com/handoff-pipeline/handoff/internal/keyring"
 	"github.com/handoff-pipeline/handoff/internal/keys"
 	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/pipeline"
@@ -27,6 +28,7 @@ type Service struct {
 	log      *journal.Log
 	index    *index.Index
 	secret   keys.Secret
+	keyring  *keyring.Keyring
 	settings func() *Settings
 	logger   zerolog.Logger
 }
@@ -43,8 +45,8 @@ type Settings struct {
 }
 
 // New returns the service of a log and its index. settings returns those in force.
-func New(log *journal.Log, x *index.Index, secret keys.Secret, settings func() *Settings, logger zerolog.Logger) *Service {
-	return &Service{log: log, index: x, secret: secret, settings: settings, logger: logger}
+func New(log *journal.Log, x *index.Index, ring *keyring.Keyring, settings func() *Settings, logger zerolog.Logger) *Service {
+	return &Service{log: log, index: x, secret: ring.Secret, keyring: ring, settings: settings, logger: logger}
 }
 
 // Decide returns the record to add to a case, or nil to add none. It need not set

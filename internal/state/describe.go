@@ -266,6 +266,14 @@ func (d *description) scrubbed() {
 	d.add("What record %s erased is deleted from storage.", "Стёртое записью %s удалено из хранилища.", d.records())
 }
 
+func (d *description) keyed() {
+	d.add("Keys were stored, encrypted under secret %s.", "Сохранены ключи, зашифрованные секретом %s.", strings.TrimPrefix(d.Subject, KeysPrefix))
+}
+
+func (d *description) rekeyed() {
+	d.add("The installation moved to secret %s.", "Установка перешла на секрет %s.", cmp.Or(d.b.SecretChange, &SecretChange{}).Fingerprint)
+}
+
 func (d *description) signedOut() {
 	d.add("%s signed out.", "Выход из сеанса: %s.", d.Actor)
 }

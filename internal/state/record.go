@@ -18,6 +18,9 @@ const (
 	ConfigSubject   = "_config"
 	ErasuresSubject = "_erasures"
 	SilencesSubject = "_silences"
+	SecretSubject   = "_secret"
+	// KeysPrefix begins the subject of the keys that one secret opens.
+	KeysPrefix = "_keys_"
 	// SessionPrefix begins the subject of a session that has ended.
 	SessionPrefix = "_session_"
 	// LostSubject holds the marker for lost records whose subjects are unknown.
@@ -157,8 +160,9 @@ type Body struct {
 	Notifications []Notification `json:"orders,omitempty"`
 	Delivery      *Delivery      `json:"delivery,omitzero"`
 
-	Config  *Config  `json:"config,omitzero"`
-	Silence *Silence `json:"silence,omitzero"`
+	Config       *Config       `json:"config,omitzero"`
+	SecretChange *SecretChange `json:"secret,omitzero"`
+	Silence      *Silence      `json:"silence,omitzero"`
 
 	// Reason is why a card was erased.
 	Reason string `json:"reason,omitzero"`
@@ -187,6 +191,15 @@ type KeptHead struct {
 type Config struct {
 	Version string `json:"version"`
 	YAML    string `json:"yaml"`
+}
+
+// SecretChange names the secret that has replaced the installation's earlier ones.
+type SecretChange struct {
+	// Fingerprint is the new secret's, and Retired are those of all before it.
+	Fingerprint string   `json:"fingerprint"`
+	Retired     []string `json:"retired"`
+	// Successions are the signed notes that lead from the first checkpoint key to the new one.
+	Successions []string `json:"successions"`
 }
 
 // Routing is where a revision was sent and what is to happen if nobody answers.

@@ -63,6 +63,8 @@ const (
 	Erased     Type = "handoff.erased.v1"
 	Erasing    Type = "handoff.erasing.v1"  // points at an Erased record, from ErasuresSubject
 	Scrubbed   Type = "handoff.scrubbed.v1" // the originals of Erased records are deleted
+	Keyed      Type = "handoff.keyed.v1"    // keys were stored, encrypted under one secret
+	Rekeyed    Type = "handoff.rekeyed.v1"  // the secret was replaced
 	SignedOut  Type = "handoff.signed_out.v1"
 	// Foreign stands in for a message that handoff did not write. It is never stored.
 	Foreign Type = "handoff.foreign.v1"
@@ -120,6 +122,8 @@ var recordTypes = map[Type]recordType{
 	Erased:     {fold: (*Case).erased, describe: (*description).erased, textFree: true},
 	Erasing:    {fold: unchanged, describe: (*description).erasing, textFree: true},
 	Scrubbed:   {fold: (*Case).scrubbed, describe: (*description).scrubbed, textFree: true},
+	Keyed:      {fold: unchanged, describe: (*description).keyed},
+	Rekeyed:    {fold: unchanged, describe: (*description).rekeyed, textFree: true},
 	SignedOut:  {fold: unchanged, describe: (*description).signedOut, textFree: true},
 	Foreign:    {fold: unchanged, describe: (*description).foreign},
 	Lost:       {fold: unchanged, describe: (*description).lost, textFree: true},

@@ -31,18 +31,20 @@ func (s Store) readKey(path, context string) (*fileKey, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	mac := hmac.New(sha256.New, []byte(s.Key))
-	mac.Write([]byte(s.Account + context))
-	outer, err := aes.NewCipher(mac.Sum(nil))
-	if err != nil {
-		return nil, err
-	}
-	seed, ok := (&fileKey{cipher: outer}).open(sealed)
+	seed, ok := s.outerKey(context).open(sealed)
 	if !ok {
 		return nil, errBadKeyFile
 	}
 	inner, err := aes.NewCipher(seed)
 	return &fileKey{inner, sealed[:aes.BlockSize]}, err
+}
+
+// outerKey returns the key that encrypts a key file.
+func (s Store) outerKey(context string) *fileKey {
+	mac := hmac.New(sha256.New, []byte(s.Key))
+	mac.Write([]byte(s.Account + context))
+	outer, _ := aes.NewCipher(mac.Sum(nil)) // It fails only for a key of another size.
+	return &fileKey{cipher: outer}
 }
 
 // open decrypts a file that is a nonce followed by GCM.

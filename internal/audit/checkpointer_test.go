@@ -22,8 +22,8 @@ func (r *rig) storedState() (signedState, uint64) {
 	return s, revision
 }
 
-// refuses checks that a notary signs nothing and says why.
-func (r *rig) refuses(n *Notary) {
+// refuses checks that a checkpointer signs nothing and says why.
+func (r *rig) refuses(n *Checkpointer) {
 	r.t.Helper()
 	_, before := r.storedState()
 	err := n.Sign(r.t.Context())
@@ -37,11 +37,11 @@ func (r *rig) refuses(n *Notary) {
 
 func TestAnIdleLogIsNotSignedAgain(t *testing.T) {
 	r := newRig(t)
-	check(t, r.notary.Sign(t.Context()))
+	check(t, r.checkpointer.Sign(t.Context()))
 	r.fill(2)
-	check(t, r.notary.Sign(t.Context()))
+	check(t, r.checkpointer.Sign(t.Context()))
 	_, before := r.storedState()
-	check(t, errors.Join(r.notary.Sign(t.Context()), r.replica().Sign(t.Context())))
+	check(t, errors.Join(r.checkpointer.Sign(t.Context()), r.replica().Sign(t.Context())))
 	if s, after := r.storedState(); after != before || s.Tree.Size != 4 {
 		t.Errorf("revision %d became %d, at size %d", before, after, s.Tree.Size)
 	}
@@ -49,7 +49,7 @@ func TestAnIdleLogIsNotSignedAgain(t *testing.T) {
 
 func TestASealTakesInWhatHasNotBeenSeenYet(t *testing.T) {
 	r := newRig(t)
-	r.notary.See(r.open("seen"))
+	r.checkpointer.See(r.open("seen"))
 	r.fill(2)
 	if report := r.verify(r.live()); len(report.Faults) > 0 {
 		t.Errorf("got %+v", report)
@@ -59,7 +59,7 @@ func TestASealTakesInWhatHasNotBeenSeenYet(t *testing.T) {
 	}
 }
 
-// Had the second notary read the first records, it would have missed one.
+// Had the second checkpointer read the first records, it would have missed one.
 func TestARestartReadsOnlyTheTail(t *testing.T) {
 	r := newRig(t)
 	r.fill(3)
@@ -68,7 +68,7 @@ func TestARestartReadsOnlyTheTail(t *testing.T) {
 		check(t, FromLog(r.log)(t.Context(), Query{From: from}, func(r *state.Record) error { want.add(leafHash(r)); return nil }))
 	}
 	grow(1)
-	check(t, r.notary.Sign(t.Context()))
+	check(t, r.checkpointer.Sign(t.Context()))
 	r.remove(2)
 	r.fill(2)
 	grow(7)
@@ -81,7 +81,7 @@ func TestARestartReadsOnlyTheTail(t *testing.T) {
 func TestReplicasSignOneHistoryWhateverEachHasSeen(t *testing.T) {
 	r := newRig(t)
 	r.copies = t.TempDir()
-	replicas := []*Notary{r.notary, r.replica(), r.replica()}
+	replicas := []*Checkpointer{r.checkpointer, r.replica(), r.replica()}
 	for round := range 12 {
 		for i := range 5 {
 			record := r.open("card")
@@ -153,20 +153,20 @@ func TestACutLogIsNotSigned(t *testing.T) {
 	r := newRig(t)
 	r.copies = t.TempDir()
 	r.fill(3)
-	check(t, r.notary.Sign(t.Context()))
+	check(t, r.checkpointer.Sign(t.Context()))
 	r.remove(6)
-	r.refuses(r.notary)
+	r.refuses(r.checkpointer)
 	r.refuses(r.replica())
 
 	// Deleting the stored checkpoint too hides it from neither memory nor the folder.
 	check(t, r.broker.StateBucket.Delete(t.Context(), stateKey))
-	r.refuses(r.notary)
+	r.refuses(r.checkpointer)
 	r.refuses(r.replica())
 
 	// Only with both gone does the service sign, and the auditor's copy still tells.
 	kept := r.copies
 	r.copies = ""
-	r.notary = r.replica()
+	r.checkpointer = r.replica()
 	wantFaults(t, r.verify(r.live()))
 	wantFaults(t, r.verify(r.live(), kept), "cut 6-6")
 }
@@ -176,7 +176,7 @@ func TestSigningGoesOnPastADeletedRecord(t *testing.T) {
 	r.fill(2)
 	r.seal()
 	r.remove(4)
-	r.refuses(r.notary)
+	r.refuses(r.checkpointer)
 	r.open("later")
 	report := r.verify(r.live())
 	if wantFaults(t, report, "gap 4-4"); report.Signed != 5 {
@@ -188,8 +188,8 @@ func TestAReplacedLogIsNotSigned(t *testing.T) {
 	original, other := newRig(t), newRig(t)
 	original.copies = t.TempDir()
 	original.fill(2)
-	check(t, original.notary.Sign(t.Context()))
-	running := original.notary
+	check(t, original.checkpointer.Sign(t.Context()))
+	running := original.checkpointer
 	running.log, running.bucket = other.log, other.broker.StateBucket
 
 	other.fill(1)
@@ -203,7 +203,7 @@ func TestAReplacedLogIsNotSigned(t *testing.T) {
 	other.copies = ""
 	signed, _ := original.storedState()
 	must(other.broker.StateBucket.Put(t.Context(), stateKey, must(json.Marshal(signed))))
-	other.refuses(other.notary)
+	other.refuses(other.checkpointer)
 	wantFaults(t, other.verify(other.live()), "proof", "edit 1-4")
 }
 
@@ -236,25 +236,25 @@ func TestAFolderThatFailsStopsNoSigning(t *testing.T) {
 	r.copies = filepath.Join(t.TempDir(), "copies")
 	check(t, os.WriteFile(r.copies, nil, 0o600))
 	r.fill(1)
-	if err := r.notary.Sign(t.Context()); err == nil || !strings.Contains(err.Error(), "checkpoint_dir") {
+	if err := r.checkpointer.Sign(t.Context()); err == nil || !strings.Contains(err.Error(), "checkpoint_dir") {
 		t.Errorf("got %v", err)
 	}
 	wantFaults(t, r.verify(r.stored()))
 	check(t, os.Remove(r.copies))
-	check(t, r.notary.Sign(t.Context()))
+	check(t, r.checkpointer.Sign(t.Context()))
 	if report := r.verify(r.stored(), r.copies); report.Earlier != 1 {
 		t.Errorf("the copy was not made up for: %+v", report)
 	}
 }
 
-// BenchmarkNotary is what signing adds to each record that the index follows.
-func BenchmarkNotary(b *testing.B) {
+// BenchmarkCheckpointer is what signing adds to each record that the index follows.
+func BenchmarkCheckpointer(b *testing.B) {
 	r := newRig(b)
 	record := r.open("card")
 	var signed tree
 	for record.Seq = 1; b.Loop(); record.Seq++ {
-		r.notary.See(record)
-		leaves, _ := r.notary.recentAfter(signed.Size)
+		r.checkpointer.See(record)
+		leaves, _ := r.checkpointer.recentAfter(signed.Size)
 		signed.add(leaves[0])
 	}
 }

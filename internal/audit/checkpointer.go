@@ -33,30 +33,32 @@ const (
 // signedState is the latest checkpoint with the tree that it signs, so that the next
 // one needs only the records since.
 type signedState struct {
-	Key        string `json:"key"`
-	Checkpoint string `json:"checkpoint"`
-	Tree       tree   `json:"tree"`
+	Key         string   `json:"key"`
+	Successions []string `json:"successions,omitempty"`
+	Checkpoint  string   `json:"checkpoint"`
+	Tree        tree     `json:"tree"`
 
 	opened *checkpoint
 }
 
-// Notary signs checkpoints. Each extends the last, and replicas take turns by a
+// Checkpointer signs checkpoints. Each extends the last, and replicas take turns by a
 // compare-and-set, so all of them sign one history. It is safe for concurrent use.
-type Notary struct {
-	log    *journal.Log
-	bucket jetstream.KeyValue
-	key    *signingKey
-	folder func() string
-	logger zerolog.Logger
+type Checkpointer struct {
+	log         *journal.Log
+	bucket      jetstream.KeyValue
+	key         *signingKey
+	successions []string
+	folder      func() string
+	logger      zerolog.Logger
 
 	// signing is held while a checkpoint is made, and guards the fields up to mu.
 	signing chan struct{}
 	// known is the latest state that was found to fit the log.
 	known  signedState
 	copied string // the folder that has known's checkpoint
-	// fellShort is set once the log has ended before known does. Should it grow
+	// logWasShort is set once the log has ended before known does. Should it grow
 	// that far again, it may be with other records.
-	fellShort bool
+	logWasShort bool
 
 	mu sync.Mutex
 	// recent holds the leaf hashes of consecutive records, the last being record seen.
@@ -64,16 +66,19 @@ type Notary struct {
 	seen   uint64
 }
 
-// NewNotary returns the notary of a log. folder returns the one that gets a copy
+// NewCheckpointer returns the checkpointer of a log. folder returns the one that gets a copy
 // of each checkpoint, or nothing.
-func NewNotary(log *journal.Log, bucket jetstream.KeyValue, secret keys.Secret, folder func() string, logger zerolog.Logger) (*Notary, error) {
+func NewCheckpointer(log *journal.Log, bucket jetstream.KeyValue, secret keys.Secret, successions []string, folder func() string, logger zerolog.Logger) (*Checkpointer, error) {
 	key, err := newSigningKey(secret)
-	return &Notary{log: log, bucket: bucket, key: key, folder: folder, logger: logger, signing: make(chan struct{}, 1)}, err
+	if err == nil {
+		err = key.inherit(successions)
+	}
+	return &Checkpointer{log: log, bucket: bucket, key: key, successions: successions, folder: folder, logger: logger, signing: make(chan struct{}, 1)}, err
 }
 
-// See takes a record that was read for another purpose, which spares the notary
+// See takes a record that was read for another purpose, which spares the checkpointer
 // from reading it. Records that it is not shown are read from the log.
-func (n *Notary) See(r *state.Record) {
+func (n *Checkpointer) See(r *state.Record) {
 	leaf := leafHash(r)
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -83,9 +88,9 @@ func (n *Notary) See(r *state.Record) {
 	n.recent, n.seen = append(n.recent, leaf), r.Seq
 }
 
-// recentAfter returns the hashes at hand of the records after a sequence, and the
+// recentAfter returns the cached hashes of the records after a sequence, and the
 // sequence of the record before the first of them. It forgets all earlier ones.
-func (n *Notary) recentAfter(seq uint64) (leaves []tlog.Hash, after uint64) {
+func (n *Checkpointer) recentAfter(seq uint64) (leaves []tlog.Hash, after uint64) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.recent = n.recent[uint64(len(n.recent))-min(n.seen-min(seq, n.seen), uint64(len(n.recent))):]
@@ -94,8 +99,8 @@ func (n *Notary) recentAfter(seq uint64) (leaves []tlog.Hash, after uint64) {
 
 // Sign signs the records that are new, and copies the checkpoint out. It may
 // leave the very last ones, which have not been seen yet, for the next call.
-func (n *Notary) Sign(ctx context.Context) error {
-	return n.alone(ctx, func() error {
+func (n *Checkpointer) Sign(ctx context.Context) error {
+	return n.exclusively(ctx, func() error {
 		if err := n.advance(ctx, false); err != nil {
 			return err
 		}
@@ -113,10 +118,10 @@ func (n *Notary) Sign(ctx context.Context) error {
 
 // Seal returns a checkpoint of all that is in the log now. If the log
 // contradicts the last checkpoint, it returns that one and says so.
-func (n *Notary) Seal(ctx context.Context) (seal Seal, err error) {
-	err = n.alone(ctx, func() error {
+func (n *Checkpointer) Seal(ctx context.Context) (seal Seal, err error) {
+	err = n.exclusively(ctx, func() error {
 		err := n.advance(ctx, true)
-		seal = Seal{Key: n.key.text, Checkpoint: n.known.Checkpoint}
+		seal = Seal{Key: n.key.text, Successions: n.successions, Checkpoint: n.known.Checkpoint}
 		if !errors.Is(err, ErrContradiction) {
 			return err
 		}
@@ -133,10 +138,10 @@ func (n *Notary) Seal(ctx context.Context) (seal Seal, err error) {
 // StoredSeal returns the last checkpoint that any replica signed.
 func StoredSeal(ctx context.Context, bucket jetstream.KeyValue) (Seal, error) {
 	stored, _, err := readState(ctx, bucket)
-	return Seal{Key: stored.Key, Checkpoint: stored.Checkpoint}, err
+	return Seal{Key: stored.Key, Successions: stored.Successions, Checkpoint: stored.Checkpoint}, err
 }
 
-func (n *Notary) alone(ctx context.Context, do func() error) error {
+func (n *Checkpointer) exclusively(ctx context.Context, do func() error) error {
 	select {
 	case n.signing <- struct{}{}:
 		defer func() { <-n.signing }()
@@ -161,7 +166,7 @@ func readState(ctx context.Context, bucket jetstream.KeyValue) (s signedState, r
 
 // advance leaves known at a checkpoint that takes in the log's tail, or unless
 // whole is set, all that has been seen.
-func (n *Notary) advance(ctx context.Context, whole bool) error {
+func (n *Checkpointer) advance(ctx context.Context, whole bool) error {
 	for target := uint64(0); ; {
 		stored, revision, err := readState(ctx, n.bucket)
 		if err != nil {
@@ -171,19 +176,19 @@ func (n *Notary) advance(ctx context.Context, whole bool) error {
 		if err != nil {
 			return err
 		}
-		promises, err := n.adopt(ctx, stored, tail)
+		pending, err := n.adopt(ctx, stored, tail)
 		if err != nil {
 			return err
 		}
-		if target == 0 { // It stays, so that a rival who gets there first ends the matter.
+		if target == 0 { // It stays, so that the loop ends if another replica signs that far first.
 			target = tail
-			if leaves, after := n.recentAfter(n.known.Tree.Size); !whole && len(leaves) > 0 && len(promises) == 0 {
+			if leaves, after := n.recentAfter(n.known.Tree.Size); !whole && len(leaves) > 0 && len(pending) == 0 {
 				target = min(tail, after+uint64(len(leaves)))
 			}
 		}
 		next := n.known
 		if target > n.known.Tree.Size {
-			if next, err = n.extend(ctx, target, promises); err != nil {
+			if next, err = n.extend(ctx, target, pending); err != nil {
 				return err
 			}
 		}
@@ -202,9 +207,9 @@ func (n *Notary) advance(ctx context.Context, whole bool) error {
 
 // adopt moves known up to a stored state that is ahead of it. It returns the
 // checkpoints further ahead whose trees are lost, and which the log must still match.
-func (n *Notary) adopt(ctx context.Context, stored signedState, tail uint64) (promises []*checkpoint, err error) {
+func (n *Checkpointer) adopt(ctx context.Context, stored signedState, tail uint64) (pending []*checkpoint, err error) {
 	if stored.Checkpoint != n.known.Checkpoint && stored.Checkpoint != "" {
-		switch stored.opened, err = n.key.open(stored.Checkpoint); {
+		switch stored.opened, err = n.key.openEarlier(stored.Checkpoint); {
 		case errors.Is(err, ErrNewerFormat):
 			return nil, fmt.Errorf("the last checkpoint: %w", err)
 		case err != nil:
@@ -213,38 +218,38 @@ func (n *Notary) adopt(ctx context.Context, stored signedState, tail uint64) (pr
 			return nil, fmt.Errorf("%w: another replica signed different records in %s", ErrContradiction, stored.opened)
 		case stored.opened.size <= n.known.Tree.Size:
 		case !stored.Tree.is(stored.opened) || stored.opened.size > tail:
-			promises = append(promises, stored.opened)
+			pending = append(pending, stored.opened)
 		default:
 			if err := n.checkLast(ctx, stored); err != nil {
 				return nil, err
 			}
-			if promises = n.copyAhead(stored.Tree); len(promises) == 0 {
+			if pending = n.copyAhead(stored.Tree); len(pending) == 0 {
 				n.known, n.copied = stored, ""
 			}
 		}
 	}
 	if n.known.opened == nil {
-		promises = append(promises, n.copyAhead(tree{})...)
+		pending = append(pending, n.copyAhead(tree{})...)
 	}
-	for _, c := range append(slices.Clip(promises), n.known.opened) {
+	for _, c := range append(slices.Clip(pending), n.known.opened) {
 		if c != nil && c.size > tail {
-			n.fellShort = c == n.known.opened
+			n.logWasShort = c == n.known.opened
 			return nil, fmt.Errorf("%w: it ends at record %d, short of %s", ErrContradiction, tail, c)
 		}
 	}
-	if n.fellShort {
+	if n.logWasShort {
 		if err := n.checkStored(ctx, n.known); err != nil {
 			return nil, err
 		}
-		n.fellShort = false
+		n.logWasShort = false
 	}
-	return promises, nil
+	return pending, nil
 }
 
 // copyAhead returns the folder's last checkpoint if it is ahead of a tree, as it
 // is after the bucket has been emptied or set back. A process asks only until it
 // knows a checkpoint itself.
-func (n *Notary) copyAhead(t tree) []*checkpoint {
+func (n *Checkpointer) copyAhead(t tree) []*checkpoint {
 	dir := n.folder()
 	if dir == "" || n.known.opened != nil {
 		return nil
@@ -261,7 +266,7 @@ func (n *Notary) copyAhead(t tree) []*checkpoint {
 
 // checkLast makes sure that a state belongs to this log, by its last record. That
 // record's id is random, so no other log has it.
-func (n *Notary) checkLast(ctx context.Context, s signedState) error {
+func (n *Checkpointer) checkLast(ctx context.Context, s signedState) error {
 	if leaves, after := n.recentAfter(s.Tree.Size - 1); len(leaves) > 0 && after == s.Tree.Size-1 && leaves[0] == s.Tree.Last {
 		return nil
 	}
@@ -270,7 +275,7 @@ func (n *Notary) checkLast(ctx context.Context, s signedState) error {
 
 // checkStored is checkLast by reading the log. A record that is missing there
 // contradicts nothing that comes after it, and is left for verification to name.
-func (n *Notary) checkStored(ctx context.Context, s signedState) error {
+func (n *Checkpointer) checkStored(ctx context.Context, s signedState) error {
 	return n.log.Scan(ctx, journal.Range{From: s.Tree.Size, To: s.Tree.Size, HeadsOnly: true}, func(r *state.Record) error {
 		if r.Type != state.Lost && leafHash(r) != s.Tree.Last {
 			return fmt.Errorf("%w: record %d is not the one in %s", ErrContradiction, r.Seq, s.opened)
@@ -280,10 +285,10 @@ func (n *Notary) checkStored(ctx context.Context, s signedState) error {
 }
 
 // extend returns known, grown to a size and signed.
-func (n *Notary) extend(ctx context.Context, size uint64, promises []*checkpoint) (signedState, error) {
-	c := newChain(n.known.Tree.clone(), promises)
+func (n *Checkpointer) extend(ctx context.Context, size uint64, pending []*checkpoint) (signedState, error) {
+	c := newChain(n.known.Tree.clone(), pending)
 	leaves, after := n.recentAfter(c.Size)
-	if after > size || after+uint64(len(leaves)) < size { // The hashes at hand do not end the stretch.
+	if after > size || after+uint64(len(leaves)) < size { // The cached hashes do not reach that size.
 		leaves, after = nil, size
 	}
 	fill := func(upTo uint64) {
@@ -311,13 +316,13 @@ func (n *Notary) extend(ctx context.Context, size uint64, promises []*checkpoint
 	if c.broken != nil {
 		return signedState{}, fmt.Errorf("%w: its records do not match %s", ErrContradiction, c.broken)
 	}
-	next := signedState{Key: n.key.text, Tree: c.tree, opened: &checkpoint{size, c.root(), time.Now().UTC().Truncate(time.Second)}}
+	next := signedState{Key: n.key.text, Successions: n.successions, Tree: c.tree, opened: &checkpoint{size, c.root(), time.Now().UTC().Truncate(time.Second)}}
 	var err error
 	next.Checkpoint, err = n.key.sign(next.opened)
 	return next, err
 }
 
-func (n *Notary) store(ctx context.Context, s signedState, revision uint64) error {
+func (n *Checkpointer) store(ctx context.Context, s signedState, revision uint64) error {
 	value, err := json.Marshal(s)
 	if err != nil {
 		return err
@@ -332,10 +337,10 @@ func (n *Notary) store(ctx context.Context, s signedState, revision uint64) erro
 	return err
 }
 
-// codeRivalInFlight is how a replicated bucket may report a lost compare-and-set.
-const codeRivalInFlight jetstream.ErrorCode = 10164
+// codeWriteInFlight is how a replicated bucket may report a lost compare-and-set.
+const codeWriteInFlight jetstream.ErrorCode = 10164
 
 func lostRace(err error) bool {
 	api, ok := errors.AsType[*jetstream.APIError](err)
-	return errors.Is(err, jetstream.ErrKeyExists) || ok && (api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == codeRivalInFlight)
+	return errors.Is(err, jetstream.ErrKeyExists) || ok && (api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == codeWriteInFlight)
 }

@@ -45,7 +45,7 @@ func silenceAddCommand() *cobra.Command {
 			} else if asJSON {
 				return printJSON(cmd, silence)
 			}
-			return printSilences(cmd, silence)
+			return printText(cmd, oneLine(silence.ID+" holds the cards where "+silence.Match.String()+", until "+localTime(silence.Until)))
 		},
 	}
 	service.flags(cmd)
@@ -77,7 +77,7 @@ func silenceListCommand() *cobra.Command {
 			} else if asJSON {
 				return printJSON(cmd, list)
 			}
-			return printSilences(cmd, list.Silences...)
+			return printSilences(cmd, list.Silences)
 		},
 	}
 	service.flags(cmd)
@@ -112,10 +112,12 @@ func silenceEndCommand() *cobra.Command {
 	return cmd
 }
 
-func printSilences(cmd *cobra.Command, silences ...state.Silence) error {
+func localTime(t time.Time) string { return t.In(time.Local).Format("2006-01-02 15:04 MST") }
+
+func printSilences(cmd *cobra.Command, silences []state.Silence) error {
 	rows := []string{"ID\tUNTIL\tBY\tMATCH\tREASON"}
 	for _, s := range silences {
-		rows = append(rows, row(s.ID, s.Until.In(time.Local).Format("2006-01-02 15:04 MST"), s.By.String(), s.Match.String(), s.Reason))
+		rows = append(rows, row(s.ID, localTime(s.Until), s.By.String(), s.Match.String(), s.Reason))
 	}
 	return printTable(cmd, rows, "")
 }

@@ -29,7 +29,7 @@ func priorityOf(c *state.Case, s step) priority {
 	switch {
 	case s.kind == followUp:
 		return low
-	case escalated, urgency == "high", urgency == "urgent", urgency == "critical":
+	case escalated, s.notification.Purpose == notify.Outcome, urgency == "high", urgency == "urgent", urgency == "critical":
 		return high
 	case urgency == "low":
 		return low

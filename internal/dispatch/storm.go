@@ -74,9 +74,10 @@ func newStormDetector(ctx context.Context, x *index.Index, dest Destination, con
 
 // assign returns the storm that a notification joins, or none if it goes out alone.
 // Escalations and reminders form storms of their own, so that each is a new message.
+// The alert about an approved call that failed always goes out alone.
 func (s *stormDetector) assign(c *state.Case, n state.Notification, now time.Time) stormRef {
 	tried := len(n.Sent) > 0 || len(n.Failures) > 0
-	if !s.config.Enabled || c.Summary.Fingerprint == "" || tried {
+	if !s.config.Enabled || c.Summary.Fingerprint == "" || n.Purpose == notify.Outcome || tried {
 		return stormRef{}
 	}
 	key := digest(fmt.Sprint(c.Summary.Fingerprint, n.Purpose, n.Step, n.For, n.Mention))

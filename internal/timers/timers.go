@@ -6,6 +6,7 @@ package timers
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -17,11 +18,8 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
-const (
-	pollEvery = 250 * time.Millisecond
-	// One poll fires at most batchSize timers, parallelism at a time.
-	batchSize, parallelism = 2000, 64
-)
+// One poll fires at most batchSize timers, parallelism at a time.
+const batchSize, parallelism = 2000, 64
 
 // Runner polls the index for timers that are due.
 type Runner struct {
@@ -33,13 +31,20 @@ type Runner struct {
 
 // Run returns when ctx ends. What fails is retried at the next poll.
 func (r *Runner) Run(ctx context.Context) {
-	for polls, failing := time.Tick(pollEvery), false; ; {
+	var running sync.WaitGroup
+	running.Go(func() { r.poll(ctx, 250*time.Millisecond, r.fireDue) })
+	running.Go(func() { r.poll(ctx, time.Second, r.withdrawOvertaken) })
+	running.Wait()
+}
+
+func (r *Runner) poll(ctx context.Context, every time.Duration, work func(context.Context) error) {
+	for ticks, failing := time.Tick(every), false; ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-polls:
+		case <-ticks:
 		}
-		err := errors.Join(r.fireDue(ctx), r.withdrawOvertaken(ctx))
+		err := work(ctx)
 		if err != nil && !failing && ctx.Err() == nil {
 			r.Logger.Warn().Err(err).Msg("timers wait for the log")
 		}

@@ -22,7 +22,7 @@ func (r *rig) goneFromSlack(text string) {
 }
 
 func TestErasureReachesEveryTopLevelMessage(t *testing.T) {
-	scenario(t, timed("escalate: [{after: 1s, to: [oncall, backup]}]"), func(t *testing.T, r *rig) {
+	scenario(t, timed("escalate: [{after: 1s, to: [oncall, backup]}]"), func(_ *testing.T, r *rig) {
 		id := r.send("A1")
 		r.shown("A1 ", 3)
 		r.erase(id)
@@ -33,7 +33,7 @@ func TestErasureReachesEveryTopLevelMessage(t *testing.T) {
 func TestErasureReachesAnUnconfirmedPost(t *testing.T) {
 	for name, restart := range map[string]bool{"running": false, "across a restart": true} {
 		t.Run(name, func(t *testing.T) {
-			scenario(t, toSlack, func(t *testing.T, r *rig) {
+			scenario(t, toSlack, func(_ *testing.T, r *rig) {
 				r.erase(r.postUnconfirmed("A1"))
 				if restart {
 					r.Restart()

@@ -55,7 +55,7 @@ func TestACardThatArrivesAfterItsReminderStandsInForIt(t *testing.T) {
 }
 
 func TestAnEscalationIsDroppedIfTheCardIsAnsweredFirst(t *testing.T) {
-	scenario(t, timed("escalate: [{after: 1s, to: [backup]}]"), func(t *testing.T, r *rig) {
+	scenario(t, timed("escalate: [{after: 1s, to: [backup]}]"), func(_ *testing.T, r *rig) {
 		r.slack.SetChannel(backup, slacktest.NotJoined)
 		id := r.send("A1")
 		r.undelivered(1)

@@ -26,7 +26,7 @@ func TestADestinationThatStaysDownTurnsToItsFallback(t *testing.T) {
 }
 
 func TestAnOldOutageDoesNotCountAgainstANewCard(t *testing.T) {
-	scenario(t, toSlackThenMail, func(t *testing.T, r *rig) {
+	scenario(t, toSlackThenMail, func(_ *testing.T, r *rig) {
 		r.slack.SetChannel(oncall, slacktest.NotJoined)
 		r.done(r.send("A1"), r.send("A2"))
 		r.slack.SetChannel(oncall, slacktest.Joined)

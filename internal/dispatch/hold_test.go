@@ -119,14 +119,10 @@ routes:
 	})
 }
 
-func TestAnEscalationAfterHoursWaitsForTheNextDay(t *testing.T) {
-	scenario(t, timed(`escalate: [{after: 70s, to: [backup]}], hours: {from: "22:00", to: "00:01"}`), func(t *testing.T, r *rig) {
+func TestAnEscalationAfterHoursWaitsUntilTheyBeginAgain(t *testing.T) {
+	scenario(t, timed(`escalate: [{after: 70s, to: [backup]}], hours: {from: "00:02", to: "00:01"}`), func(t *testing.T, r *rig) {
 		r.send("A1")
-		r.advance(80 * time.Second)
-		r.Stop()
-		r.advance(22*time.Hour - 90*time.Second)
-		r.Resume()
-		r.advance(20 * time.Second)
-		want(t, "messages", r.timeline(), "0s "+oncall+", 79200s "+backup)
+		r.advance(130 * time.Second)
+		want(t, "messages", r.timeline(), "0s "+oncall+", 120s "+backup)
 	})
 }

@@ -57,7 +57,7 @@ const allCases = ""
 type job struct {
 	id      string
 	to      *recipient
-	queued  *entry // nil unless it waits in a queue
+	queued  *entry    // nil unless it waits in a queue
 	started time.Time // of the step in flight, or zero
 	// recordingTimeout is set while the timeout of that step is being written to the log.
 	recordingTimeout bool

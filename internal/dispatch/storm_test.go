@@ -100,7 +100,7 @@ func TestClaimAllThenANewcomerAlertsAgain(t *testing.T) {
 }
 
 func TestAStormClaimedCardByCardAlertsAgain(t *testing.T) {
-	scenario(t, toSlack+storms, func(t *testing.T, r *rig) {
+	scenario(t, toSlack+storms, func(_ *testing.T, r *rig) {
 		ids := r.flood("A", 4)
 		r.storm(2)
 		r.recorded(r.storms()[0].ID, state.Delivered, 1)
@@ -196,7 +196,7 @@ func TestAStormEscalatesAsOneNewMessage(t *testing.T) {
 }
 
 func TestAStormsRemindersGather(t *testing.T) {
-	scenario(t, timed("remind_after: 1s")+storms, func(t *testing.T, r *rig) {
+	scenario(t, timed("remind_after: 1s")+storms, func(_ *testing.T, r *rig) {
 		r.done(r.flood("A", 12)...)
 		r.actOnStorm(r.storms()[0].ID, "claim", 0)
 		r.until("two reminders alone and one for the rest", func() bool {
@@ -221,7 +221,7 @@ func TestAnUndeliveredStormListsItsCardsAndFallsBackAsOne(t *testing.T) {
 }
 
 func TestADeadMailboxHidesNoStormFromTheOthers(t *testing.T) {
-	scenario(t, strings.Replace(toTwoMailboxes, "to: [owners]", "to: [owners], escalate: [{after: 2s, to: [owners]}]", 1)+storms, func(t *testing.T, r *rig) {
+	scenario(t, strings.Replace(toTwoMailboxes, "to: [owners]", "to: [owners], escalate: [{after: 2s, to: [owners]}]", 1)+storms, func(_ *testing.T, r *rig) {
 		r.mail.Fail(mailtest.Refuse(anna, 550))
 		r.flood("A", 5)
 		r.until("boris hears of the storm and of its escalation", func() bool {

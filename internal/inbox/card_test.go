@@ -81,7 +81,7 @@ func TestARefusedNoteIsKept(t *testing.T) {
 	page := g.signedIn("responder").get("/cards/"+id).is(http.StatusOK, "needed to continue")
 	for _, test := range []struct{ note, english, russian string }{
 		{"", "give it in a note", "укажите их в комментарии"},
-		{"Authorization: Bearer " + access.NewToken(), "would be masked", "будет скрыто"},
+		{"Authorization: Bearer " + access.NewToken(), "holds a secret", "есть секрет"},
 		{strings.Repeat("я", 4001), "4000 characters", "4000 знаков"},
 	} {
 		for language, want := range map[string]string{"en": test.english, "ru": test.russian} {

@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/handoff-pipeline/handoff/internal/transcript/draft"
 )
@@ -28,13 +29,13 @@ func readRunState(r *reader, state object) error {
 	if all := state.objects("session_items"); len(all) > len(items) {
 		items = all
 	}
-	decisions := state.object("context").object("approvals")
+	context := state.object("context")
 	for _, item := range items {
 		raw := item.object("raw_item")
 		id := raw.text("call_id", "id")
 		switch {
 		case item.is("type", "tool_approval_item"):
-		case isResponsesResult(raw.text("type")) && r.open(id) != nil && wasRejected(decisions, r.open(id).Name, id):
+		case isResponsesResult(raw.text("type")) && r.open(id) != nil && wasRejected(context, r.open(id).Name, id):
 			r.result(id, draft.Rejected, rejection(resultText(raw.get("output"))))
 		default:
 			if err := r.read([]object{raw}); err != nil {
@@ -53,7 +54,18 @@ func readRunState(r *reader, state object) error {
 	return nil
 }
 
-// wasRejected looks a call up in the decisions, which list call ids by tool.
-func wasRejected(decisions object, tool, id string) bool {
-	return slices.ContainsFunc(decisions.object(tool).get("rejected").list(), func(rejected value) bool { return rejected.text() == id })
+// wasRejected looks a call up in the context's decisions, which list call ids by tool.
+// JavaScript keeps those of function tools by agent, under keys such as ["bare","wipe_disk"].
+func wasRejected(context object, tool, id string) bool {
+	rejects := func(decision object) bool {
+		return slices.ContainsFunc(decision.get("rejected").list(), func(rejected value) bool { return rejected.text() == id })
+	}
+	for _, agent := range context.objects("function_approvals") {
+		for key, decision := range agent.object("approvals") {
+			if strings.HasSuffix(key, `"`+foldKey(tool)+`"]`) && rejects(decision.object()) {
+				return true
+			}
+		}
+	}
+	return rejects(context.object("approvals").object(tool))
 }

@@ -48,6 +48,9 @@ var formatCases = map[string]struct {
 	"Agents SDK state with a rejection in the approver's words": {steps: "wipe_disk failed false", transcript: `{"$schemaVersion":"1.22",
 		"originalInput":[{"role":"user","content":"Close the desk"}],"context":{"approvals":{"wipe_disk":{"rejected":["b"]}}},"generatedItems":[
 		{"rawItem":{"type":"function_call","callId":"b","name":"wipe_disk"}},{"rawItem":{"type":"function_call_result","callId":"b","output":{"type":"text","text":"Keep it"}}}]}`},
+	"Agents SDK state with its decisions by agent": {steps: "wipe_disk failed false", transcript: `{"$schemaVersion":"1.22","originalInput":"Close the desk",
+		"context":{"approvals":{},"functionApprovals":[{"approvals":{"[\"bare\",\"wipe_disk\"]":{"approved":[],"rejected":["b"]}}}]},"generatedItems":[
+		{"rawItem":{"type":"function_call","callId":"b","name":"wipe_disk"}},{"rawItem":{"type":"function_call_result","callId":"b","output":{"type":"text","text":"Keep it"}}}]}`},
 	"AI SDK model messages": {steps: "lock_door failed unknown; send_key failed false; wipe_disk failed false", waits: true, transcript: `[{"role":"user","content":"Close the desk"},
 		{"role":"assistant","content":[{"type":"tool-call","toolCallId":"a","toolName":"lock_door"},{"type":"tool-call","toolCallId":"k","toolName":"send_key"}]},
 		{"role":"tool","content":[{"type":"tool-result","toolCallId":"a","output":{"type":"error-text","value":"timed out"}},{"type":"tool-result","toolCallId":"k","output":{"type":"execution-denied"}}]},

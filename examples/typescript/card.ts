@@ -1,30 +1,11 @@
-// The shapes that the examples share, and a card to send.
-
-export interface Card {
-  handoff_id?: string;
-  goal: string;
-  done_when?: string;
-  current_state: string;
-  reason: { code: string; summary: string; evidence?: string; hypothesis?: string };
-  actions: {
-    step: number;
-    action: string;
-    result: "success" | "failed" | "partial" | "unknown";
-    /** null when nobody knows, as after a timeout. */
-    changed_state: boolean | null;
-    error?: string;
-  }[];
-  next_steps: string[];
-  verification?: string;
-  do_not_repeat?: string[];
-}
+// What the examples without the SDK share: a card to send, and the end of a run.
 
 export interface Answer {
   decision: "continue" | "done" | "reject";
   note: string;
 }
 
-export const card: Card = {
+export const card = {
   handoff_id: "certificate-shop",
   goal: "Renew the TLS certificate of shop.example.com",
   done_when: "shop.example.com serves the new certificate",

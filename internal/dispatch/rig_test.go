@@ -64,6 +64,9 @@ func newRig(t *testing.T) *rig {
 	return r
 }
 
+// clockStep is how far the clock of the Slack stand-in may lag behind virtual time.
+const clockStep = 10 * time.Millisecond
+
 // scenario runs a test in virtual time. The stand-ins are outside of it, on real sockets.
 func scenario(t *testing.T, yaml string, test func(*testing.T, *rig)) {
 	t.Helper()
@@ -74,7 +77,7 @@ func scenario(t *testing.T, yaml string, test func(*testing.T, *rig)) {
 		r.t, r.Service = t, s
 		now.Store(time.Now().UnixNano())
 		go func() {
-			for ticks := time.Tick(10 * time.Millisecond); ; {
+			for ticks := time.Tick(clockStep); ; {
 				select {
 				case tick := <-ticks:
 					now.Store(tick.UnixNano())

@@ -105,7 +105,7 @@ func TestRetryAfterDelaysEveryPost(t *testing.T) {
 		r.redrive(web.Redrive{}) // It ends our own backoff, but not Slack's.
 		r.done(first, r.send("B1"))
 		for _, m := range r.slack.Posts() {
-			if waited := m.At.Sub(since); waited < 3*time.Second {
+			if waited := m.At.Sub(since); waited < 3*time.Second-clockStep {
 				t.Errorf("a post came %s after a Retry-After of 3s", waited)
 			}
 		}

@@ -159,7 +159,8 @@ func (a *App) startDelivery(s *settings) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { a.dispatcher.Run(ctx, s.dispatch) })
-	running.Go(func() { (&timers.Runner{Index: a.index, Service: a.service, Now: time.Now, Logger: a.logger}).Run(ctx) })
+	runner := &timers.Runner{Index: a.index, Service: a.service, Now: time.Now, Logger: a.logger, Retention: s.Config.Retention}
+	running.Go(func() { runner.Run(ctx) })
 	if s.releaseLeavers {
 		running.Go(func() { a.releaseLeavers(ctx) })
 	}

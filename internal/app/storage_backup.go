@@ -18,6 +18,11 @@ import (
 func (a *App) backupRoutes() []web.Route {
 	return []web.Route{{Pattern: "GET " + backup.Path, Right: access.Backup, Handle: func(w http.ResponseWriter, r *web.Request) error {
 		a.logger.Info().Str("by", r.Principal.Actor.Name).Msg("taking a backup")
+		resume, err := a.service.PauseRetention(r.Principal)
+		if err != nil {
+			return err
+		}
+		defer resume()
 		return backup.Serve(w, r.Request, a.broker)
 	}}}
 }

@@ -245,7 +245,7 @@ func TestAnExportReachesAnErasureMadeWhileItRan(t *testing.T) {
 func TestAnExportWaitsOutAnErasureThatWasCutShort(t *testing.T) {
 	r := newRig(t)
 	r.fill(2)
-	must(r.log.Erase(t.Context(), "card1", state.Actor{Name: "dana"}, state.ViaHTTP, "asked to"))
+	r.beginErasure("card1")
 	if report := must(VerifyLive(t.Context(), r.live(), Trust{})); !report.OK || !strings.Contains(fmt.Sprint(report.Notes), "under way") {
 		t.Errorf("got %+v", report)
 	}

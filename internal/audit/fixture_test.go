@@ -59,7 +59,7 @@ func TestEveryEarlierFormatOpens(t *testing.T) {
 				h := s.Show(r.Subject)
 				cards = append(cards, fmt.Sprint(h.State, h.Revision, h.Erased, h.Answer != nil && h.Answer.Note == "Go on"))
 			}
-			if got, want := strings.Join(cards, "; "), "resolved2 false true; open1 true false; withdrawn1 false false; open1 false false"; got != want {
+			if got, want := strings.Join(cards, "; "), "resolved2 false true; expired1 true false; withdrawn1 false false; open1 false false"; got != want {
 				t.Errorf("the cards are %q, want %q", got, want)
 			}
 			// Ids and content keys are worked out as they were, and the tree grows on.

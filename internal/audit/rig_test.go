@@ -105,16 +105,27 @@ func (r *rig) fill(cards int) {
 
 // erase appends three records.
 func (r *rig) erase(id string) {
-	must(r.log.Erase(r.t.Context(), id, state.Actor{Name: "dana"}, state.ViaHTTP, "asked to"))
+	r.beginErasure(id)
 	r.scrub(id)
 }
 
-func (r *rig) scrub(id string) {
+func (r *rig) beginErasure(id string) {
+	must(r.eraser().Begin(r.t.Context(), id, func(c *state.Case) *state.Record {
+		return c.Erase(state.Actor{Name: "dana"}, state.ViaHTTP, "asked to")
+	}))
+}
+
+func (r *rig) scrub(id string) { must(r.eraser().Finish(r.t.Context(), id)) }
+
+func (r *rig) eraser() journal.Eraser { return journal.Eraser{Log: r.log, Latest: r.fold} }
+
+func (r *rig) fold(ctx context.Context, id string) (*state.Case, error) {
+	history, err := r.log.History(ctx, id)
 	c := &state.Case{}
-	for _, record := range must(r.log.History(r.t.Context(), id)) {
+	for _, record := range history {
 		c = c.Fold(record)
 	}
-	check(r.t, r.log.Scrub(r.t.Context(), c))
+	return c, err
 }
 
 // remove deletes a record behind handoff's back.

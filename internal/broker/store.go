@@ -84,5 +84,15 @@ func (s *Server) repairStream(store filestore.Store, stream string) error {
 	}
 	// A consumer holds nothing of value, damaged or not. A new one also gets the
 	// events that a crash left unacknowledged at once and in order.
-	return errors.Join(report.DeleteConsumers(), report.Repair())
+	if err := errors.Join(report.DeleteConsumers(), report.Repair()); err != nil {
+		return err
+	}
+	if stream != e.Names.Log() {
+		return nil
+	}
+	// A full disk must not keep the service from starting.
+	if err := store.Purge(report); err != nil {
+		e.Logger.Warn().Err(err).Msg("erased records may remain in the log's files until the next start")
+	}
+	return nil
 }

@@ -38,6 +38,8 @@ type Config struct {
 	Storage Storage       `yaml:"storage"`
 	NATS    broker.Config `yaml:"nats,omitempty"`
 	Audit   Audit         `yaml:"audit"`
+	// Retention is how long the text of closed cards is kept. Zero is forever.
+	Retention time.Duration `yaml:"retention,omitempty"`
 
 	// Redactor masks what the redact key says, and every credential above.
 	Redactor *redact.Redactor `yaml:"-"`

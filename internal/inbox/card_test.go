@@ -197,12 +197,14 @@ func TestAnErasedCardShowsNoText(t *testing.T) {
 	}
 	v := g.signedIn("responder")
 	page := v.get("/cards/"+id).is(http.StatusOK, "Card erased")
-	for _, p := range []*html.Node{page.root, v.get("/").is(http.StatusOK, "Erased").root} {
+	for _, p := range []*html.Node{page.root, v.get("/?tab=closed").is(http.StatusOK, "Erased").root} {
 		if text := textOf(p); strings.Contains(text, "certificate") || page.find("continue") != nil {
 			t.Errorf("text or a way to continue is left: %s", text)
 		}
 	}
-	page.press("reject").is(http.StatusOK, "Rejected")
+	if page.find("reject") != nil {
+		t.Error("the card still takes an answer")
+	}
 }
 
 func TestTakeOverEndsOnlyTheClaimThatWasShown(t *testing.T) {

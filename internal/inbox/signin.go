@@ -91,7 +91,7 @@ func (in *inbox) signOut(w http.ResponseWriter, r *request) error {
 // takeName makes the name in the form the visitor's from now on, if it is fit to be one.
 func (r *request) takeName(w http.ResponseWriter) bool {
 	name := strings.TrimSpace(r.PostForm.Get("name"))
-	if !fitName(name) {
+	if !r.fitName(name) {
 		return false
 	}
 	r.Actor = state.ParseActor(name)
@@ -99,10 +99,11 @@ func (r *request) takeName(w http.ResponseWriter) bool {
 	return true
 }
 
-func fitName(name string) bool {
-	return name != "" && utf8.RuneCountInString(name) <= maxName && view.Sanitize(name) == name
+func (r *request) fitName(name string) bool {
+	return name != "" && utf8.RuneCountInString(name) <= maxName && view.Sanitize(name) == name && !r.settings.HoldsSecret(name)
 }
 
 func (r *request) nameWanted() string {
-	return r.Say("Give your name for the record: one line of up to 60 characters.", "Укажите своё имя для журнала: одна строка, до 60 знаков.")
+	return r.Say("Give your name for the record: one line of up to 60 characters, and no token or password.",
+		"Укажите своё имя для журнала: одна строка, до 60 знаков, без токенов и паролей.")
 }

@@ -72,7 +72,7 @@ func (b *batch) add(r *state.Record, before *state.Case, changed []*state.Case) 
 		b.caseEvents[c.First] = append(b.caseEvents[c.First], s)
 		b.events[s.EventKey] = s
 	}
-	if c.BodySeq == r.Seq || r.Type == state.Erased {
+	if c.BodySeq == r.Seq || r.BeginsErasure() {
 		b.revisions[c.First] = revision{words(c.Body), objects(c.Body), before.BodySeq != 0}
 		for _, o := range b.revisions[c.First].objects {
 			b.objects[o.Ref] = append(b.objects[o.Ref], c.First)

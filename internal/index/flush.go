@@ -128,15 +128,14 @@ func (w *writer) putCase(c *state.Case) {
 	}
 	alarm, at := c.NextTimer()
 	due := sql.NullInt64{Int64: at.UnixMilli(), Valid: alarm != state.NoTimer}
-	since := c.UnclaimedSince()
-	unclaimed := sql.NullInt64{Int64: since.UnixMilli(), Valid: !since.IsZero()}
 	target := ""
 	if c.Early != nil {
 		target = c.Early.Target
 	}
-	w.exec("INSERT OR REPLACE INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?, nullif(?, ''), nullif(?, 0), ?)",
-		c.First, c.ID, string(c.Kind), string(c.State), c.Agent, c.Summary.Code, c.Revision, unclaimed,
-		due, len(c.PendingDestinations()) > 0, len(c.Undelivered()) > 0, target, c.Team, readers(c.Readers), c.GroupKey, c.Closed, fold)
+	w.exec("INSERT OR REPLACE INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?, nullif(?, ''), nullif(?, 0), ?, ?, ?)",
+		c.First, c.ID, string(c.Kind), string(c.State), c.Agent, c.Summary.Code, c.Revision, nullMillis(c.UnclaimedSince()),
+		due, len(c.PendingDestinations()) > 0, len(c.Undelivered()) > 0, target, c.Team, readers(c.Readers), c.GroupKey, c.Closed,
+		nullMillis(c.Erasure.UnfinishedSince()), nullMillis(c.RetainedSince()), fold)
 }
 
 func (w *writer) putRevision(first uint64, r revision) {

@@ -2,7 +2,7 @@ package index
 
 // schemaVersion changes with the tables or with the fold. An index of any other
 // version is thrown away and built again.
-const schemaVersion = 5
+const schemaVersion = 6
 
 const schema = `
 CREATE TABLE progress (seq INTEGER NOT NULL, record TEXT NOT NULL, losses BLOB NOT NULL);
@@ -26,6 +26,8 @@ CREATE TABLE cases (
 	readers     TEXT NOT NULL,
 	group_key   TEXT,
 	closed      INTEGER,
+	erasing     INTEGER,
+	retained    INTEGER,
 	fold        BLOB NOT NULL
 );
 CREATE INDEX cases_state ON cases (kind, state);
@@ -37,6 +39,8 @@ CREATE INDEX cases_owed ON cases (undelivered) WHERE owed;
 CREATE INDEX cases_target ON cases (target) WHERE target IS NOT NULL;
 CREATE INDEX cases_group ON cases (group_key) WHERE group_key IS NOT NULL;
 CREATE INDEX cases_closed ON cases (agent, closed) WHERE closed IS NOT NULL;
+CREATE INDEX cases_erasing ON cases (erasing) WHERE erasing IS NOT NULL;
+CREATE INDEX cases_retained ON cases (retained) WHERE retained IS NOT NULL;
 
 -- A row for each event that came, keyed by its case's first record.
 CREATE TABLE events (

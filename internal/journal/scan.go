@@ -3,13 +3,11 @@ package journal
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/handoff-pipeline/handoff/internal/state"
 )
@@ -25,8 +23,8 @@ type Range struct {
 	HeadsOnly bool
 }
 
-// Scan passes records to visit in order, in constant memory but for the heads
-// of erased records. Each of those appears in its place, without a body. A
+// Scan passes records to visit in order, in constant memory but for 24 bytes for
+// each erasure. An erased record appears in its place, without a body. A
 // record that is unreadable, or deleted by any other means, leaves a gap in the sequences.
 func (l *Log) Scan(ctx context.Context, span Range, visit func(*state.Record) error) error {
 	next := max(span.From, 1)
@@ -40,7 +38,7 @@ func (l *Log) Scan(ctx context.Context, span Range, visit func(*state.Record) er
 			return nil
 		}
 	}
-	erased := erasures{log: l}
+	erased := erasedHeads{log: l, heads: map[uint64]*state.Record{}}
 	reader := cursor{log: l, from: next, visit: func(msg *nats.Msg, meta *nats.MsgMetadata) error {
 		r, err := l.read(msg, meta, span)
 		if err != nil || r.Seq < next {
@@ -84,71 +82,9 @@ func (l *Log) History(ctx context.Context, subject string) ([]*state.Record, err
 	records := make(map[uint64]*state.Record, len(stored))
 	for _, r := range stored {
 		records[r.Seq] = r
-		keepHeads(records, r)
+		keepHeads(records, r, 0)
 	}
 	return slices.SortedFunc(maps.Values(records), bySeq), nil
 }
 
-// keepHeads adds the records that r erased, if it is an Erased record.
-func keepHeads(records map[uint64]*state.Record, r *state.Record) {
-	if r.Type != state.Erased || r.Body == nil {
-		return
-	}
-	for _, kept := range r.Body.Heads {
-		if original, err := kept.Record(); err == nil && original.Subject == r.Subject {
-			records[original.Seq] = original
-		}
-	}
-}
-
 func bySeq(a, b *state.Record) int { return cmp.Compare(a.Seq, b.Seq) }
-
-// erasures finds the heads of erased records, through the pointers that are
-// appended to ErasuresSubject before any original is deleted.
-type erasures struct {
-	log     *Log
-	pointer uint64 // the last one read
-	records map[uint64]*state.Record
-}
-
-// between returns the erased records from one sequence up to but not including another.
-func (e *erasures) between(ctx context.Context, from, to uint64) ([]*state.Record, error) {
-	var found []*state.Record
-	loaded := false
-	for seq := from; seq < to; seq++ {
-		if e.records[seq] == nil && !loaded {
-			if err := e.load(ctx); err != nil {
-				return nil, err
-			}
-			loaded = true
-		}
-		if r := e.records[seq]; r != nil {
-			found = append(found, r)
-			delete(e.records, seq)
-		}
-	}
-	return found, nil
-}
-
-func (e *erasures) load(ctx context.Context) error {
-	if e.records == nil {
-		e.records = make(map[uint64]*state.Record)
-	}
-	for {
-		pointer, err := e.log.get(ctx, e.pointer+1, jetstream.WithGetMsgSubject(e.log.prefix+state.ErasuresSubject))
-		if errors.Is(err, ErrNoRecord) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		for _, seq := range pointer.Data().Records {
-			switch r, err := e.log.Get(ctx, seq); {
-			case err == nil:
-				keepHeads(e.records, r)
-			case !errors.Is(err, ErrNoRecord):
-				return err
-			}
-		}
-		e.pointer = pointer.Seq
-	}
-}

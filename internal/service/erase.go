@@ -1,17 +1,24 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/handoff-pipeline/handoff/internal/access"
+	"github.com/handoff-pipeline/handoff/internal/journal"
 	"github.com/handoff-pipeline/handoff/internal/keyring"
 	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
-const maxReason = 1000
+const (
+	maxReason = 1000
+	// erasureBatch is how many subjects background work erases at a time.
+	erasureBatch = 200
+)
 
 // Erasure is the result of erasing a card.
 type Erasure struct {
@@ -21,8 +28,8 @@ type Erasure struct {
 }
 
 // Erase removes a card's text, and returns once it is gone from the log and from
-// this replica's index. A second call finishes whatever the first did not, as a
-// timer would.
+// this replica's index. A card that still waits is closed. If the call is interrupted,
+// [Service.ResumeErasures] finishes it.
 func (s *Service) Erase(ctx context.Context, p access.Principal, id, reason string) (Erasure, error) {
 	if _, err := s.admit(p, access.Erase); err != nil {
 		return Erasure{}, err
@@ -40,10 +47,7 @@ func (s *Service) Erase(ctx context.Context, p access.Principal, id, reason stri
 		return Erasure{}, err
 	}
 	reason, _ = s.settings().Redactor.Text(reason)
-	records, err := s.log.Erase(ctx, c.ID, p.Actor, p.Via, reason)
-	if err == nil {
-		err = s.Scrub(ctx, access.System, c.ID)
-	}
+	records, err := s.erase(ctx, p, c.ID, reason)
 	if err != nil {
 		return Erasure{}, err
 	}
@@ -55,7 +59,8 @@ func (s *Service) findErasable(ctx context.Context, p access.Principal, id strin
 	c, err := s.Find(ctx, p, id)
 	if errors.Is(err, state.ErrNotFound) {
 		// A withdrawal whose card never came is no card, but its envelope is text.
-		if lone, failed := s.index.Case(ctx, id); failed == nil && lone.Early != nil {
+		lone, failed := s.index.Case(ctx, id)
+		if failed == nil && wellFormed(id) && lone.Erasure.LastText != 0 {
 			return lone, nil
 		}
 	}
@@ -66,24 +71,46 @@ func (s *Service) findErasable(ctx context.Context, p access.Principal, id strin
 	return c, err
 }
 
-// Scrub deletes the originals of a case's erased records from the log, and their
-// text from this replica's index. It is safe to repeat.
-func (s *Service) Scrub(ctx context.Context, p access.Principal, id string) error {
+// erase removes the text that any subject has now, and returns from how many records.
+func (s *Service) erase(ctx context.Context, p access.Principal, subject, reason string) (int, error) {
+	intent := func(c *state.Case) *state.Record { return c.Erase(p.Actor, p.Via, reason) }
+	if _, err := s.eraser().Begin(ctx, subject, intent); err != nil {
+		return 0, err
+	}
+	return s.finishErasures(ctx, subject)
+}
+
+// ResumeErasures finishes one batch of the erasures that have made no progress since a time.
+func (s *Service) ResumeErasures(ctx context.Context, p access.Principal, since time.Time) error {
 	if err := p.Check(access.Maintain); err != nil {
 		return err
 	}
-	c, err := s.index.Latest(ctx, id)
-	if err != nil {
-		return err
+	subjects, err := s.index.UnfinishedErasures(ctx, since, erasureBatch)
+	for _, subject := range subjects { // One at a time, so that a damaged card holds up no other.
+		_, failure := s.finishErasures(ctx, subject)
+		err = cmp.Or(err, failure)
 	}
-	if err := s.log.Scrub(ctx, c); err != nil {
-		return err
-	}
-	if _, err := s.index.Latest(ctx, id); err != nil {
-		return err
-	}
-	return s.index.Flush(ctx)
+	return err
 }
+
+// finishErasures deletes the text that some subjects' intents cover, from the log and
+// from this replica's index. It returns from how many records.
+func (s *Service) finishErasures(ctx context.Context, subjects ...string) (int, error) {
+	if err := s.erasing.Acquire(ctx, 1); err != nil {
+		return 0, err
+	}
+	defer s.erasing.Release(1)
+	records, err := s.eraser().Finish(ctx, subjects...)
+	if err != nil {
+		return 0, err
+	}
+	if err := s.index.Sync(ctx); err != nil {
+		return 0, err
+	}
+	return records, s.index.Flush(ctx)
+}
+
+func (s *Service) eraser() journal.Eraser { return journal.Eraser{Log: s.log, Latest: s.index.Latest} }
 
 // EraseOldKeys erases the keyrings that the installation's earlier secrets open.
 func (s *Service) EraseOldKeys(ctx context.Context, p access.Principal) error {
@@ -91,11 +118,7 @@ func (s *Service) EraseOldKeys(ctx context.Context, p access.Principal) error {
 		return err
 	}
 	for _, fingerprint := range s.keyring.Change.Retired {
-		subject := keyring.Subject(fingerprint)
-		if _, err := s.log.Erase(ctx, subject, p.Actor, p.Via, "the secret was replaced"); err != nil {
-			return err
-		}
-		if err := s.Scrub(ctx, p, subject); err != nil {
+		if _, err := s.erase(ctx, p, keyring.Subject(fingerprint), "the secret was replaced"); err != nil {
 			return err
 		}
 	}

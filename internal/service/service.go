@@ -9,8 +9,10 @@ package service
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/rs/zerolog"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/handoff-pipeline/handoff/internal/access"
 	"github.com/handoff-pipeline/handoff/internal/approval"
@@ -31,6 +33,11 @@ type Service struct {
 	keyring  *keyring.Keyring
 	settings func() *Settings
 	logger   zerolog.Logger
+
+	// erasing lets one caller at a time finish erasures, so that none does another's work again.
+	erasing *semaphore.Weighted
+	// retaining is held for writing during a batch of retention, and for reading to pause it.
+	retaining sync.RWMutex
 }
 
 // Settings are the part of the configuration that the service obeys.
@@ -46,7 +53,7 @@ type Settings struct {
 
 // New returns the service of a log and its index. settings returns those in force.
 func New(log *journal.Log, x *index.Index, ring *keyring.Keyring, settings func() *Settings, logger zerolog.Logger) *Service {
-	return &Service{log: log, index: x, secret: ring.Secret, keyring: ring, settings: settings, logger: logger}
+	return &Service{log: log, index: x, secret: ring.Secret, keyring: ring, settings: settings, logger: logger, erasing: semaphore.NewWeighted(1)}
 }
 
 // Decide returns the record to add to a case, or nil to add none. It need not set

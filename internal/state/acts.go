@@ -190,6 +190,9 @@ func (a Act) resolve(c *Case) (*Record, error) {
 	if err := a.checkAnswer(); err != nil {
 		return nil, err
 	}
+	if a.Decision == card.DecisionContinue && c.Erased && c.Answer == nil {
+		return nil, ErrErased
+	}
 	if err := a.checkWaiting(c); err != nil {
 		return nil, err
 	}
@@ -202,8 +205,6 @@ func (a Act) resolve(c *Case) (*Record, error) {
 		return nil, Errorf(Conflict, "closed", "this card is already expired", "срок этой карточки уже истёк")
 	case approves && c.Damaged:
 		return nil, ErrDamaged
-	case approves && c.Erased:
-		return nil, ErrErased
 	case approves && a.Note == "" && !c.Summary.Form && c.Summary.Code == card.CodeRequiredInputMissing:
 		return nil, Errorf(Invalid, "note_required", "the agent lacks an input; give it in a note to let the agent continue",
 			"агенту не хватает данных; чтобы он продолжил, укажите их в комментарии").At("note")

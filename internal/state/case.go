@@ -84,11 +84,11 @@ type Case struct {
 	Messages      []Message      `json:"messages,omitempty"`
 	Redriven      uint64         `json:"redriven,omitzero"`
 
-	// Erased tells that the latest revision is. ErasedSeq is the last Erased
-	// record, and Scrubbing lists those whose originals may still be stored.
-	Erased    bool     `json:"erased,omitzero"`
-	ErasedSeq uint64   `json:"erased_seq,omitzero"`
-	Scrubbing []uint64 `json:"scrubbing,omitempty"`
+	// Erased tells that the latest revision is. ErasedSeq is the last intent that was
+	// not retention's; what came before it is never stored again.
+	Erased    bool    `json:"erased,omitzero"`
+	ErasedSeq uint64  `json:"erased_seq,omitzero"`
+	Erasure   Erasure `json:"erasure,omitzero"`
 
 	// Damaged tells that the log has lost one of the case's records, or may have.
 	// EarlierDamaged tells that of its earlier revisions alone.

@@ -252,20 +252,6 @@ func (d *description) configured() {
 	d.add("Configuration %s came into force.", "Вступила в силу конфигурация %s.", d.b.Config.Version)
 }
 
-func (d *description) erased() {
-	d.add("%s%s erased the text in these records: %s.", "%s%s: стёрт текст в записях %s.", d.Actor, d.via(),
-		listOf(d.b.Heads, func(h KeptHead) string { return sequence(h.Seq) }))
-	d.add("Why: “%s”.", "Причина: “%s”.", d.b.Reason)
-}
-
-func (d *description) erasing() {
-	d.add("Began to delete what record %s erased.", "Начато удаление того, что стёрто записью %s.", d.records())
-}
-
-func (d *description) scrubbed() {
-	d.add("What record %s erased is deleted from storage.", "Стёртое записью %s удалено из хранилища.", d.records())
-}
-
 func (d *description) keyed() {
 	d.add("Keys were stored, encrypted under secret %s.", "Сохранены ключи, зашифрованные секретом %s.", strings.TrimPrefix(d.Subject, KeysPrefix))
 }

@@ -46,8 +46,8 @@ func (e Error) At(field string) *Error {
 var ErrNotFound = Errorf(NotFound, "not_found", "there is no card with that id", "карточки с таким идентификатором нет")
 
 // ErrErased refuses a continue that nobody could have seen in full.
-var ErrErased = Errorf(Conflict, "erased", "this card has been erased, so nobody can see what going on would mean; answer done or reject",
-	"карточка стёрта, и никто не увидит, что значит продолжить; ответьте «готово» или «отклонить»")
+var ErrErased = Errorf(Conflict, "erased", "this card has been erased, so nobody can see what going on would mean",
+	"карточка стёрта, и никто не увидит, что значит продолжить")
 
 // Problems returns the error and its further faults as the API gives them.
 func (e *Error) Problems() (problems []card.Problem) {

@@ -26,6 +26,7 @@ func (c *Case) Fold(r *Record) *Case {
 		next.First = r.Seq
 	}
 	next.Damaged = c.Damaged || r.Type == Lost || r.Previous > c.Seq
+	next.Erasure.noteText(r)
 	if r.IsForeign(c) {
 		return &next
 	}
@@ -146,24 +147,6 @@ func (c *Case) change(r *Record, state card.State) {
 	if c.Kind == KindCard && state.Closed() {
 		c.Closed = r.Seq
 	}
-}
-
-func (c *Case) erased(r *Record) {
-	c.Erased, c.ErasedSeq, c.Scrubbing = true, r.Seq, append(slices.Clip(c.Scrubbing), r.Seq)
-	c.Version, c.UpdatedAt = r.Seq, r.Time
-	c.Body, c.Summary, c.Timers = nil, Summary{}, Timers{}
-	c.Escalations, c.EscalateFrom = 0, c.WaitingSince
-	// The card stays in its storms, whose messages may have quoted it.
-	c.Notifications = without(c.Notifications, func(n Notification) bool { return n.Storm == "" })
-	for i, n := range c.Notifications {
-		c.Notifications[i] = Notification{To: n.To, Seq: n.Seq, Storm: n.Storm, Joined: n.Joined, Done: true}
-	}
-	c.PreviousSeq, c.Approvals, c.Awaited, c.Needed = 0, nil, nil, 0
-	c.editAnswers((*Answer).erase)
-}
-
-func (c *Case) scrubbed(r *Record) {
-	c.Scrubbing = without(c.Scrubbing, func(seq uint64) bool { return slices.Contains(r.Data().Records, seq) })
 }
 
 // without returns a copy of a slice less the elements that match, or nil.

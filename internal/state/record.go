@@ -164,12 +164,18 @@ type Body struct {
 	SecretChange *SecretChange `json:"secret,omitzero"`
 	Silence      *Silence      `json:"silence,omitzero"`
 
-	// Reason is why a card was erased.
-	Reason string `json:"reason,omitzero"`
-	// Heads are those of the erased records.
-	Heads []KeptHead `json:"heads,omitempty"`
+	// An Erased record has one of these: why a person erased the text, the retention
+	// that had passed, or the sequence of the intent that it continues.
+	Reason    string   `json:"reason,omitzero"`
+	Retention Duration `json:"retention,omitzero"`
+	Intent    uint64   `json:"intent,omitzero"`
+	// Heads are those of the erased records. With them, all up to Listed have been given.
+	Heads  []KeptHead `json:"heads,omitempty"`
+	Listed uint64     `json:"listed,omitzero"`
 	// Records are the sequences of the Erased or storm records that this one refers to.
 	Records []uint64 `json:"records,omitempty"`
+	// Spans has, for each of an Erasing record's Records, its first and last head.
+	Spans [][2]uint64 `json:"spans,omitempty"`
 }
 
 // Data returns the record's Body, or an empty one if that is erased or unreadable.

@@ -70,7 +70,6 @@ const (
 	TimerRemind
 	TimerExpire
 	TimerReport
-	TimerScrub // an erasure was interrupted
 	TimerApply // an act on a storm was interrupted
 )
 
@@ -80,9 +79,6 @@ func (c *Case) NextTimer() (next Timer, due time.Time) {
 		if at := from.Add(time.Duration(after)); next == NoTimer || at.Before(due) {
 			next, due = timer, at
 		}
-	}
-	if len(c.Scrubbing) > 0 {
-		consider(TimerScrub, c.UpdatedAt, resumeAfter)
 	}
 	if c.Storm != nil && len(c.Storm.Acts) > 0 {
 		consider(TimerApply, c.Storm.Acts[0].At, resumeAfter)
@@ -105,8 +101,8 @@ func (c *Case) NextTimer() (next Timer, due time.Time) {
 	return next, due
 }
 
-// Fire returns the record that a timer adds to the case. It is nil for the timers
-// that resume interrupted work.
+// Fire returns the record that a timer adds to the case. It is nil for the timer
+// that resumes interrupted work.
 func (c *Case) Fire(timer Timer) *Record {
 	switch timer {
 	case TimerEscalate:

@@ -1,6 +1,6 @@
 // Package timers does what falls due with time: escalations, reminders, expiries,
-// and work that a crash interrupted. Every replica runs it with no lease, because
-// a timer fires by a compare-and-set on the log, which only one can win.
+// retention, and work that a crash interrupted. Every replica runs it with no lease,
+// because a timer fires by a compare-and-set on the log, which only one can win.
 package timers
 
 import (
@@ -27,6 +27,8 @@ type Runner struct {
 	Service *service.Service
 	Now     func() time.Time
 	Logger  zerolog.Logger
+	// Retention is how long the text of closed cards is kept. Zero is forever.
+	Retention time.Duration
 }
 
 // Run returns when ctx ends. What fails is retried at the next poll.
@@ -34,6 +36,7 @@ func (r *Runner) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { r.poll(ctx, 250*time.Millisecond, r.fireDue) })
 	running.Go(func() { r.poll(ctx, time.Second, r.withdrawOvertaken) })
+	running.Go(func() { r.runErasures(ctx) })
 	running.Wait()
 }
 
@@ -76,8 +79,6 @@ func (r *Runner) fire(ctx context.Context, id string) error {
 	switch {
 	case err != nil:
 		return err
-	case timer == state.TimerScrub:
-		return r.Service.Scrub(ctx, access.System, id)
 	case timer == state.TimerApply:
 		return r.Service.Apply(ctx, access.System, c)
 	}

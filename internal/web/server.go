@@ -24,6 +24,13 @@ type Settings struct {
 	Provider *access.Provider
 }
 
+// HoldsSecret reports whether a name that someone gives holds a secret. Such a name is
+// refused, since no erasure reaches who did what.
+func (s *Settings) HoldsSecret(name string) bool {
+	masked, _ := s.Config.SecretRedactor.Text(name)
+	return masked != name
+}
+
 // API serves the routes under /v1.
 type API struct {
 	Service *service.Service
@@ -63,9 +70,13 @@ func (r *Request) actingAs(by string) (access.Principal, error) {
 		return access.Principal{}, badRequest("by", "by is too long for a name")
 	}
 	p := r.Principal
-	if p.Actor.IsZero() {
-		p.Actor = state.ParseActor(cmp.Or(strings.TrimSpace(by), "anonymous"))
+	if !p.Actor.IsZero() {
+		return p, nil
 	}
+	if r.Settings.HoldsSecret(by) {
+		return access.Principal{}, badRequest("by", "by looks like a secret, and a name stays in the log for good; give your name")
+	}
+	p.Actor = state.ParseActor(cmp.Or(strings.TrimSpace(by), "anonymous"))
 	return p, nil
 }
 

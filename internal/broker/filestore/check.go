@@ -68,6 +68,7 @@ type Report struct {
 	// end is the sequence that the stream is known to have reached.
 	end       uint64
 	nextBlock int
+	leftovers leftovers
 }
 
 // Check reads all of a stream's files, and changes none.
@@ -93,6 +94,7 @@ func (s Store) Check(stream string, marker Marker) (*Report, error) {
 	}
 
 	for i, index := range blocks {
+		r.leftovers.beginBlock(index)
 		if err := r.checkBlock(s, index, i == len(blocks)-1); err != nil {
 			return nil, err
 		}
@@ -157,6 +159,7 @@ func (r *Report) lose(path string) {
 func (r *Report) keep(intact record) {
 	seq := intact.seq &^ (erasedBit | tombstoneBit)
 	r.highest = max(r.highest, seq)
+	r.leftovers.see(intact)
 	if intact.seq&tombstoneBit == 0 {
 		r.last, r.lostTail = record{seq: seq, time: max(intact.time, r.last.time)}, false
 	}

@@ -1,6 +1,7 @@
 // Package filestore reads and writes the files of a JetStream stream, for what
-// the server cannot do: drop one damaged message and keep the rest of its block,
-// write a snapshot that older servers can restore, and change a store's key.
+// the server cannot do: drop one damaged message and keep the rest of its block, drop
+// the bytes of every deleted message, write a snapshot that older servers can restore,
+// and change a store's key.
 //
 // The formats are the server's own. The tests run against the real server, so an
 // upgrade that changes them fails there.

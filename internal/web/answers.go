@@ -32,6 +32,9 @@ func (a *API) feed(w http.ResponseWriter, r *Request) error {
 	if err != nil {
 		return err
 	}
+	if err := a.authenticate(w, r); err != nil {
+		return err
+	}
 	if len(cases) > 0 {
 		cursor = cases[len(cases)-1].Closed
 	}

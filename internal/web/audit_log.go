@@ -25,7 +25,7 @@ func (a *API) streamLog(w http.ResponseWriter, r *Request) error {
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	w.Header().Set("X-Accel-Buffering", "no")
 	w.Header().Set(TailHeader, strconv.FormatUint(tail, 10))
-	out := streamWriter{w, http.NewResponseController(w)}
+	out := streamWriter{w, http.NewResponseController(w), func() error { return a.authenticate(w, r) }}
 	if err = out.control.Flush(); err == nil {
 		err = audit.WriteStream(ctx, out, out.control.Flush, source, q)
 	}
@@ -47,9 +47,14 @@ const streamWriteTimeout = time.Hour
 type streamWriter struct {
 	w       http.ResponseWriter
 	control *http.ResponseController
+	// authenticate fails once the reader has lost their access.
+	authenticate func() error
 }
 
 func (p streamWriter) Write(data []byte) (int, error) {
+	if err := p.authenticate(); err != nil {
+		return 0, err
+	}
 	_ = p.control.SetWriteDeadline(time.Now().Add(streamWriteTimeout))
 	return p.w.Write(data)
 }

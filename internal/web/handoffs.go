@@ -129,6 +129,9 @@ func (a *API) show(w http.ResponseWriter, r *Request) error {
 	if c, err = a.Service.Wait(r.Context(), r.Principal, c.ID, int(revision), until); err != nil {
 		return err
 	}
+	if err := a.authenticate(w, r); err != nil {
+		return err
+	}
 	return a.replyCard(w, r, c, int(revision))
 }
 

@@ -59,6 +59,8 @@ type Request struct {
 	*http.Request
 	Principal access.Principal
 	Settings  *Settings
+
+	route Route
 }
 
 const maxName = 200
@@ -135,6 +137,16 @@ func (a *API) Handler(routes []Route) http.Handler {
 }
 
 func (a *API) serve(w http.ResponseWriter, r *http.Request, route Route) error {
+	request := &Request{Request: r, route: route}
+	if err := a.authenticate(w, request); err != nil {
+		return err
+	}
+	return route.Handle(w, request)
+}
+
+// authenticate sets a request's principal and settings to those of this moment. A handler
+// that has waited calls it again, as the token may have been removed or have expired.
+func (a *API) authenticate(w http.ResponseWriter, r *Request) error {
 	settings := a.Settings()
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
@@ -146,12 +158,13 @@ func (a *API) serve(w http.ResponseWriter, r *http.Request, route Route) error {
 		return failure(http.StatusUnauthorized, "unauthorized", "", "send a valid token, as in `Authorization: Bearer TOKEN`")
 	}
 	// The service checks this too. Here it spares reading the body.
-	if err := principal.Check(route.Right); err != nil {
-		a.Logger.Info().Str("route", route.Pattern).Stringer("by", principal.Actor).Msg("refused a request")
+	if err := principal.Check(r.route.Right); err != nil {
+		a.Logger.Info().Str("route", r.route.Pattern).Stringer("by", principal.Actor).Msg("refused a request")
 		return err
 	}
 	principal.Via = state.ViaHTTP
-	return route.Handle(w, &Request{r, principal, settings})
+	r.Principal, r.Settings = principal, settings
+	return nil
 }
 
 // untilClosing returns a context that also ends when the service begins to stop.

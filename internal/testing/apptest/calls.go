@@ -44,9 +44,18 @@ func JSON[T any](t testing.TB, value T) []byte {
 // reply's status and body.
 func (s *Service) Call(token, method, path string, body []byte) (int, []byte) {
 	s.t.Helper()
-	r, err := http.NewRequest(method, s.URL+path, bytes.NewReader(body))
+	status, text, err := s.Try(token, method, path, body)
 	if err != nil {
 		s.t.Fatal(err)
+	}
+	return status, text
+}
+
+// Try is like [Service.Call] for a reply that may break off.
+func (s *Service) Try(token, method, path string, body []byte) (int, []byte, error) {
+	r, err := http.NewRequest(method, s.URL+path, bytes.NewReader(body))
+	if err != nil {
+		return 0, nil, err
 	}
 	if token != "" {
 		r.Header.Set("Authorization", "Bearer "+token)
@@ -54,14 +63,11 @@ func (s *Service) Call(token, method, path string, body []byte) (int, []byte) {
 	r.Close = true // A kept connection would not survive a restart.
 	reply, err := s.client.Do(r)
 	if err != nil {
-		s.t.Fatal(err)
+		return 0, nil, err
 	}
 	defer func() { _ = reply.Body.Close() }()
 	text, err := io.ReadAll(reply.Body)
-	if err != nil {
-		s.t.Fatal(err)
-	}
-	return reply.StatusCode, text
+	return reply.StatusCode, text, err
 }
 
 // Must makes a request that has to succeed, and decodes the reply.

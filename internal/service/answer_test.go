@@ -187,3 +187,16 @@ func TestAsksOfOneGroupNameOneAnother(t *testing.T) {
 		}
 	}
 }
+
+func TestARevisionThatBringsInARuleStillShowsWhatChanged(t *testing.T) {
+	g := start(t, company+routes)
+	path := g.send("billing", refund("a", 150, ""))
+	g.approve("200", "alice", path, ``)
+	g.send("billing", refund("a", 15000, ""))
+	for _, who := range []string{"alice", "fred"} {
+		if h := g.show(who, path); h.Previous == nil || len(h.Earlier) != 1 {
+			t.Errorf("%s is shown %+v", who, h)
+		}
+	}
+	apptest.Until(t, "the message shows the change", func() bool { return strings.Contains(g.Output.String(), "amount: 150 → 15000") })
+}

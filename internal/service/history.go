@@ -23,7 +23,7 @@ func (s *Service) History(ctx context.Context, p access.Principal, c *state.Case
 	p = s.settings().Directory.Identify(p)
 	readable := map[int]bool{0: true, c.Revision: true}
 	for _, r := range records {
-		if isRevision(r) && mayRead(p, r.Readers()) {
+		if isRevision(r) && mayReadRevision(p, c, r) {
 			readable[r.Revision] = true
 		}
 	}
@@ -70,10 +70,15 @@ func (s *Service) EarlierRevision(ctx context.Context, p access.Principal, c *st
 		return nil, err
 	}
 	hasCard := r.Subject == c.ID && isRevision(r) && r.Data().Card != nil
-	if !hasCard || !mayRead(s.settings().Directory.Identify(p), r.Readers()) {
+	if !hasCard || !mayReadRevision(s.settings().Directory.Identify(p), c, r) {
 		return nil, nil
 	}
 	return r, nil
+}
+
+// mayReadRevision reports whether a reader of a case may read an earlier revision of it.
+func mayReadRevision(p access.Principal, c *state.Case, r *state.Record) bool {
+	return r.Team == c.Team || mayRead(p, r.Readers())
 }
 
 func isRevision(r *state.Record) bool { return r.Type == state.Opened || r.Type == state.Revised }

@@ -59,14 +59,16 @@ func (s *Service) HandoffAt(ctx context.Context, p access.Principal, c *state.Ca
 }
 
 func (s *Service) addAnswers(ctx context.Context, p access.Principal, c *state.Case, revision int, h *card.Handoff) (err error) {
-	if a := c.AnswerTo(cmp.Or(revision, c.Revision)); a != nil && mayShow(p, c, a.Readers) {
+	// While a card stays with one team, whoever may read it may read its past.
+	shown := func(a *state.Answer) bool { return a.Team == c.Team || mayShow(p, c, a.Readers) }
+	if a := c.AnswerTo(cmp.Or(revision, c.Revision)); a != nil && shown(a) {
 		h.ConsumedAt, h.Report, h.ReportOverdue = a.ConsumedAt, a.Report, a.ReportOverdue
 		if h.Answer, err = s.answer(ctx, p, c, a); err != nil {
 			return err
 		}
 	}
 	for _, a := range c.Earlier {
-		if revision != 0 || !mayShow(p, c, a.Readers) {
+		if revision != 0 || !shown(&a) {
 			continue
 		}
 		answer, err := s.answer(ctx, p, c, &a)

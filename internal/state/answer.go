@@ -15,8 +15,9 @@ type Answer struct {
 	Seq    uint64 `json:"seq"`
 	Sealed bool   `json:"sealed,omitzero"`
 	Erased bool   `json:"erased,omitzero"`
-	// Readers are those of its revision.
-	Readers Names `json:"readers,omitempty"`
+	// Team and Readers are those of its revision.
+	Team    string `json:"team,omitzero"`
+	Readers Names  `json:"readers,omitempty"`
 	// ValidUntil is when it can no longer be consumed. Zero is never.
 	ValidUntil time.Time `json:"valid_until,omitzero"`
 
@@ -69,7 +70,7 @@ func (c *Case) resolved(r *Record) {
 		return
 	}
 	b := r.Data()
-	a := &Answer{Seq: r.Seq, Sealed: b.Sealed != nil, Readers: c.Readers, Answer: card.Answer{
+	a := &Answer{Seq: r.Seq, Sealed: b.Sealed != nil, Team: c.Team, Readers: c.Readers, Answer: card.Answer{
 		Decision: r.Decision, By: r.Actor.String(), At: r.Time, Revision: r.Revision,
 		Note: b.Note, Values: b.Values, SecretMasked: len(b.Masked) > 0,
 	}}

@@ -57,7 +57,7 @@ type Case struct {
 	Summary    Summary     `json:"summary,omitzero"`
 	Impact     card.Impact `json:"impact,omitzero"`
 	ContentKey string      `json:"content_key,omitzero"`
-	// PreviousSeq is the record of the revision before, if the same people may read that.
+	// PreviousSeq is the record of the revision before, unless that was another team's.
 	PreviousSeq uint64 `json:"previous_seq,omitzero"`
 	// Position is the latest place in the intake among the card's events.
 	Position string `json:"position,omitzero"`

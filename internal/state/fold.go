@@ -47,7 +47,7 @@ func (c *Case) revised(r *Record) {
 		c.Earlier = append(slices.Clip(c.Earlier), *c.Answer)
 	}
 	c.PreviousSeq = 0
-	if !c.Erased && (c.Team == "" || slices.Equal(c.Readers, r.Readers())) {
+	if !c.Erased && (c.Team == "" || c.Team == r.Team) {
 		c.PreviousSeq = c.BodySeq
 	}
 	c.Kind, c.Revision, c.Impact, c.Early = KindCard, r.Revision, r.Impact, nil

@@ -91,6 +91,9 @@ type Handoff struct {
 	ReportOverdue bool `json:"report_overdue,omitzero"`
 	// EarlierReports holds the reports on earlier revisions, oldest first.
 	EarlierReports []Report `json:"earlier_reports,omitempty"`
+	// EarlierUnreported lists the earlier revisions whose answers were consumed and have
+	// no report, oldest first. Their calls may have been made.
+	EarlierUnreported []int `json:"earlier_unreported,omitempty"`
 
 	Destinations []string `json:"destinations,omitempty"`
 	// Undelivered names the destinations that should have been told and could not be.

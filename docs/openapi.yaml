@@ -638,6 +638,10 @@ components:
         report: {$ref: "#/components/schemas/Report"}
         report_overdue: {type: boolean}
         earlier_reports: {type: array, items: {$ref: "#/components/schemas/Report"}}
+        earlier_unreported:
+          type: array
+          description: The earlier revisions whose answers were consumed and have no report.
+          items: {type: integer}
         group:
           type: array
           description: The agent's other cards whose ask has the same group, while this one waits.

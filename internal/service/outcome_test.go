@@ -15,6 +15,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/service"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
@@ -199,4 +200,27 @@ func TestTheFeedGivesAnAgentsCardsAsTheyClose(t *testing.T) {
 	if last := <-waited; first != "ca" || nothing != "" || same != cursor || last != "b" {
 		t.Errorf("got %q, %q and %q", first, nothing, last)
 	}
+}
+
+func TestARevisionDoesNotHideThatAnApprovalWasConsumed(t *testing.T) {
+	apptest.InVirtualTime(t, "storage: {sync: 1m}\nroutes: [{to: console, report_within: 10s}]", func(t *testing.T, s *apptest.Service) {
+		g := rig{s, t}
+		warnings := func() int { return strings.Count(g.Output.String(), "No report on revision 1.") }
+		path := g.send("", refund("a", 1, ""))
+		g.approve("200", "", path, ``)
+		g.want("200", "", path+"/consume", `{"revision":1,"key":"k"}`)
+		g.send("", refund("a", 1, ""))
+		time.Sleep(9 * time.Second)
+		if warnings() != 1 {
+			t.Errorf("the second request does not warn of the first:\n%s", g.Output.String())
+		}
+		time.Sleep(30 * time.Second)
+		if overdue := g.Records(state.Unreported); len(overdue) != 1 || overdue[0].Revision != 1 || warnings() != 2 {
+			t.Errorf("got %+v and:\n%s", overdue, g.Output.String())
+		}
+		g.want("200", "", path+"/report", `{"revision":1,"result":"success"}`)
+		if h := g.show("", path); len(h.EarlierUnreported) > 0 {
+			t.Errorf("after the report: %+v", h)
+		}
+	})
 }

@@ -78,6 +78,8 @@ func (s *Service) addAnswers(ctx context.Context, p access.Principal, c *state.C
 		h.Earlier = append(h.Earlier, *answer)
 		if a.Report != nil {
 			h.EarlierReports = append(h.EarlierReports, *a.Report)
+		} else if a.Unreported() {
+			h.EarlierUnreported = append(h.EarlierUnreported, a.Revision)
 		}
 	}
 	return nil

@@ -20,6 +20,8 @@ type Answer struct {
 	Readers Names  `json:"readers,omitempty"`
 	// ValidUntil is when it can no longer be consumed. Zero is never.
 	ValidUntil time.Time `json:"valid_until,omitzero"`
+	// ReportWithin is that of its revision's [Timers].
+	ReportWithin Duration `json:"report_within,omitzero"`
 
 	// ConsumeKey is the keyed hash of the key that consumed it.
 	ConsumeKey    string       `json:"consume_key,omitzero"`
@@ -35,6 +37,28 @@ func (c *Case) AnswerTo(revision int) *Answer {
 	}
 	if i := slices.IndexFunc(c.Earlier, func(a Answer) bool { return a.Revision == revision }); i >= 0 {
 		return &c.Earlier[i]
+	}
+	return nil
+}
+
+// answers returns those to all revisions, oldest first.
+func (c *Case) answers() []Answer {
+	if c.Answer == nil {
+		return c.Earlier
+	}
+	return append(slices.Clip(c.Earlier), *c.Answer)
+}
+
+// Unreported tells that the answer was consumed, and the agent has not said what came of it.
+func (a *Answer) Unreported() bool { return !a.ConsumedAt.IsZero() && a.Report == nil }
+
+// LatestFailure returns the answer that an alert about an outcome is for: the last
+// whose report is overdue or is not a success. It is nil if there is none.
+func (c *Case) LatestFailure() *Answer {
+	for _, a := range slices.Backward(c.answers()) {
+		if a.ReportOverdue || a.Report != nil && a.Report.Result != card.ResultSuccess {
+			return &a
+		}
 	}
 	return nil
 }
@@ -83,7 +107,7 @@ func (c *Case) resolved(r *Record) {
 	if c.Timers.ValidFor > 0 {
 		a.ValidUntil = c.RevisedAt.Add(time.Duration(c.Timers.ValidFor))
 	}
-	c.Answer = a
+	c.Answer, a.ReportWithin = a, c.Timers.ReportWithin
 	c.change(r, card.StateResolved)
 }
 
@@ -105,6 +129,7 @@ func (c *Case) unreported(r *Record) {
 // erase removes all that came from the bodies of the answer's records.
 func (a *Answer) erase() {
 	a.Note, a.Values, a.SecretMasked, a.Sealed, a.ValidUntil, a.Erased = "", "", false, false, time.Time{}, true
+	a.ReportWithin = 0
 	if a.Report != nil {
 		a.Report = new(*a.Report)
 		a.Report.Summary = ""

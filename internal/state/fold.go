@@ -43,10 +43,7 @@ func (r *Record) IsForeign(c *Case) bool { return r.Type == Foreign || r.Previou
 
 func (c *Case) revised(r *Record) {
 	before := *c
-	if c.Answer != nil {
-		c.Earlier = append(slices.Clip(c.Earlier), *c.Answer)
-	}
-	c.PreviousSeq = 0
+	c.Earlier, c.PreviousSeq = c.answers(), 0
 	if !c.Erased && (c.Team == "" || c.Team == r.Team) {
 		c.PreviousSeq = c.BodySeq
 	}

@@ -83,8 +83,8 @@ func (c *Case) NextTimer() (next Timer, due time.Time) {
 	if c.Storm != nil && len(c.Storm.Acts) > 0 {
 		consider(TimerApply, c.Storm.Acts[0].At, resumeAfter)
 	}
-	if a := c.Answer; a != nil && !a.ConsumedAt.IsZero() && a.Report == nil && !a.ReportOverdue {
-		consider(TimerReport, a.ConsumedAt, cmp.Or(c.Timers.ReportWithin, defaultReportWithin))
+	if revision, at := c.nextReport(); revision != 0 {
+		consider(TimerReport, at, 0)
 	}
 	if !c.Waiting() {
 		return next, due
@@ -101,6 +101,18 @@ func (c *Case) NextTimer() (next Timer, due time.Time) {
 	return next, due
 }
 
+// nextReport returns the revision whose report is due first, or zero. A later revision
+// does not end the wait: an agent that crashed during its call may well ask again.
+func (c *Case) nextReport() (revision int, due time.Time) {
+	for _, a := range c.answers() {
+		at := a.ConsumedAt.Add(time.Duration(cmp.Or(a.ReportWithin, defaultReportWithin)))
+		if a.Unreported() && !a.ReportOverdue && (revision == 0 || at.Before(due)) {
+			revision, due = a.Revision, at
+		}
+	}
+	return revision, due
+}
+
 // Fire returns the record that a timer adds to the case. It is nil for the timer
 // that resumes interrupted work.
 func (c *Case) Fire(timer Timer) *Record {
@@ -113,7 +125,9 @@ func (c *Case) Fire(timer Timer) *Record {
 	case TimerExpire:
 		return c.NewRecord(Expired, &Body{})
 	case TimerReport:
-		return c.NewRecord(Unreported, &Body{Notifications: c.outcomeAlerts()})
+		r := c.NewRecord(Unreported, &Body{Notifications: c.outcomeAlerts()})
+		r.Revision, _ = c.nextReport()
+		return r
 	}
 	return nil
 }

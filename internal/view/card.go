@@ -57,7 +57,7 @@ func (w *writer) note(h *card.Handoff) {
 	news := w.progress(h)
 	w.Glance, w.Tone = news.String(), news.Tone
 	switch {
-	case w.earlierFailure(h) != nil:
+	case len(w.earlierFailure(h).Spans) > 0:
 		w.add(Lead, "", news) // The status covers only the latest revision.
 	case w.n.Purpose == notify.Outcome:
 		w.ask(h)

@@ -65,7 +65,7 @@ func labelsOf(h *card.Handoff) map[string]string {
 // title says what the agent asks for, or what became of that.
 func (w *writer) title(h *card.Handoff) string {
 	switch {
-	case w.earlierFailure(h) != nil:
+	case len(w.earlierFailure(h).Spans) > 0:
 		return w.say("An earlier answer did not work out", "По прежнему ответу не всё выполнено")
 	case h.State == card.StateResolved:
 		return w.answeredTitle(h)

@@ -26,6 +26,7 @@ func (w *writer) lead(h *card.Handoff, effects []Tone) {
 	if closed {
 		w.status(h)
 	} else {
+		w.add(Lead, "", w.earlierUnreported(h))
 		w.approvals(h)
 		w.add(Lead, "", w.askDetails(h)...)
 	}
@@ -67,7 +68,7 @@ func (w *writer) impact(h *card.Handoff, effects []Tone) {
 		w.Tone, glance, lines = tone, append(glance, summary), append(lines, l)
 	}
 	// Once the agent has acted on the answer, "nothing changed" would mislead.
-	if actedOn := !h.ConsumedAt.IsZero() || h.Report != nil; len(lines) == 0 && !actedOn {
+	if actedOn := !h.ConsumedAt.IsZero() || h.Report != nil || len(h.EarlierUnreported) > 0; len(lines) == 0 && !actedOn {
 		title, basis := w.say("Nothing changed", "Ничего не изменено"), w.say(", going by the agent's steps", ", судя по шагам агента")
 		if len(effects) == 0 {
 			basis = w.say(": the agent lists no actions", ": агент не указал ни одного действия")

@@ -105,8 +105,8 @@ func (w *writer) status(h *card.Handoff) {
 // progress is the one line with the latest news of a card.
 func (w *writer) progress(h *card.Handoff) Line {
 	switch failure := w.earlierFailure(h); {
-	case failure != nil:
-		return w.earlierReport(failure).at(status)
+	case len(failure.Spans) > 0:
+		return failure.at(status)
 	case h.Report != nil || h.ReportOverdue:
 		return w.outcome(h)
 	case len(h.Approvals) > 0 && !h.State.Closed():
@@ -240,18 +240,29 @@ func (w *writer) earlierReport(r *card.Report) Line {
 	return w.report(w.Language.Sayf("Report on revision %d: ", "Отчёт по редакции %d: ", r.Revision), r)
 }
 
-// earlierFailure returns the report that a [notify.Outcome] notice is about, if that is
-// on an earlier revision: the last that was not a success.
-func (w *writer) earlierFailure(h *card.Handoff) *card.Report {
-	if w.n.Purpose != notify.Outcome || h.Report != nil || h.ReportOverdue {
-		return nil
+// earlierUnreported warns that a call which was approved before may have been made.
+func (w *writer) earlierUnreported(h *card.Handoff) Line {
+	if len(h.EarlierUnreported) == 0 {
+		return Line{}
 	}
-	for i, r := range slices.Backward(h.EarlierReports) {
-		if r.Result != card.ResultSuccess {
-			return &h.EarlierReports[i]
+	return line(Caution, label(w.Language.Sayf("No report on revision %d. ", "Нет отчёта по редакции %d. ", slices.Max(h.EarlierUnreported))), plain(w.say(
+		"The agent took that answer, and may have acted. Check before anyone repeats it.",
+		"Агент забрал тот ответ и мог выполнить действие. Проверьте, прежде чем повторять."))).at(headline)
+}
+
+// earlierFailure words what a [notify.Outcome] notice is about, if that is an earlier
+// revision: the last with no report, or with one that is not a success.
+func (w *writer) earlierFailure(h *card.Handoff) Line {
+	latestFailed := h.ReportOverdue || h.Report != nil && h.Report.Result != card.ResultSuccess
+	if w.n.Purpose != notify.Outcome || latestFailed {
+		return Line{}
+	}
+	for _, r := range slices.Backward(h.EarlierReports) {
+		if r.Result != card.ResultSuccess && !slices.ContainsFunc(h.EarlierUnreported, func(revision int) bool { return revision > r.Revision }) {
+			return w.earlierReport(&r)
 		}
 	}
-	return nil
+	return w.earlierUnreported(h)
 }
 
 // earlier lists the answers to earlier revisions and the reports on them, the latest first.

@@ -98,7 +98,30 @@ approvals: [{tool: "refund_*", count: 2, team: payments}]`, func(c channel) {
 		if a := apptest.Must[card.Handoff](c.service, agent, http.MethodGet, "/v1/handoffs/"+id, nil).Answer; a == nil || a.Values != `{"amount":4000}` {
 			c.Errorf("the agent gets %+v", a)
 		}
+		apptest.Must[card.Handoff](c.service, agent, http.MethodPost, "/v1/handoffs/"+id+"/report", []byte(`{"revision": 1, "result": "failed"}`))
+		c.awaitPings("@U0ANNA", "@U0BORIS")
 	})
+}
+
+func (c channel) awaitPings(want ...string) {
+	c.Helper()
+	c.await(fmt.Sprint("a message that pings ", want), func() bool {
+		return slices.ContainsFunc(c.slack.Posts(), func(m slacktest.Message) bool {
+			return slices.Equal(slices.Compact(slices.Sorted(slices.Values(m.Pings))), want)
+		})
+	})
+}
+
+func TestAReminderPingsAListedPerson(t *testing.T) {
+	agent := strings.Repeat("a", 32)
+	c := newChannel(t, "signing_secret", `
+people: [{name: anna, slack: U0ANNA}]
+tokens: [{name: billing, role: agent, token: `+agent+`}]
+destinations: {oncall: {slack: C0ONCALL}}
+routes: [{to: [oncall], remind_after: 1s}]`)
+	apptest.Must[card.Verdict](c.service, agent, http.MethodPost, "/v1/handoffs", apptest.JSON(t, refund(40)))
+	c.press("U0ANNA", c.showing("amount: 40"), "claim")
+	c.awaitPings("@U0ANNA")
 }
 
 func TestAGuestOfASharedChannelCannotAnswer(t *testing.T) {

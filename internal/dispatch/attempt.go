@@ -207,10 +207,10 @@ func classify(err error) *notify.Error {
 }
 
 func (a *attempt) notice(ctx context.Context) (n notify.Notice, err error) {
-	if n, err = a.Service.Notice(ctx, access.System, a.c, a.dest.Name, a.address); err != nil {
+	if n, err = a.Service.Notice(ctx, access.System, a.c, cmp.Or(a.notification.Purpose, notify.Routed), a.dest.Name, a.address); err != nil {
 		return n, err
 	}
-	n.Purpose, n.Recipient, n.Failed = cmp.Or(a.notification.Purpose, notify.Routed), a.address, a.notification.For
+	n.Recipient, n.Failed = a.address, a.notification.For
 	n.Language, n.Now, n.StaleAfter = a.dest.Language, a.Now(), a.config.StaleAfter
 	if !n.Moved {
 		n.Link = a.config.Link(a.c, a.dest.Name, a.address)
@@ -221,7 +221,7 @@ func (a *attempt) notice(ctx context.Context) (n notify.Notice, err error) {
 	mark, seq, storm := rootMark, a.notification.Seq, a.c.Storm
 	switch {
 	case a.kind == post:
-		n.Mention = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.dest.Mention, a.notification.Mention))))
+		n.Mention = slices.Compact(slices.Sorted(slices.Values(slices.Concat(n.Mention, a.dest.Mention, a.notification.Mention))))
 		if n.Thread.ID != "" {
 			mark = replyMark
 		}

@@ -119,13 +119,17 @@ func (s *Service) addPending(ctx context.Context, p access.Principal, c *state.C
 }
 
 // Notice returns a notice that shows a case as one recipient of a destination may see it.
-func (s *Service) Notice(ctx context.Context, p access.Principal, c *state.Case, destination, recipient string) (n notify.Notice, err error) {
+func (s *Service) Notice(ctx context.Context, p access.Principal, c *state.Case, purpose notify.Purpose, destination, recipient string) (n notify.Notice, err error) {
 	if err := p.Check(access.Maintain); err != nil {
 		return n, err
 	}
-	n.Moved = movedFrom(c, destination)
+	audience := s.settings().Audiences[destination]
+	n.Purpose, n.Moved = purpose, movedFrom(c, destination)
 	n.ReadOnly = n.Moved
-	if containsFold(s.settings().Audiences[destination].Addresses, recipient) {
+	if audience.Channel != "" {
+		n.Mention = s.involved(c, purpose)
+	}
+	if containsFold(audience.Addresses, recipient) {
 		n.ReadOnly = s.Authorize(access.LinkHolder(access.Link{Case: c.ID, Destination: destination, Recipient: recipient}), access.Answer, c) != nil
 		n.Moved = n.Moved && n.ReadOnly
 	}
@@ -138,6 +142,24 @@ func (s *Service) Notice(ctx context.Context, p access.Principal, c *state.Case,
 		n.Handoff, err = s.Handoff(ctx, p, c)
 	}
 	return n, err
+}
+
+// involved returns the Slack ids of the listed people whom a notice concerns: for a
+// reminder whoever holds the claim, and for an outcome those who approved.
+func (s *Service) involved(c *state.Case, purpose notify.Purpose) (ids []string) {
+	var actors []string
+	switch failure := c.LatestFailure(); {
+	case purpose == notify.Reminder:
+		actors = []string{c.Owner.String()}
+	case purpose == notify.Outcome && failure != nil:
+		actors = append(failure.Approvers.Names(), failure.By)
+	}
+	for _, actor := range actors {
+		if person := s.settings().Directory.Person(state.ParseActor(actor)); person != nil && person.Slack != "" {
+			ids = append(ids, person.Slack)
+		}
+	}
+	return ids
 }
 
 // revision returns the body of a case's latest revision, or nil if that has been erased.

@@ -68,7 +68,7 @@ func choose(routes []Route, it *pipeline.Item) *pipeline.Routing {
 		}
 	}
 	if it.Refused() {
-		routing.Team = cmp.Or(routing.Team, agentTeam(routes, it.Agent))
+		confineRefusal(&routing, matched, routes, it.Agent)
 	}
 	routing.Hours = hoursByDestination(matched)
 	slices.SortStableFunc(routing.Escalate, func(a, b pipeline.Escalation) int { return cmp.Compare(a.After, b.After) })
@@ -102,15 +102,23 @@ func hoursByDestination(routes []Route) map[string][]pipeline.Hours {
 	return hours
 }
 
-// agentTeam returns the first team that an agent's cards could go to. The agent's
-// refused events are that team's, since they quote what may be its cards.
-func agentTeam(routes []Route, agent string) string {
-	for _, r := range routes {
-		if r.Team != "" && match.AnyGlob(r.Agent, agent) {
-			return r.Team
-		}
+// confineRefusal gives a refused event to its agent's team, since it quotes what may be
+// that team's card. Unless a route for refused events took it, it goes where the team's
+// cards go, and not to the default, which others read.
+func confineRefusal(routing *pipeline.Routing, matched, routes []Route, agent string) {
+	i := slices.IndexFunc(routes, func(r Route) bool { return r.Team != "" && len(r.Agent) > 0 && match.AnyGlob(r.Agent, agent) })
+	byAgent := i >= 0
+	if !byAgent { // The team of any card of the agent's may depend on what could not be read.
+		i = slices.IndexFunc(routes, func(r Route) bool { return r.Team != "" && len(r.Agent) == 0 })
 	}
-	return ""
+	taken := slices.ContainsFunc(matched, func(r Route) bool { return r.Refused })
+	switch {
+	case byAgent && !taken:
+		r := routes[i]
+		routing.Routes, routing.To, routing.Mention, routing.Team = []string{r.Label(i)}, r.To, r.Mention, r.Team
+	case i >= 0:
+		routing.Team = cmp.Or(routing.Team, routes[i].Team)
+	}
 }
 
 // addTimers merges so that people hear most: every step, the earliest reminder

@@ -1,11 +1,11 @@
 package approval
 
 import (
-	"slices"
 	"testing"
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/keys"
+	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
 func TestAnArgumentEscapesARuleOnlyIfItPlainlyFails(t *testing.T) {
@@ -50,13 +50,15 @@ func TestAnArgumentEscapesARuleOnlyIfItPlainlyFails(t *testing.T) {
 
 func TestARequesterIsKnownHoweverTheyAreWritten(t *testing.T) {
 	secret, _ := keys.Parse(keys.Generate())
-	for text, name := range map[string]string{
-		"Alice@Example.com ": "alice@example.com", "Alice <alice@example.com>": "alice@example.com", "mailto:alice@example.com": "alice@example.com",
-		"<@U0ALICE>": "U0ALICE", "slack:U0ALICE (al)": "U0ALICE", "@alice": "alice", "Alice Smith": "alice smith",
+	alice := []state.Actor{{Name: "Alice Smith"}, {Name: "alice@example.com"}, {SlackID: "U0ALICE"}}
+	bob := []state.Actor{{Name: "bob"}, {Name: "bob@example.com"}, {SlackID: "U0BOB"}}
+	for _, text := range []string{
+		"Alice@Example.com ", "Al <alice@example.com>", "mailto:alice@example.com", "Asked by alice@example.com.", "user='alice@example.com'",
+		"<@U0ALICE>", "slack:U0ALICE (al)", "users/U0ALICE", "@alice smith", "Alice Smith (support)",
+		"[masked:email a…@example.com], [masked:phone …4567]",
 	} {
-		hashes := RequesterKeys(secret, text)
-		if !slices.Contains(hashes, NameKey(secret, name)) || slices.Contains(hashes, NameKey(secret, "bob")) {
-			t.Errorf("%q does not name %s alone", text, name)
+		if hashes := RequesterKeys(secret, text); !IsRequester(secret, hashes, alice) || IsRequester(secret, hashes, bob) {
+			t.Errorf("%q does not name Alice alone", text)
 		}
 	}
 }

@@ -21,14 +21,24 @@ func HasHint(kind string) bool {
 	return false
 }
 
+// AddressHint returns what a mask keeps of an address, or "" for any other text.
+func AddressHint(text string) string {
+	parts := address.FindStringSubmatch(text)
+	if parts == nil {
+		return ""
+	}
+	return parts[1] + "…@" + parts[2]
+}
+
 // hint returns what may be shown of a value, and the value without its spacing.
 // A value that is encoded, or has more in it than its kind says, gets no hint.
 func (m *Masker) hint(kind, text string) (hint, normal string) {
 	switch {
 	case !HasHint(kind):
 	case kind == "email":
-		if parts := address.FindStringSubmatch(text); parts != nil && !m.isSensitive(parts[2]) {
-			return parts[1] + "…@" + parts[2], text
+		hint = AddressHint(text)
+		if _, domain, _ := strings.Cut(hint, "@"); !m.isSensitive(domain) {
+			return hint, text
 		}
 	default:
 		if compact := strings.ToUpper(separators.Replace(text)); number.MatchString(compact) {

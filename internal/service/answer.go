@@ -76,7 +76,8 @@ func (s *Service) countApproval(ctx context.Context, p access.Principal, c *stat
 		arguments = ask.Arguments
 	}
 	earlier, err := state.Vote{
-		Requirements: rules.Requirements(), Standing: s.standing(c), Person: p.Person != nil, Requester: s.isRequester(p, revision),
+		Requirements: rules.Requirements(), Standing: s.standing(c),
+		Person: p.Person != nil, Requester: approval.IsRequester(s.secret, revision.Requester, p.Aliases()),
 		Approval: state.Approval{Teams: p.Teams(), CallKey: s.secret.Digest("call", c.ID, string(form.Overlay(arguments, r.Body.Values.Map())))},
 	}.Count(r)
 	if err != nil {
@@ -134,10 +135,4 @@ func (s *Service) standing(c *state.Case) (approvals []state.Approval) {
 		approvals = append(approvals, a)
 	}
 	return approvals
-}
-
-func (s *Service) isRequester(p access.Principal, revision *state.Body) bool {
-	return slices.ContainsFunc(p.Aliases(), func(a state.Actor) bool {
-		return slices.Contains(revision.Requester, approval.NameKey(s.secret, a.SlackID+a.Name))
-	})
 }

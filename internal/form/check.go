@@ -225,9 +225,13 @@ func isURI(s string) bool {
 }
 
 // Refusals returns why a masked ask cannot be put to a person: the agent would get
-// a mask back as a choice or as a field's name, or a field forbids its own default
-// or choice.
+// a mask back as a choice or as a field's name, a field forbids its own default
+// or choice, or it is unclear whether a field edits an argument.
 func Refusals(ask *card.Ask) (problems []card.Problem) {
+	if ask == nil {
+		return nil
+	}
+	arguments := parse(ask.Arguments).Items
 	for _, f := range Fields(ask) {
 		path := "ask.fields." + truncate.Runes(f.Name, 64)
 		refuse := func(rule, message string) {
@@ -236,6 +240,9 @@ func Refusals(ask *card.Ask) (problems []card.Problem) {
 		switch {
 		case askmask.Contains(f.Name):
 			refuse("masked_choice", "has a name that would be masked. Give the field a neutral name, and a title for the person.")
+		case !f.Edits && slices.ContainsFunc(arguments, func(a lenient.Value) bool { return strings.EqualFold(a.Key, f.Name) }):
+			// One agent would ignore the edit, and another apply it past the approval rules.
+			refuse("invalid_field", "differs from an argument only in letter case. Spell it as the argument is spelled to edit that, or give it another name.")
 		case slices.ContainsFunc(f.Choices, func(c card.Choice) bool { return askmask.Contains(c.Value) }):
 			refuse("masked_choice", "has a choice whose value would be masked, and the agent would get the mask back. "+
 				"Give each choice a neutral const, such as account_1, and a title for the person.")

@@ -137,6 +137,27 @@ func Overlay(arguments json.RawMessage, values Values) json.RawMessage {
 	return object.AppendInOrder(nil)
 }
 
+// Canonical returns a text that is the same for all values that make the same call:
+// neither the spelling of a number nor the order of several choices counts.
+func Canonical(ask *card.Ask, values Values) string {
+	if ask == nil {
+		return ""
+	}
+	call := parse(Overlay(ask.Arguments, values))
+	for _, f := range ask.Fields {
+		v := member(&call, f.Name)
+		if v == nil {
+			continue
+		}
+		if n, isNumber := lenient.Rational(v.Text); isNumber && v.Kind == lenient.Number {
+			v.Text = n.RatString()
+		} else if f.Type == Array {
+			slices.SortStableFunc(v.Items, func(a, b lenient.Value) int { return cmp.Compare(a.Text, b.Text) })
+		}
+	}
+	return string(call.AppendInOrder(nil))
+}
+
 // parse reads JSON into a tree that keeps order and digits. What is not JSON is null.
 func parse(data json.RawMessage) lenient.Value {
 	doc, err := lenient.JSON(string(data))

@@ -71,14 +71,10 @@ func (s *Service) countApproval(ctx context.Context, p access.Principal, c *stat
 	if len(rules) == 0 {
 		return nil
 	}
-	var arguments []byte
-	if ask := revision.Card.Ask; ask != nil {
-		arguments = ask.Arguments
-	}
 	earlier, err := state.Vote{
 		Requirements: rules.Requirements(), Standing: s.standing(c),
 		Person: p.Person != nil, Requester: approval.IsRequester(s.secret, revision.Requester, p.Aliases()),
-		Approval: state.Approval{Teams: p.Teams(), CallKey: s.secret.Digest("call", c.ID, string(form.Overlay(arguments, r.Body.Values.Map())))},
+		Approval: state.Approval{Teams: p.Teams(), CallKey: s.secret.Digest("call", c.ID, form.Canonical(revision.Card.Ask, r.Body.Values.Map()))},
 	}.Count(r)
 	if err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/form"
 	"github.com/handoff-pipeline/handoff/internal/i18n"
+	"github.com/handoff-pipeline/handoff/internal/truncate"
 	"github.com/handoff-pipeline/handoff/internal/view"
 	"github.com/handoff-pipeline/handoff/notify"
 )
@@ -30,10 +31,12 @@ const (
 	maxChoiceLabel   = 30
 	// maxChoiceValues bounds the JSON that a choice's button carries, in bytes.
 	maxChoiceValues = 200
+	// maxConfirmChanges keeps a confirmation within the 300 characters that it may have.
+	maxConfirmChanges = 190
 )
 
 // buttonsSize is the most that the buttons of a notice take in any state, in bytes.
-func buttonsSize(language i18n.Language, n notify.Notice) int {
+func buttonsSize(language i18n.Language, n notify.Notice, confirm *slackgo.ConfirmationBlockObject) int {
 	id, choices := "", []choice(nil)
 	if n.Handoff != nil {
 		id, choices = n.Handoff.ID, oneClickChoices(language, n.Handoff)
@@ -47,12 +50,38 @@ func buttonsSize(language i18n.Language, n notify.Notice) int {
 	for _, c := range choices {
 		size += 200 + len(id) + jsonSize(c.label) + jsonSize(string(c.values))
 	}
+	if confirm != nil {
+		size += (1 + len(choices)) * (300 + jsonSize(confirm.Text.Text))
+	}
 	return size
+}
+
+// confirmRevision returns the dialog for the buttons that let a revised card continue
+// at one click, or nil. A revision edits the message in place, perhaps between a
+// person's reading it and their click. The view must not have been fitted yet.
+func confirmRevision(v view.View, h *card.Handoff) *slackgo.ConfirmationBlockObject {
+	if h == nil || h.Revision < 2 || h.State.Closed() {
+		return nil
+	}
+	var changes []string
+	for _, s := range v.Sections {
+		for _, l := range s.Lines {
+			if s.Part == view.Banner && l.Marker != "" {
+				changes = append(changes, l.String())
+			}
+		}
+	}
+	say := v.Language.Say
+	text := v.Language.Sayf("This is revision %d. If you read the message before it changed, go back and read it again.",
+		"Это редакция %d. Если вы читали сообщение до правки, вернитесь и прочитайте его заново.", h.Revision)
+	text = strings.TrimSpace(text + "\n" + truncate.Bytes(strings.Join(changes, "\n"), maxConfirmChanges))
+	return slackgo.NewConfirmationBlockObject(plainText(say("The card was revised", "Карточка изменилась")), plainText(text),
+		plainText(say("I have read it", "Прочитано")), plainText(say("Go back", "Назад")))
 }
 
 // buttons returns the rows that let a person act on a notice, if they can, and a
 // sentence that explains them. The view must be the one that the message shows.
-func buttons(v view.View, n notify.Notice) (rows []slackgo.Block, legend string) {
+func buttons(v view.View, n notify.Notice, confirm *slackgo.ConfirmationBlockObject) (rows []slackgo.Block, legend string) {
 	h, say := n.Handoff, v.Language.Say
 	switch {
 	case n.ReadOnly || n.Moved:
@@ -68,9 +97,9 @@ func buttons(v view.View, n notify.Notice) (rows []slackgo.Block, legend string)
 	// These rows are the same once the card is claimed, so that an update cannot slide
 	// another button under a thumb.
 	if hasAsk(h) {
-		rows, legend = askButtons(t, h)
+		rows, legend = askButtons(t, h, confirm)
 	} else {
-		rows, legend = cardButtons(t, h)
+		rows, legend = cardButtons(t, h, confirm)
 	}
 	if h.State == card.StateClaimed {
 		rows = append(rows, slackgo.NewActionBlock("",
@@ -81,7 +110,7 @@ func buttons(v view.View, n notify.Notice) (rows []slackgo.Block, legend string)
 }
 
 // cardButtons are for a card without an ask.
-func cardButtons(t target, h *card.Handoff) (rows []slackgo.Block, legend string) {
+func cardButtons(t target, h *card.Handoff, confirm *slackgo.ConfirmationBlockObject) (rows []slackgo.Block, legend string) {
 	say := t.language.Say
 	t.needsNote = h.Card != nil && h.Card.Reason.Code == card.CodeRequiredInputMissing
 	claim := button(ActClaim, say("Claim", "Взять"), t)
@@ -90,7 +119,7 @@ func cardButtons(t target, h *card.Handoff) (rows []slackgo.Block, legend string
 	}
 	row := slackgo.NewActionBlock("",
 		claim,
-		button(ActContinue, say("Continue", "Продолжить")+ellipsisIf(t.needsNote), t),
+		continueButton(say("Continue", "Продолжить"), t, confirm),
 		button(ActDone, say("Done", "Готово"), t),
 		button(ActReject, say("Reject", "Отклонить"), t).WithStyle(slackgo.StyleDanger),
 		button(actionNote, say("Answer with a note…", "С комментарием…"), t))
@@ -100,7 +129,7 @@ func cardButtons(t target, h *card.Handoff) (rows []slackgo.Block, legend string
 }
 
 // askButtons offers no way to approve unless the message shows the whole call.
-func askButtons(t target, h *card.Handoff) (rows []slackgo.Block, legend string) {
+func askButtons(t target, h *card.Handoff, confirm *slackgo.ConfirmationBlockObject) (rows []slackgo.Block, legend string) {
 	ask, say := h.Card.Ask, t.language.Say
 	t.ask = true
 	t.needsNote = len(ask.Fields) == 0 && h.Card.Reason.Code == card.CodeRequiredInputMissing
@@ -111,7 +140,7 @@ func askButtons(t target, h *card.Handoff) (rows []slackgo.Block, legend string)
 		for i, c := range oneClickChoices(t.language, h) {
 			chosen := t
 			chosen.values = c.values
-			choices = append(choices, button(ActKind(actionChoice+strconv.Itoa(i)), c.label, chosen))
+			choices = append(choices, button(ActKind(actionChoice+strconv.Itoa(i)), c.label, chosen).WithConfirm(confirm))
 		}
 		if len(choices) > 0 {
 			rows = append(rows, slackgo.NewActionBlock("", choices...))
@@ -120,7 +149,7 @@ func askButtons(t target, h *card.Handoff) (rows []slackgo.Block, legend string)
 				legend = say("A choice approves the call at once.", "Выбор сразу одобряет вызов.")
 			}
 		}
-		row = append(row, button(ActContinue, approveLabel(t.language, ask, t.needsForm)+ellipsisIf(t.needsForm), t).WithStyle(slackgo.StylePrimary))
+		row = append(row, continueButton(approveLabel(t.language, ask, t.needsForm), t, confirm).WithStyle(slackgo.StylePrimary))
 		if len(ask.Fields) > 0 && ask.Tool != "" {
 			row = append(row, button(actionEdit, say("Edit", "Изменить"), t))
 		} else if len(ask.Fields) > 0 && !t.needsForm {
@@ -145,12 +174,12 @@ func approveLabel(language i18n.Language, ask *card.Ask, withForm bool) string {
 	return language.Say("Continue", "Продолжить")
 }
 
-// ellipsisIf marks a button that opens a modal.
-func ellipsisIf(opensModal bool) string {
-	if opensModal {
-		return "…"
+// continueButton has an ellipsis if it opens a modal, which shows any revision itself.
+func continueButton(label string, t target, confirm *slackgo.ConfirmationBlockObject) *slackgo.ButtonBlockElement {
+	if t.needsForm || t.needsNote {
+		return button(ActContinue, label+"…", t)
 	}
-	return ""
+	return button(ActContinue, label, t).WithConfirm(confirm)
 }
 
 // pendingValues are those that the next approver of a card must give too.

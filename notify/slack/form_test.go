@@ -237,3 +237,28 @@ func TestAUserOfAnotherWorkspaceIsNamedAsOne(t *testing.T) {
 		})
 	}
 }
+
+func TestARevisedMessageApprovesOnlyAfterShowingWhatChanged(t *testing.T) {
+	call := func(amount string) notify.Notice {
+		return asking(`{"tool": "refund", "arguments": {"amount": ` + amount + `}, "fields": {"to": {"type": "string", "enum": ["card", "credit"]}}}`)
+	}
+	eachTransport(t, func(s fixture) {
+		first, revised := call("1500"), call("15000")
+		if b, _ := s.post(first).Button("continue"); b.Confirm != "" {
+			s.Errorf("a first revision asks %q", b.Confirm)
+		}
+		revised.Handoff.Revision, revised.Handoff.Previous = 2, first.Handoff.Card
+		m := s.post(revised)
+		for _, action := range []string{"continue", "choice_0", "choice_1"} {
+			if b, _ := m.Button(action); !strings.Contains(b.Confirm, "revision 2") || !strings.Contains(b.Confirm, "amount: 1500 → 15000") {
+				s.Errorf("%s asks %q", action, b.Confirm)
+			}
+		}
+		for _, action := range []slack.ActKind{"edit", "note"} {
+			s.press(m, action)
+			if words := last(s.slack.Modals()).Words; !strings.Contains(words, "amount: 1500 → 15000") {
+				s.Errorf("the modal of %s reads %q", action, words)
+			}
+		}
+	})
+}

@@ -59,12 +59,12 @@ func Preview(n notify.Notice) ([]byte, error) {
 // compose lays a view out in blocks, within every limit whatever the view holds. The
 // buttons and the link stand under the lead, above the rest of the card.
 func compose(v view.View, n notify.Notice, withButtons bool) message {
-	pings := mentions(n)
+	pings, confirm := mentions(n), confirmRevision(v, n.Handoff)
 	// 300 covers the header, the divider, the mentions' section and the context blocks.
 	size := maxBlocks - 300 - 2*blockSize - callSize - jsonSize(v.Headline()) - jsonSize(pings)
 	if withButtons {
 		// Reserved in every state, so that a claim or an answer pushes nothing out.
-		size -= buttonsSize(v.Language, n)
+		size -= buttonsSize(v.Language, n, confirm)
 	}
 	v = v.Fit(room(size))
 
@@ -94,7 +94,7 @@ func compose(v view.View, n notify.Notice, withButtons bool) message {
 		blocks = append(blocks, richText(v, top))
 	}
 	if withButtons {
-		rows, legend := buttons(v, n)
+		rows, legend := buttons(v, n, confirm)
 		blocks = append(blocks, rows...)
 		if legend != "" {
 			respond = append([]view.Line{{Spans: []view.Span{{Kind: view.Plain, Text: legend}}}}, respond...)

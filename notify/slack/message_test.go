@@ -209,8 +209,8 @@ func TestButtonsFollowTheState(t *testing.T) {
 			if strings.Join(got, " ") != tt.want {
 				t.Errorf("buttons %q, want %q", got, tt.want)
 			}
-			rows, legend := buttons(view.View{Language: language, Shortened: true}, tt.n)
-			if size, reserved := len(marshal(t, rows))+len(legend), buttonsSize(language, tt.n); size > reserved {
+			rows, legend := buttons(view.View{Language: language, Shortened: true}, tt.n, nil)
+			if size, reserved := len(marshal(t, rows))+len(legend), buttonsSize(language, tt.n, nil); size > reserved {
 				t.Errorf("%s buttons take %d bytes, and %d are reserved", language, size, reserved)
 			}
 		}

@@ -115,8 +115,8 @@ func newModal(id string, o origin, title, submit string, blocks []slackgo.Block)
 func hasAsk(h *card.Handoff) bool  { return h != nil && h.Card != nil && h.Card.Ask != nil }
 func hasCall(h *card.Handoff) bool { return hasAsk(h) && h.Card.Ask.Tool != "" }
 
-// aboutCard reminds a person of what they are answering: the task and the call, or
-// without an ask why the agent stopped.
+// aboutCard reminds a person of what they are answering: the task, what a revision
+// changed, and the call or else why the agent stopped.
 func aboutCard(language i18n.Language, h *card.Handoff) (blocks []slackgo.Block, callOmitted bool) {
 	if h == nil || h.Card == nil {
 		return nil, false
@@ -134,7 +134,9 @@ func aboutCard(language i18n.Language, h *card.Handoff) (blocks []slackgo.Block,
 		add(language.Say("Goal", "Цель"), h.Card.Goal)
 		add(language.Say("Why it stopped", "Причина остановки"), h.Card.Reason.Summary)
 	}
-	v.Sections = slices.DeleteFunc(v.Sections, func(s view.Section) bool { return s.Part != view.Tags && s.Part != view.Ask && s.Part != view.Call })
+	v.Sections = slices.DeleteFunc(v.Sections, func(s view.Section) bool {
+		return !slices.Contains([]view.Part{view.Tags, view.Banner, view.Ask, view.Call}, s.Part)
+	})
 	v = v.Fit(room(maxBlocks))
 	if len(about.Lines)+len(v.Sections) == 0 {
 		return nil, false

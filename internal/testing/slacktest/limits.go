@@ -29,6 +29,8 @@ type Button struct {
 	ActionID, BlockID, Label, Value string
 	// Style is "primary", "danger" or empty.
 	Style string
+	// Confirm is the text of the dialog that a click must pass, if there is one.
+	Confirm string
 }
 
 // Button finds a button by its action id.
@@ -286,7 +288,11 @@ func (in *inspector) control(blockID string, e node) {
 	if e.Placeholder != nil {
 		in.plainText("placeholder", e.Placeholder, 150)
 	}
+	var confirm string
 	if c := e.Confirm; c != nil {
+		if c.Text.object != nil {
+			confirm = c.Text.object.Text.literal
+		}
 		in.plainText("confirm title", c.Title, 100)
 		in.text("confirm text", c.Text.object, 300)
 		in.plainText("confirm button", c.Confirm, 30)
@@ -300,7 +306,9 @@ func (in *inspector) control(blockID string, e node) {
 		style := string(e.Style)
 		in.need(style == "" || style == `"primary"` || style == `"danger"`, "unknown button style")
 		if e.Text.object != nil {
-			in.Buttons = append(in.Buttons, Button{ActionID: e.ActionID, BlockID: blockID, Label: e.Text.object.Text.literal, Value: e.Value, Style: strings.Trim(style, `"`)})
+			in.Buttons = append(in.Buttons, Button{
+				ActionID: e.ActionID, BlockID: blockID, Label: e.Text.object.Text.literal, Value: e.Value, Style: strings.Trim(style, `"`), Confirm: confirm,
+			})
 		}
 	case "static_select", "multi_static_select":
 		in.options(e, 100)

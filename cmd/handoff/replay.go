@@ -53,7 +53,7 @@ the folder of a bundle. A replay notifies nobody and changes nothing.`,
 		"agent":  "only this agent's cards",
 		"reason": "only cards with this reason code",
 		"object": "only cards that name this object, or a step with this target",
-		"person": "only what this person did",
+		"person": "only what this person did; for a bundle or NATS, --config gives their other identities",
 	} {
 		p.filters[name] = cmd.Flags().String(name, "", help)
 	}
@@ -82,6 +82,16 @@ func (p *replayer) run(cmd *cobra.Command, args []string) error {
 		return usageError("--language must be en or ru")
 	case p.against != "":
 		return p.whatIf(cmd, args, q)
+	}
+	if q.Person != "" && p.source.configPath != "" { // Otherwise the service, if any, knows the person.
+		c, err := loadOffline(p.source.configPath)
+		if err != nil {
+			return err
+		}
+		q.Aliases = c.Directory().Aliases(q.Person)
+		if len(args) > 0 { // The records come from the bundle, and not from the configuration's NATS.
+			p.source.configPath = ""
+		}
 	}
 	found := false
 	err = p.replay(cmd, args, q, func(out io.Writer) (audit.Visit, error) {

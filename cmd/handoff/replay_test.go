@@ -50,7 +50,8 @@ func TestTheLogIsReadStraightFromNATS(t *testing.T) {
 		t.Fatalf("a replay made streams: %+v, %v", info, err)
 	}
 	s := apptest.Start(t, yaml)
-	s.Submit(apptest.Card("Direct"))
+	id := s.Submit(apptest.Card("Direct")).ID
+	s.Call("", "POST", "/v1/handoffs/"+id+"/claim", []byte(`{"by": "slack:U0ALICE"}`))
 	s.Stop()
 	expect(0, "Direct Renew", "replay", "--config", config, "--nats-url", nats.ClientURL())
 	expect(1, "Authorization", "replay", "--nats-url", nats.ClientURL())
@@ -58,6 +59,13 @@ func TestTheLogIsReadStraightFromNATS(t *testing.T) {
 	expect(0, "Whole", "audit", "verify", "--config", config)
 	expect(0, "Exported", "audit", "export", "--config", config, "--out", bundle)
 	expect(0, "Direct Renew", "replay", bundle)
+
+	if err := os.WriteFile(config, []byte(yaml+"\npeople: [{name: alice, slack: U0ALICE}]"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	expect(0, "No record matches", "replay", "--person", "alice", bundle)
+	expect(0, "U0ALICE claimed", "replay", "--person", "alice", "--config", config, bundle)
+	expect(0, "U0ALICE claimed", "replay", "--person", "alice", "--config", config)
 }
 
 func TestAFollowerEndsWellOnlyWhenItIsInterrupted(t *testing.T) {

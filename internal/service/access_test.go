@@ -19,6 +19,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/inbox"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
 )
@@ -28,6 +29,7 @@ const (
 	team      = "alice boss "            // its responder and its admin
 	readers   = team + "ivan vera root " // with its auditor, another auditor and another admin
 	overseers = readers + "bob script "  // with another team's responder, and a responder's token
+	answerers = team + "root bob script "
 	senders   = "billing ops root boss "
 	everyone  = overseers + "billing ops nobody "
 	admins    = "root boss "
@@ -54,6 +56,9 @@ var allowed = map[string]string{
 	"POST /v1/storms/{id}/claim":      team,
 	"POST /v1/storms/{id}/release":    team,
 	"POST /v1/storms/{id}/continue":   team,
+	"GET /v1/silences":                overseers,
+	"POST /v1/silences":               answerers,
+	"DELETE /v1/silences/{id}":        team + "root",
 	"GET /v1/stats":                   overseers,
 	"GET /v1/log":                     auditors,
 	"GET /v1/log/checkpoint":          auditors,
@@ -61,6 +66,8 @@ var allowed = map[string]string{
 
 	"GET /{$}":              overseers,
 	"GET /stats":            overseers,
+	"GET /silences":         overseers,
+	"POST /silences":        answerers,
 	"GET /cards/{id}":       readers,
 	"GET /storms/{id}":      readers,
 	"POST /cards/{id}":      team,
@@ -238,6 +245,10 @@ func TestEveryRoleInAndOutOfTheTeamOnEverySurface(t *testing.T) {
 	for _, route := range w.Routes() {
 		try(route.Pattern, func(who string) bool {
 			method, path := target(route.Pattern)
+			if strings.Contains(route.Pattern, "/silences/") {
+				silence := apptest.Must[state.Silence](w.Service, "alice-token", http.MethodPost, "/v1/silences", []byte(`{"match":{"agent":"x"},"for":"1h"}`))
+				path = "/v1/silences/" + silence.ID
+			}
 			status, _ := w.Call(who+"-token", method, path, fmt.Appendf(nil, `{"ids":[%q],"reason":"a test"}`, w.card))
 			return admits(status)
 		})

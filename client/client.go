@@ -273,7 +273,7 @@ func closed(state card.State, causes []card.Problem) error {
 	case card.StateWithdrawn, card.StateExpired:
 		return fmt.Errorf("%w: %s with no answer", ErrClosed, state)
 	default:
-		return fmt.Errorf("%w: this revision has no answer, and a later one has replaced it", ErrClosed)
+		return fmt.Errorf("%w: a later revision has replaced this one, or its approval was erased", ErrClosed)
 	}
 }
 

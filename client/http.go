@@ -86,8 +86,10 @@ func (h *httpTransport) poll(ctx context.Context, t Ticket) (*card.Answer, error
 		return nil, err
 	}
 	revision = cmp.Or(revision, got.Revision)
-	switch {
-	case got.Answer != nil && got.Answer.Revision == revision:
+	switch answered := got.Answer != nil && got.Answer.Revision == revision; {
+	case answered && got.Erased && got.Answer.Approvers != "":
+		return nil, fmt.Errorf("%w: it was erased, and with it what was approved", ErrClosed)
+	case answered:
 		return got.Answer, nil
 	case got.State.Closed() || got.Revision > revision:
 		return nil, closed(got.State, got.Errors)

@@ -71,6 +71,10 @@ func (s *Service) Inquire(ctx context.Context, p access.Principal, q card.Inquir
 		answer = c.AnswerTo(event.Revision)
 		reply.ConsumedAt = answer.ConsumedAt
 	}
+	if answer.Erased && answer.Approvers != "" { // Without the person's edits, it would approve another call.
+		reply.Status = card.ReplyClosed
+		return reply, nil
+	}
 	plain, err := s.answer(ctx, p, c, answer)
 	if err == nil {
 		reply.Status, reply.Answer, reply.Report = card.ReplyAnswered, plain, answer.Report

@@ -1,6 +1,7 @@
 package service_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -14,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/client"
 	"github.com/handoff-pipeline/handoff/internal/service"
 	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
@@ -223,4 +225,21 @@ func TestARevisionDoesNotHideThatAnApprovalWasConsumed(t *testing.T) {
 			t.Errorf("after the report: %+v", h)
 		}
 	})
+}
+
+func TestAnErasedApprovalIsNotGivenWithoutItsEdits(t *testing.T) {
+	g := start(t, company+routes)
+	v := g.Agent("billing", nats.Token("billing-token")).Verdict(card.TypeRequested, "e1", refund("a", 400, ""))
+	g.approve("200", "alice", "/v1/handoffs/"+v.ID, `,"values":{"amount":40}`)
+	g.want("200", "root", "/v1/handoffs/"+v.ID+"/erase", `{"reason":"asked to"}`)
+	for _, server := range []string{g.URL, g.NATSURL} {
+		c, err := client.New(client.Config{Server: server, Token: "billing-token", Agent: "billing"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if answer, err := c.Wait(t.Context(), client.Ticket{Source: apptest.Source, EventID: "e1", Verdict: &v}); !errors.Is(err, client.ErrClosed) {
+			t.Errorf("%s: got %+v and %v", server, answer, err)
+		}
+		c.Close()
+	}
 }

@@ -30,6 +30,7 @@ func Review(c *Card, masked []Masked) []Problem {
 	c.reviewRetries(found.add)
 	c.reviewNextSteps(found.add)
 	c.reviewLogs(found.add)
+	c.reviewRequester(found.add)
 	for i, a := range c.Artifacts {
 		if isLocal(a.Location) {
 			found.add("local_artifact", path{name: "artifacts", field: "location"}.at(i),
@@ -59,6 +60,15 @@ func (c *Card) reviewMissing(warn warn) {
 	}
 	if len(c.NextSteps) == 0 {
 		warn("missing_field", path{name: "next_steps"}, missingNextSteps)
+	}
+}
+
+// reviewRequester warns of an address that came masked whole. One that an ask's own
+// masking hid has a hint.
+func (c *Card) reviewRequester(warn warn) {
+	if c.Ask != nil && strings.Contains(c.Ask.RequestedBy, "[masked:email]") {
+		warn("masked_requester", path{name: "ask.requested_by"},
+			"The address came masked, so no approval rule can keep this person from approving. Send it as it is, and the service will mask it.")
 	}
 }
 

@@ -1,12 +1,14 @@
 package card_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/redact"
 )
 
 // The cases in this file and in cautions_test.go are model-labelled.
@@ -311,4 +313,14 @@ func TestAnErrorThatGoesOnToTheStateIsNotOnlyAnError(t *testing.T) {
 func TestALogWithNoLineEndsIsALog(t *testing.T) {
 	checkRule(t, "raw_log", func(c *card.Card, text string) { c.Reason.Evidence = text },
 		strings.Repeat("2026-03-14T09:26:53Z INFO polled the queue; ", 40), strings.Repeat("It failed at 09:26:53 with a 403. ", 8))
+}
+
+func TestARequesterWhoCameMaskedDrawsAWarning(t *testing.T) {
+	for requester, want := range map[string]bool{"[masked:email]": true, "alice@example.com": false, "alice": false} {
+		c := &card.Card{Goal: "Refund", Ask: &card.Ask{Tool: "refund", RequestedBy: requester}}
+		warnings := card.Review(c, c.Mask(redact.Default()))
+		if got := slices.ContainsFunc(warnings, func(p card.Problem) bool { return p.Rule == "masked_requester" }); got != want {
+			t.Errorf("%s: got %+v", requester, warnings)
+		}
+	}
 }

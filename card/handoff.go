@@ -62,6 +62,9 @@ type Handoff struct {
 	Repairs  []Problem `json:"repairs,omitempty"`
 	Masked   []Masked  `json:"masked,omitempty"`
 	Erased   bool      `json:"erased,omitzero"`
+	// RestoredAt is set if the service was restored from a backup in which this revision
+	// waited, or had an unused approval. The agent may have acted on an answer that was lost.
+	RestoredAt time.Time `json:"restored_at,omitzero"`
 	// Previous is the revision before, while a revised card waits.
 	Previous *Card `json:"previous,omitzero"`
 

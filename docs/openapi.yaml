@@ -340,6 +340,9 @@ paths:
         - {name: agent, in: query, schema: {type: string}}
         - {name: reason, in: query, schema: {type: string}}
         - {name: object, in: query, description: An object's ref or a step's target., schema: {type: string}}
+        - {name: tool, in: query, schema: {type: string}}
+        - {name: team, in: query, schema: {type: string}}
+        - {name: outcome, in: query, schema: {enum: [success, failed, partial, unknown, unreported, continue, done, reject, withdrawn, expired, refused]}}
         - {name: person, in: query, schema: {type: string}}
         - {name: follow, in: query, description: Go on with new records., schema: {type: boolean}}
       responses:
@@ -348,6 +351,45 @@ paths:
           headers:
             Handoff-Tail: {description: The log's last sequence when the stream began., schema: {type: integer, format: int64}}
           content: {application/x-ndjson: {}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/log/search:
+    post:
+      operationId: searchLog
+      summary: Find the cards and refusals that hold a text, in one stretch of the log
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [text]
+              properties:
+                text: {type: string, minLength: 3, maxLength: 1000, description: It is neither stored nor logged.}
+                from: {type: integer, format: int64, description: The next of the reply before.}
+      responses:
+        "200":
+          description: What was found. A card may be in several replies.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [matches, next, tail]
+                properties:
+                  matches:
+                    type: array
+                    items:
+                      type: object
+                      required: [id, agent, at, records]
+                      properties:
+                        id: {type: string}
+                        state: {type: string}
+                        agent: {type: string}
+                        title: {type: string}
+                        at: {type: string, format: date-time}
+                        records: {type: integer}
+                  next: {type: integer, format: int64, description: The sequence to go on from. It is 0 at the end.}
+                  tail: {type: integer, format: int64}
+                  masked: {type: boolean, description: Masking changes the text. Cards do not hold it as it was given.}
         default: {$ref: "#/components/responses/Failure"}
   /v1/log/checkpoint:
     get:
@@ -637,6 +679,7 @@ components:
         consumed_at: {$ref: "#/components/schemas/Time"}
         report: {$ref: "#/components/schemas/Report"}
         report_overdue: {type: boolean}
+        restored_at: {type: string, format: date-time, description: The service was restored from a backup. An answer to this revision may have been lost.}
         earlier_reports: {type: array, items: {$ref: "#/components/schemas/Report"}}
         earlier_unreported:
           type: array

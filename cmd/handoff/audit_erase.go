@@ -2,75 +2,164 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/audit"
 	"github.com/handoff-pipeline/handoff/internal/service"
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
 
+const outOfReach = "Any Slack message is edited next.\nMail, webhook messages, backups and exports still hold it. If it was a secret, change that too."
+
+// eraser holds the flags of audit erase.
+type eraser struct {
+	server      remote
+	request     web.Erasure
+	matching    string
+	yes, asJSON bool
+}
+
 func eraseCommand() *cobra.Command {
-	var (
-		server      remote
-		erasure     web.Erasure
-		yes, asJSON bool
-	)
+	e := &eraser{}
 	cmd := &cobra.Command{
-		Use:   "erase ID",
+		Use:   "erase {ID | --matching TEXT}",
 		Short: "Remove a card's text for good, and record who did it and why",
-		Long: `Remove the text of a card or a refused event from the log, the index and Slack. Who did
-what, and when, stays on record, and the log still verifies. Mail that was sent, webhook
-messages, backups and exports are out of reach.`,
-		Example: `  handoff audit erase 7k2m --reason "Request 4411 under the privacy policy"`,
-		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			id := args[0]
-			if strings.TrimSpace(erasure.Reason) == "" {
+		Long: `Remove the text of a card or a refused event, or of all that hold some text, from the log,
+the index and Slack. A card that still waits is closed. Who did what, and when, stays on
+record, and the log still verifies. Mail that was sent, webhook messages, backups and
+exports are out of reach.`,
+		Example: `  handoff audit erase 7k2m --reason "Request 4411 under the privacy policy"
+  handoff audit erase --matching cus_7781 --reason "Request 4412"`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch matching := cmd.Flags().Changed("matching"); {
+			case matching == (len(args) == 1):
+				return usageError("name either a card's id, or a text with --matching")
+			case strings.TrimSpace(e.request.Reason) == "":
 				return usageError("say why with --reason; it stays in the log, so leave out what is being erased")
+			case matching:
+				return e.eraseMatching(cmd)
 			}
-			if !yes {
-				if id, err = confirmErasure(cmd, &server, id); err != nil {
-					return err
-				}
-			}
-			erased, err := post[service.Erasure](cmd.Context(), &server, cardPath(id)+"/erase", erasure)
-			switch {
-			case err != nil:
-				return err
-			case asJSON:
-				return printJSON(cmd, erased)
-			case erased.Records == 0:
-				return printText(cmd, oneLine(erased.ID)+" had no text left to erase.")
-			}
-			return printText(cmd, fmt.Sprintf("Erased the text of %s, in %s. Any Slack message is edited next.\n"+
-				"Mail, webhook messages, backups and exports still hold it. If it was a secret, change that too.",
-				oneLine(erased.ID), counted(erased.Records, "record")))
+			return e.eraseOne(cmd, args[0])
 		},
 	}
-	server.flags(cmd)
-	jsonFlag(cmd, &asJSON)
-	cmd.Flags().StringVar(&erasure.Reason, "reason", "", "why; this stays in the log for good")
-	byFlag(cmd, &erasure.By)
-	cmd.Flags().BoolVar(&yes, "yes", false, "do not ask first")
+	e.server.flags(cmd)
+	jsonFlag(cmd, &e.asJSON)
+	cmd.Flags().StringVar(&e.matching, "matching", "", "erase every card and refusal that holds this text, in any letter case")
+	cmd.Flags().StringVar(&e.request.Reason, "reason", "", "why; this stays in the log for good")
+	byFlag(cmd, &e.request.By)
+	cmd.Flags().BoolVar(&e.yes, "yes", false, "do not ask first")
 	return cmd
 }
 
-// confirmErasure shows the card and asks. It returns the whole id, so that the
-// card which was shown is the one that is erased.
-func confirmErasure(cmd *cobra.Command, server *remote, id string) (string, error) {
-	if in, ok := cmd.InOrStdin().(*os.File); !ok || !isTerminal(in) {
-		return "", usageError("an erasure cannot be undone, and there is no terminal to ask on; add --yes")
+func (e *eraser) erase(cmd *cobra.Command, id string) (service.Erasure, error) {
+	return post[service.Erasure](cmd.Context(), &e.server, cardPath(id)+"/erase", e.request)
+}
+
+func (e *eraser) eraseOne(cmd *cobra.Command, id string) error {
+	if !e.yes {
+		h, err := get[card.Handoff](cmd.Context(), &e.server, cardPath(id))
+		if err != nil {
+			return err
+		}
+		cmd.PrintErrln(strings.ReplaceAll(listRow(&h), "\t", "  "))
+		if err := confirmErasure(cmd, "Erase its text for good?"); err != nil {
+			return err
+		}
+		id = h.ID // The card that was shown is the one that is erased.
 	}
-	h, err := get[card.Handoff](cmd.Context(), server, cardPath(id))
+	erased, err := e.erase(cmd, id)
+	switch {
+	case err != nil:
+		return err
+	case e.asJSON:
+		return printJSON(cmd, erased)
+	case erased.Records == 0:
+		return printText(cmd, oneLine(erased.ID)+" had no text left to erase.")
+	}
+	return printText(cmd, fmt.Sprintf("Erased the text of %s, in %s. %s", oneLine(erased.ID), counted(erased.Records, "record"), outOfReach))
+}
+
+func (e *eraser) eraseMatching(cmd *cobra.Command) error {
+	text := strings.TrimSpace(e.matching)
+	if text != "" && audit.NewMatcher(text).InText(e.request.Reason+"\n"+e.request.By) {
+		return usageError("--reason and --by stay in the log for good, so they must not hold the text that is being erased")
+	}
+	matches, err := e.search(cmd)
 	if err != nil {
-		return "", err
+		return err
 	}
-	cmd.PrintErrf("%s\nErase its text for good? [y/N] ", strings.ReplaceAll(listRow(&h), "\t", "  "))
+	for _, m := range matches {
+		cmd.PrintErrf("%s  %-10s  %s  %s  in %s  %s\n", oneLine(m.ID), oneLine(cmp.Or(string(m.State), "withdrawal")),
+			m.At.UTC().Format(time.DateOnly), oneLine(m.Agent), counted(m.Records, "record"), oneLine(m.Title))
+	}
+	if !e.yes && len(matches) > 0 {
+		if err := confirmErasure(cmd, fmt.Sprintf("Erase all the text of %s for good, and close any that wait?", counted(len(matches), "card"))); err != nil {
+			return err
+		}
+	}
+	erasures, records := []service.Erasure{}, 0
+	for i, m := range matches {
+		erased, err := e.erase(cmd, m.ID)
+		if err != nil {
+			return fmt.Errorf("erase %s: %w\n%d of %d are erased; run this again for the rest", oneLine(m.ID), err, i, len(matches))
+		}
+		erasures, records = append(erasures, erased), records+erased.Records
+		cmd.PrintErrf("erased %d of %d: %s\n", i+1, len(matches), oneLine(m.ID))
+	}
+	switch {
+	case e.asJSON:
+		return printJSON(cmd, erasures)
+	case len(matches) == 0:
+		return printText(cmd, "No card or refusal holds that text.")
+	}
+	return printText(cmd, fmt.Sprintf("Erased the text of %s, in %s. %s", counted(len(matches), "card"), counted(records, "record"), outOfReach))
+}
+
+// search has the service read the whole log, a page at a time.
+func (e *eraser) search(cmd *cobra.Command) ([]service.LogMatch, error) {
+	var (
+		matches []service.LogMatch
+		read    progress
+	)
+	places, stop := map[string]int{}, read.show(cmd.ErrOrStderr())
+	defer stop()
+	for request := (web.LogSearch{Text: e.matching, From: 1}); request.From != 0; {
+		page, err := post[service.LogSearch](cmd.Context(), &e.server, "/v1/log/search", request)
+		if err != nil {
+			return nil, err
+		}
+		if page.Masked && request.From == 1 {
+			cmd.PrintErrln("Cards are stored with such a text masked, so it may be found only in what people typed. Look for the customer's id or name too.")
+		}
+		for _, m := range page.Matches {
+			if i, known := places[m.ID]; known {
+				matches[i].Records += m.Records
+			} else {
+				places[m.ID], matches = len(matches), append(matches, m)
+			}
+		}
+		request.From = page.Next
+		read.at.Store(cmp.Or(page.Next, page.Tail))
+		read.total.Store(page.Tail)
+	}
+	return matches, nil
+}
+
+// confirmErasure returns nil only if the person at the terminal says yes.
+func confirmErasure(cmd *cobra.Command, question string) error {
+	if in, ok := cmd.InOrStdin().(*os.File); !ok || !isTerminal(in) {
+		return usageError("an erasure cannot be undone, and there is no terminal to ask on; add --yes")
+	}
+	cmd.PrintErr(question + " [y/N] ")
 	answered := make(chan string, 1)
 	go func() {
 		answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // No answer is no.
@@ -80,8 +169,8 @@ func confirmErasure(cmd *cobra.Command, server *remote, id string) (string, erro
 	case <-cmd.Context().Done():
 	case answer := <-answered:
 		if answer == "y" || answer == "yes" {
-			return h.ID, nil
+			return nil
 		}
 	}
-	return "", errors.New("nothing was erased")
+	return errors.New("nothing was erased")
 }

@@ -84,7 +84,8 @@ func (s *logSource) readNATS(ctx context.Context, use func(audit.Live) error) er
 	if err != nil {
 		return err
 	}
-	if c.NATS.URL = cmp.Or(s.natsURL, c.NATS.URL); c.NATS.URL == "" {
+	c.NATS.URL = cmp.Or(s.natsURL, c.NATS.URL)
+	if c.NATS.URL == "" {
 		return usageError("%s has no nats.url, and the embedded NATS shows its log to nobody; use --server", s.configPath)
 	}
 	conn, err := broker.Connect(c.NATS, nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))

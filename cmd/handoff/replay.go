@@ -39,21 +39,25 @@ func replayCommand() *cobra.Command {
 the folder of a bundle. A replay notifies nobody and changes nothing.`,
 		Example: `  handoff replay --card 7k2m --full
   handoff replay --reason approval_required --since 2026-03-01 --csv > approvals.csv
+  handoff replay --tool refund_order --outcome unreported
   handoff replay --against new.yaml --since 30d`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: p.run,
 	}
 	p.source.flags(cmd)
 	for name, help := range map[string]string{
-		"from":   "begin at this sequence",
-		"to":     "end with this sequence",
-		"since":  "begin at this time (2026-03-01, 2026-03-01T14:30:00Z) or this long ago (90m, 7d)",
-		"until":  "end before this time, or this long ago",
-		"card":   "only this card: its id, or the start of it",
-		"agent":  "only this agent's cards",
-		"reason": "only cards with this reason code",
-		"object": "only cards that name this object, or a step with this target",
-		"person": "only what this person did; for a bundle or NATS, --config gives their other identities",
+		"from":    "begin at this sequence",
+		"to":      "end with this sequence",
+		"since":   "begin at this time (2026-03-01, 2026-03-01T14:30:00Z) or this long ago (90m, 7d)",
+		"until":   "end before this time, or this long ago",
+		"card":    "only this card: its id, or the start of it",
+		"agent":   "only this agent's cards",
+		"reason":  "only cards with this reason code",
+		"object":  "only cards that name this object, or a step with this target",
+		"tool":    "only asks to call this tool",
+		"team":    "only cards of this team, or that it must approve",
+		"outcome": "only revisions that ended so: success, failed, partial, unknown, unreported, continue, done, reject, withdrawn, expired or refused",
+		"person":  "only what this person did; for a bundle or NATS, --config gives their other identities",
 	} {
 		p.filters[name] = cmd.Flags().String(name, "", help)
 	}
@@ -131,7 +135,7 @@ func (p *replayer) replay(cmd *cobra.Command, args []string, q audit.Query, prin
 		err = nil
 	case err != nil && ctx.Err() != nil:
 		err = fmt.Errorf("interrupted, so the replay is not whole: %w", context.Cause(ctx))
-	case errors.Is(err, audit.ErrBrokeOff) && len(args) == 0:
+	case errors.Is(err, audit.ErrTruncated) && len(args) == 0:
 		err = fmt.Errorf("%w; go on with --from %d", err, max(p.source.progress.at.Load()+1, q.From))
 	case err != nil && p.source.progress.at.Load() == 0:
 		return err // Not even a table's heading.
@@ -151,7 +155,8 @@ func (p *replayer) printer(out io.Writer) (audit.Visit, error) {
 		} else {
 			line = append(appendStamp(line[:0], r.Seq, r.Time, r.Subject), view.Sanitize(r.Describe(i18n.Parse(p.language)))...)
 		}
-		if line = append(line, '\n'); p.full {
+		line = append(line, '\n')
+		if p.full {
 			line = p.appendRevision(line, r)
 		}
 		_, err := out.Write(line)
@@ -160,14 +165,14 @@ func (p *replayer) printer(out io.Writer) (audit.Visit, error) {
 }
 
 // appendRevision adds the card in a record, laid out as it was for people when
-// it came. Tell has decoded the body.
+// it came. Describe has decoded the body.
 func (p *replayer) appendRevision(line []byte, r *state.Record) []byte {
 	b := r.Body
 	if b == nil || b.Card == nil || b.Snapshot == nil || r.Type == state.Duplicate {
 		return line
 	}
 	text := view.Text(notify.Notice{Purpose: notify.Routed, Language: p.language, Now: r.Time, StaleAfter: config.DefaultStaleAfter, Handoff: &card.Handoff{
-		ID: r.Subject, State: card.StateOpen, Revision: r.Revision, Agent: r.Agent, OpenedAt: r.Time, UpdatedAt: r.Time,
+		ID: r.Subject, State: card.StateOpen, Revision: r.Revision, Agent: r.Agent, Team: r.Team, OpenedAt: r.Time, UpdatedAt: r.Time,
 		Card: b.Card, Snapshot: b.Snapshot, Warnings: b.Warnings, Repairs: b.Repairs, Masked: b.Masked,
 	}})
 	for row := range strings.SplitSeq(strings.TrimSpace(text), "\n") {

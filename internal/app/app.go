@@ -83,7 +83,7 @@ func Start(ctx context.Context, opts Options) (*App, error) {
 	a.closing = closing
 	a.metrics = newMetrics(a)
 	for _, step := range []func(context.Context) error{
-		a.openData, a.listen, a.openBroker, a.openIndex, a.eraseOldKeys, a.configure, a.startIntake, a.startAudit, a.serve,
+		a.openData, a.listen, a.openBroker, a.openIndex, a.applyRestore, a.eraseOldKeys, a.configure, a.startIntake, a.startAudit, a.serve,
 	} {
 		if err := step(ctx); err != nil {
 			beginClosing()

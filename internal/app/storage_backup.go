@@ -89,3 +89,11 @@ func Restore(ctx context.Context, opts Options, f *backup.File) (err error) {
 	}
 	return index.Remove(a.dir.Index()) // An old one would take the restored log for a cut one.
 }
+
+// applyRestore runs before any request is taken, so that no approval outlives a restore.
+func (a *App) applyRestore(ctx context.Context) error {
+	if err := backup.RecordRestore(ctx, a.broker.StateBucket, a.log); err != nil {
+		return fmt.Errorf("record the restore: %w", err)
+	}
+	return a.service.ApplyRestore(ctx, access.System)
+}

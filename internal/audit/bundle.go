@@ -81,6 +81,10 @@ func (s Seal) Size() uint64 {
 // Records is a [Source]. It proves nothing, but fails if the records end before
 // their checkpoint does.
 func (b Bundle) Records(ctx context.Context, q Query, visit Visit) error {
+	return withOutcomes(b.records)(ctx, q, visit)
+}
+
+func (b Bundle) records(ctx context.Context, q Query, visit Visit) error {
 	if q.Follow {
 		return errors.New("a bundle does not grow, so it cannot be followed")
 	}
@@ -88,7 +92,7 @@ func (b Bundle) Records(ctx context.Context, q Query, visit Visit) error {
 	if err != nil {
 		return err
 	}
-	visit = q.sift(visit)
+	visit = q.filter(visit)
 	var last uint64
 	err = b.read(ctx, func(r *state.Record) error {
 		last = r.Seq
@@ -97,7 +101,7 @@ func (b Bundle) Records(ctx context.Context, q Query, visit Visit) error {
 		return fmt.Errorf("line %d of %s is not a record: %w", line, filepath.Join(b.Dir, recordsFile), cause)
 	})
 	if size := seal.Size(); err == nil && last < size {
-		return fmt.Errorf("%w: the bundle ends at record %d of %d", ErrBrokeOff, last, size)
+		return fmt.Errorf("%w: the bundle ends at record %d of %d", ErrTruncated, last, size)
 	}
 	return err
 }
@@ -109,7 +113,7 @@ func (b Bundle) read(ctx context.Context, visit Visit, unreadable func(line uint
 		return err
 	}
 	defer func() { _ = f.Close() }()
-	for lines := newLines(f); ctx.Err() == nil; {
+	for lines := newLineReader(f); ctx.Err() == nil; {
 		var r *state.Record
 		line, err := lines.next()
 		switch {
@@ -117,7 +121,7 @@ func (b Bundle) read(ctx context.Context, visit Visit, unreadable func(line uint
 			return nil
 		case err == nil:
 			r, err = state.ParseLine(line)
-		case !errors.Is(err, errUnended) && !errors.Is(err, errLong):
+		case !errors.Is(err, errNoLineEnd) && !errors.Is(err, errLineTooLong):
 			return err
 		}
 		switch {

@@ -267,9 +267,9 @@ func TestAnExportLeavesNothingHalfDoneAndOverwritesNothing(t *testing.T) {
 	r.fill(2)
 	log, dir := r.live(), t.TempDir()
 	log.Records = func(ctx context.Context, _ Query, visit Visit) error {
-		return errors.Join(FromLog(r.log)(ctx, Query{To: 2}, visit), ErrBrokeOff)
+		return errors.Join(FromLog(r.log)(ctx, Query{To: 2}, visit), ErrTruncated)
 	}
-	if _, err := Export(t.Context(), log, dir); !errors.Is(err, ErrBrokeOff) || len(must(os.ReadDir(dir))) > 0 {
+	if _, err := Export(t.Context(), log, dir); !errors.Is(err, ErrTruncated) || len(must(os.ReadDir(dir))) > 0 {
 		t.Errorf("got %v, and the files %v", err, must(os.ReadDir(dir)))
 	}
 	earlier := r.export()

@@ -100,6 +100,13 @@ func TestASecretIsNoName(t *testing.T) {
 			t.Errorf("ending a silence: got %d", status)
 		}
 	}
+	for name, accepted := range map[string]bool{"ann": true, secret: false} {
+		page := succeed(http.PostForm(s.URL+"/sign-in", url.Values{"name": {name}}))
+		need(t, page.Body.Close())
+		if (page.StatusCode == http.StatusOK) != accepted {
+			t.Errorf("the inbox answers %d to the name %s", page.StatusCode, name)
+		}
+	}
 	act(t, s, id, "claim", web.Act{By: "ann@example.com"})
 	if strings.Contains(logText(s)+s.Output.String(), secret) {
 		t.Error("the secret was recorded")

@@ -28,7 +28,7 @@ func Export(ctx context.Context, log Live, dir string) (*Report, error) {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return nil, err
 	}
-	for try := 1; ; try++ {
+	for attempt := 1; ; attempt++ {
 		report, err := export(ctx, log, dir)
 		if err == nil && (report.OK || report.Faults[0].Kind != Unerased) {
 			return report, nil
@@ -36,7 +36,7 @@ func Export(ctx context.Context, log Live, dir string) (*Report, error) {
 		for _, name := range []string{manifestFile, checkpointFile, hashesFile, recordsFile} {
 			_ = os.Remove(filepath.Join(dir, name)) // It may not have been reached.
 		}
-		if err == nil && try == maxRounds {
+		if err == nil && attempt == maxRounds {
 			err = fmt.Errorf("record %d is erased but its text is still stored; export again once the service has finished that erasure", report.Faults[0].From)
 		}
 		if err == nil {
@@ -62,7 +62,7 @@ func export(ctx context.Context, log Live, dir string) (_ *Report, err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	records, hashes := create(dir, recordsFile), create(dir, hashesFile)
+	records, hashes := createFile(dir, recordsFile), createFile(dir, hashesFile)
 	defer func() { err = errors.Join(err, records.close(), hashes.close()) }()
 
 	c := newChain(tree{}, []*checkpoint{latest})
@@ -102,12 +102,12 @@ func export(ctx context.Context, log Live, dir string) (_ *Report, err error) {
 			c.ahead = append(c.ahead, latest)
 		}
 	}
-	if err := errors.Join(records.close(), hashes.close(), put(dir, checkpointFile, seal.Checkpoint)); err != nil {
+	if err := errors.Join(records.close(), hashes.close(), writeFile(dir, checkpointFile, seal.Checkpoint)); err != nil {
 		return nil, err
 	}
 	v.judge(c)
 	// The manifest comes last, so that an export which was killed is no bundle.
-	return v.finishBundle([]*checkpoint{latest}), put(dir, manifestFile, manifest{Format, seal.Key, seal.Successions}.text())
+	return v.finishBundle([]*checkpoint{latest}), writeFile(dir, manifestFile, manifest{Format, seal.Key, seal.Successions}.text())
 }
 
 func pause(ctx context.Context) error {
@@ -119,26 +119,26 @@ func pause(ctx context.Context) error {
 	}
 }
 
-// file is a new file that is written until something fails.
-type file struct {
+// bufferedFile is a new file that keeps its first error, and ignores writes after it.
+type bufferedFile struct {
 	f   *os.File
 	out *bufio.Writer
 	err error
 }
 
-func create(dir, name string) *file {
+func createFile(dir, name string) *bufferedFile {
 	f, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	return &file{f, bufio.NewWriterSize(f, bufferSize), err}
+	return &bufferedFile{f, bufio.NewWriterSize(f, bufferSize), err}
 }
 
-func (f *file) write(data []byte) {
+func (f *bufferedFile) write(data []byte) {
 	if f.err == nil {
 		_, f.err = f.out.Write(data)
 	}
 }
 
 // close returns once the file is on disk. A second call returns nil.
-func (f *file) close() error {
+func (f *bufferedFile) close() error {
 	err := f.err
 	if f.f != nil {
 		err = errors.Join(f.out.Flush(), f.f.Sync(), f.f.Close())
@@ -147,8 +147,8 @@ func (f *file) close() error {
 	return err
 }
 
-func put(dir, name, text string) error {
-	f := create(dir, name)
+func writeFile(dir, name, text string) error {
+	f := createFile(dir, name)
 	f.write([]byte(text))
 	return f.close()
 }

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/journal"
 	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
@@ -24,12 +22,15 @@ type Query struct {
 	Since, Until time.Time
 	// Card is the id of a card, a refusal or a storm, or the start of one.
 	Card string
-	// Agent, Reason and Object select a revision with all that followed it, up to
-	// the card's next revision. Object is an object's ref or a step's target.
-	Agent, Reason, Object string
+	// These select a revision with all that followed it, up to the card's next
+	// revision. Object is an object's ref or a step's target. Team is that of the
+	// route or of an approval rule.
+	Agent, Reason, Object, Tool, Team string
+	// Outcome selects the records of each revision that had that result, decision or end.
+	Outcome string
 	// Person selects what one person did, and claims taken from them.
 	Person string
-	// Aliases are their other identities. They come from the configuration, and are no parameter.
+	// Aliases are their other identities. They come from the configuration, not from the request.
 	Aliases []state.Actor
 	// Follow goes on with new records until the context ends.
 	Follow bool
@@ -52,7 +53,8 @@ func ParseQuery(values url.Values, now time.Time) (Query, error) {
 		case "until":
 			q.Until, err = ParseTime(text, now)
 		case "card":
-			if q.Card = strings.ToLower(text); strings.Trim(q.Card, "_0123456789abcdefghijklmnopqrstuvwxyz") != "" {
+			q.Card = strings.ToLower(text)
+			if strings.Trim(q.Card, "_0123456789abcdefghijklmnopqrstuvwxyz") != "" {
 				err = errors.New("must be a card's id or the start of one")
 			}
 		case "agent":
@@ -61,6 +63,15 @@ func ParseQuery(values url.Values, now time.Time) (Query, error) {
 			q.Reason = text
 		case "object":
 			q.Object = text
+		case "tool":
+			q.Tool = text
+		case "team":
+			q.Team = text
+		case "outcome":
+			q.Outcome = strings.ToLower(text)
+			if text != "" && !slices.Contains(outcomes, q.Outcome) {
+				err = errors.New("must be one of " + strings.Join(outcomes, ", "))
+			}
 		case "person":
 			q.Person = text
 		case "follow":
@@ -77,6 +88,8 @@ func ParseQuery(values url.Values, now time.Time) (Query, error) {
 	switch {
 	case q.Follow && (q.To != 0 || !q.Until.IsZero()):
 		return q, errors.New("follow has no end, so it goes with neither to nor until")
+	case q.Follow && q.Outcome != "":
+		return q, errors.New("follow does not go with outcome, which a new revision has yet to get")
 	case q.To != 0 && q.To < q.From:
 		return q, errors.New("to must not be less than from")
 	case !q.Until.IsZero() && !q.Until.After(q.Since):
@@ -98,7 +111,9 @@ func (q Query) Values() url.Values {
 	set("since", q.Since.Format(time.RFC3339Nano), !q.Since.IsZero())
 	set("until", q.Until.Format(time.RFC3339Nano), !q.Until.IsZero())
 	set("follow", "true", q.Follow)
-	for name, text := range map[string]string{"card": q.Card, "agent": q.Agent, "reason": q.Reason, "object": q.Object, "person": q.Person} {
+	for name, text := range map[string]string{
+		"card": q.Card, "agent": q.Agent, "reason": q.Reason, "object": q.Object, "tool": q.Tool, "team": q.Team, "outcome": q.Outcome, "person": q.Person,
+	} {
 		set(name, text, text != "")
 	}
 	return values
@@ -142,72 +157,4 @@ func ParseSpan(text string) (time.Duration, error) {
 		return 0, errors.New("must be a length of time such as 90m or 7d")
 	}
 	return span, nil
-}
-
-func (q Query) byRevision() bool { return q.Agent != "" || q.Reason != "" || q.Object != "" }
-
-// span is the stretch of the log that has to be read.
-func (q Query) span() journal.Range {
-	span := journal.Range{From: q.From, To: q.To, Follow: q.Follow, HeadsOnly: true}
-	if q.byRevision() { // The revision may lie before the records that are asked for.
-		span.From = 0
-	}
-	return span
-}
-
-// sift returns a visitor that passes on the records which the query selects.
-func (q Query) sift(visit Visit) Visit {
-	// Each record names the one before it on its card, so a bit for each selected
-	// record is all that has to be remembered.
-	selected := map[uint64]uint64{}
-	return func(r *state.Record) error {
-		if !strings.HasPrefix(r.Subject, q.Card) {
-			return nil
-		}
-		if q.byRevision() {
-			if !q.continues(r, selected[r.Previous/64]>>(r.Previous%64)&1 == 1) {
-				return nil
-			}
-			selected[r.Seq/64] |= 1 << (r.Seq % 64)
-		}
-		if r.Seq < q.From || q.To != 0 && r.Seq > q.To || r.Time.Before(q.Since) || !q.Until.IsZero() && !r.Time.Before(q.Until) {
-			return nil
-		}
-		if q.Person != "" && !q.involves(r) {
-			return nil
-		}
-		return visit(r)
-	}
-}
-
-// continues reports whether a record belongs to a selected revision, given
-// whether its card's previous record does.
-func (q Query) continues(r *state.Record, previous bool) bool {
-	if r.Previous != 0 && r.Type != state.Opened && r.Type != state.Revised {
-		return previous
-	}
-	if q.Agent != "" && !strings.EqualFold(r.Agent, q.Agent) {
-		return false
-	}
-	if q.Reason == "" && q.Object == "" {
-		return true
-	}
-	c := r.Data().Card
-	return c != nil && (q.Reason == "" || strings.EqualFold(c.Reason.Code, q.Reason)) && (q.Object == "" || touches(c, q.Object))
-}
-
-func touches(c *card.Card, object string) bool {
-	return slices.ContainsFunc(c.Objects, func(o card.Object) bool { return strings.EqualFold(o.Ref, object) }) ||
-		slices.ContainsFunc(c.Actions, func(a card.Action) bool { return strings.EqualFold(a.Target, object) })
-}
-
-func (q Query) involves(r *state.Record) bool {
-	is := func(a state.Actor) bool { return names(a, q.Person) || slices.ContainsFunc(q.Aliases, a.Is) }
-	return !r.Actor.IsZero() && (is(r.Actor) || is(r.Data().From))
-}
-
-// names reports whether an actor is a person. A Slack user is known by the id and by the name.
-func names(actor state.Actor, person string) bool {
-	known := []string{actor.String(), actor.Name, actor.SlackID, state.Actor{SlackID: actor.SlackID}.String()}
-	return slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, person) })
 }

@@ -26,8 +26,8 @@ type Source func(ctx context.Context, q Query, visit Visit) error
 
 // FromLog reads the log itself.
 func FromLog(log *journal.Log) Source {
-	return func(ctx context.Context, q Query, visit Visit) error {
-		visit = q.sift(visit)
+	return withOutcomes(func(ctx context.Context, q Query, visit Visit) error {
+		visit = q.filter(visit)
 		if q.Card != "" && !q.Follow {
 			// A whole id needs no scan. The start of one has no history.
 			history, err := log.History(ctx, q.Card)
@@ -38,12 +38,12 @@ func FromLog(log *journal.Log) Source {
 				return err
 			}
 		}
-		return log.Scan(ctx, q.span(), visit)
-	}
+		return log.Scan(ctx, q.scanRange(), visit)
+	})
 }
 
-// ErrBrokeOff means that a stream of records ended before its end mark.
-var ErrBrokeOff = errors.New("the stream of records broke off")
+// ErrTruncated means that a stream of records ended before its end mark.
+var ErrTruncated = errors.New("the stream of records broke off")
 
 // WriteStream writes a record a line, and an empty line after the last, by which
 // a reader knows that it has them all. flush is called when lines must not wait.
@@ -66,11 +66,11 @@ func WriteStream(ctx context.Context, w io.Writer, flush func() error, source So
 // ReadStream is the reverse of [WriteStream].
 func ReadStream(in io.Reader, visit Visit) error {
 	var last uint64
-	for lines := newLines(in); ; {
+	for lines := newLineReader(in); ; {
 		line, err := lines.next()
 		switch {
 		case err != nil:
-			return fmt.Errorf("%w after record %d", ErrBrokeOff, last)
+			return fmt.Errorf("%w after record %d", ErrTruncated, last)
 		case len(line) == 0:
 			return nil
 		}
@@ -93,29 +93,31 @@ const (
 
 // The ways in which a line can be malformed as a line.
 var (
-	errUnended = errors.New("it has no line end")
-	errLong    = errors.New("it is longer than any record")
+	errNoLineEnd   = errors.New("it has no line end")
+	errLineTooLong = errors.New("it is longer than any record")
 )
 
-// lines reads lines that end in a line feed and nothing else. [bufio.Scanner]
+// lineReader reads lines that end in a line feed and nothing else. [bufio.Scanner]
 // would forgive a carriage return and a missing end, which are changes.
-type lines struct {
+type lineReader struct {
 	in     *bufio.Reader
 	long   []byte
 	number uint64
 }
 
-func newLines(in io.Reader) *lines { return &lines{in: bufio.NewReaderSize(in, bufferSize)} }
+func newLineReader(in io.Reader) *lineReader {
+	return &lineReader{in: bufio.NewReaderSize(in, bufferSize)}
+}
 
 // next returns a line that is good until the next call, or [io.EOF].
-func (l *lines) next() ([]byte, error) {
+func (l *lineReader) next() ([]byte, error) {
 	l.number++
 	line, err := l.in.ReadSlice('\n')
 	if errors.Is(err, bufio.ErrBufferFull) {
 		l.long = append(l.long[:0], line...)
 		for errors.Is(err, bufio.ErrBufferFull) {
 			if len(l.long) > maxLine {
-				return nil, errLong
+				return nil, errLineTooLong
 			}
 			line, err = l.in.ReadSlice('\n')
 			l.long = append(l.long, line...)
@@ -123,7 +125,7 @@ func (l *lines) next() ([]byte, error) {
 		line = l.long
 	}
 	if errors.Is(err, io.EOF) && len(line) > 0 {
-		return nil, errUnended
+		return nil, errNoLineEnd
 	}
 	return bytes.TrimSuffix(line, []byte("\n")), err
 }

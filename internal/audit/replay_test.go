@@ -113,12 +113,12 @@ func TestAStreamThatBreaksOffNeverPassesForWhole(t *testing.T) {
 	check(t, WriteStream(t.Context(), &wire, nil, FromLog(r.log), Query{}))
 	ignore := func(*state.Record) error { return nil }
 	for n := range wire.Len() {
-		if err := ReadStream(bytes.NewReader(wire.Bytes()[:n]), ignore); !errors.Is(err, ErrBrokeOff) {
+		if err := ReadStream(bytes.NewReader(wire.Bytes()[:n]), ignore); !errors.Is(err, ErrTruncated) {
 			t.Fatalf("cut after %d of %d bytes: got %v", n, wire.Len(), err)
 		}
 	}
 	f := load(r.export())
-	if err := f.with(t.TempDir(), recordsFile, f.lines()[0]).Records(t.Context(), Query{}, ignore); !errors.Is(err, ErrBrokeOff) {
+	if err := f.with(t.TempDir(), recordsFile, f.lines()[0]).Records(t.Context(), Query{}, ignore); !errors.Is(err, ErrTruncated) {
 		t.Errorf("a cut bundle: got %v", err)
 	}
 }
@@ -175,5 +175,28 @@ func TestCSVRunsNoFormula(t *testing.T) {
 				t.Errorf("column %d: got %q, want %q", column, row[column], want)
 			}
 		}
+	}
+}
+
+// Such a log has no "listed" and no "spans", and says that the part it listed is deleted.
+func TestAnErasureThatTheReleaseLeftHalfDoneIsFinished(t *testing.T) {
+	r := newRig(t)
+	first := r.open("card0")
+	r.append(state.Head{Type: state.Revised, Subject: "card0", Revision: 2}, state.Body{Card: &card.Card{Goal: "Second"}})
+	erased := r.append(state.Head{Type: state.Erased, Subject: "card0"}, state.Body{Reason: "asked to", Heads: []state.KeptHead{first.Kept()}})
+	r.append(state.Head{Type: state.Erasing, Subject: state.ErasuresSubject}, state.Body{Records: []uint64{erased.Seq}})
+	r.remove(first.Seq)
+	r.append(state.Head{Type: state.Scrubbed, Subject: "card0"}, state.Body{Records: []uint64{erased.Seq}})
+	later := r.append(state.Head{Type: state.Revised, Subject: "card0", Revision: 3}, state.Body{Card: &card.Card{Goal: "Third"}})
+	if must(r.fold(t.Context(), "card0")).Erasure.UnfinishedSince().IsZero() {
+		t.Fatal("it passes for finished")
+	}
+	r.scrub("card0")
+	c := must(r.fold(t.Context(), "card0"))
+	if !c.Erasure.UnfinishedSince().IsZero() || c.BodySeq != later.Seq || c.Erased || !c.Waiting() {
+		t.Errorf("got %+v", c)
+	}
+	if report := must(VerifyLive(t.Context(), r.live(), Trust{})); !report.OK || report.Erased != 2 {
+		t.Errorf("got %+v", report)
 	}
 }

@@ -16,18 +16,18 @@ type Report struct {
 	Erased  uint64 `json:"erased"`
 	Foreign uint64 `json:"foreign"`
 
-	// Signed is how many records the latest checkpoint takes in, as of SignedAt.
+	// Signed is how many records the latest checkpoint covers, as of SignedAt.
 	Signed   uint64    `json:"signed"`
 	SignedAt time.Time `json:"signed_at,omitzero"`
 	Key      string    `json:"key"`
 	// KeyGiven is false if the key came from what was being verified.
 	KeyGiven bool `json:"key_given"`
-	// Earlier is how many other checkpoints the records were held against.
+	// Earlier is how many other checkpoints the records were verified against.
 	Earlier int `json:"earlier_checkpoints"`
 
 	// Faults holds the first hundred.
 	Faults []Fault `json:"faults"`
-	// Notes tell what is worth knowing and is no fault.
+	// Notes are remarks that are not faults.
 	Notes []string `json:"notes"`
 }
 
@@ -68,7 +68,7 @@ func (f Fault) String() string {
 	return fmt.Sprintf("%s in records %d to %d: %s", f.Kind, f.From, f.To, f.Message)
 }
 
-// fault adds one, or widens the last if this one carries it on.
+// fault adds a fault, or extends the last one if this is the same and follows it directly.
 func (r *Report) fault(kind FaultKind, from, to uint64, format string, args ...any) {
 	f := Fault{kind, from, to, fmt.Sprintf(format, args...)}
 	if n := len(r.Faults); n > 0 {

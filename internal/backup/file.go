@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 
@@ -20,6 +21,7 @@ import (
 // File is a backup that has been read through and found whole.
 type File struct {
 	Manifest
+	name    string
 	state   map[string][]byte
 	archive *zip.ReadCloser
 }
@@ -32,7 +34,7 @@ func Open(path string) (*File, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("%s is not a backup of handoff, or is cut short", path)
 	}
-	f := &File{archive: archive}
+	f := &File{name: filepath.Base(path), archive: archive}
 	err = f.read(manifestEntry, decodeInto(&f.Manifest))
 	if f.Format > Format || f.LogFormat > state.Format {
 		return nil, errors.Join(fmt.Errorf("%s has format %d with log format %d, and this handoff knows only %d and %d; use a newer handoff", path, f.Format, f.LogFormat, Format, state.Format), f.Close())
@@ -81,8 +83,15 @@ func (f *File) Fits(c broker.Config, fingerprint string) error {
 // Restore puts the backup on a server that has no log yet, for an installation
 // that it [File.Fits].
 func (f *File) Restore(ctx context.Context, conn *nats.Conn, c broker.Config) error {
+	note, err := json.Marshal(state.Restore{Backup: f.name, TakenAt: f.TakenAt, Last: f.Log.Last})
+	if err != nil {
+		return err
+	}
+	entries := map[string][]byte{}
+	maps.Copy(entries, f.state)
+	entries[restoredKey] = note
 	return f.read(logEntry, func(snapshot io.Reader) error {
-		return broker.Restore(ctx, conn, c, f.Fingerprint, snapshot, f.Log, f.state)
+		return broker.Restore(ctx, conn, c, f.Fingerprint, snapshot, f.Log, entries)
 	})
 }
 

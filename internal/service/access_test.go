@@ -62,6 +62,7 @@ var allowed = map[string]string{
 	"GET /v1/stats":                   overseers,
 	"GET /v1/log":                     auditors,
 	"GET /v1/log/checkpoint":          auditors,
+	"POST /v1/log/search":             admins,
 	"GET /v1/backup":                  admins,
 
 	"GET /{$}":              overseers,

@@ -23,6 +23,11 @@ func (s *Service) Act(ctx context.Context, p access.Principal, id string, a stat
 	p = s.settings().Directory.Identify(p)
 	c, err := s.update(ctx, id, func(c *state.Case) (*state.Record, error) { return s.decide(ctx, p, c, a) })
 	s.logRefusal(p, id, string(a.Verb), err)
+	if errors.Is(err, state.ErrRestored) { // A person must be able to answer again.
+		if _, err := s.ReopenIfRestored(ctx, p, c); err != nil {
+			return nil, err
+		}
+	}
 	if err != nil || c.Storm == nil {
 		return c, err
 	}
@@ -48,6 +53,9 @@ func (s *Service) decide(ctx context.Context, p access.Principal, c *state.Case,
 		if strings.TrimSpace(a.Key) == "" || len(a.Key) > maxKey {
 			return nil, state.Errorf(state.Invalid, "key_required", "give a key of up to %d bytes that only this worker's attempt has, such as a UUID",
 				"укажите ключ не длиннее %d байт, который есть только у этой попытки, например UUID", maxKey).At("key")
+		}
+		if err := s.checkNotRestored(ctx, c, a.Revision); err != nil {
+			return nil, err
 		}
 		a.Key = s.secret.Digest("consume", c.ID, a.Key)
 	}

@@ -46,6 +46,9 @@ func (s *Service) Inquire(ctx context.Context, p access.Principal, q card.Inquir
 		return reply, err
 	}
 	c, err := s.index.Case(ctx, event.Card)
+	if err == nil {
+		c, err = s.ReopenIfRestored(ctx, p, c)
+	}
 	if err == nil && q.Until != "verdict" && event.Revision != 0 {
 		c, err = s.Wait(ctx, p, event.Card, event.Revision, until)
 	}

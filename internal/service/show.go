@@ -30,6 +30,7 @@ func (s *Service) HandoffAt(ctx context.Context, p access.Principal, c *state.Ca
 		ID: c.ID, State: c.State, Revision: c.Revision, Agent: c.Agent, Team: c.Team, OpenedAt: c.OpenedAt, UpdatedAt: c.UpdatedAt,
 		Owner: c.Owner.String(), ApprovalsNeeded: c.Needed, Destinations: c.Destinations(), Undelivered: c.Undelivered(), Storms: c.Storms(),
 	}
+	h.RestoredAt = c.RestoredAt
 	for _, id := range h.Storms {
 		storm, err := s.index.Case(ctx, id)
 		if err != nil {

@@ -210,7 +210,7 @@ func (a Act) resolve(c *Case) (*Record, error) {
 			"агенту не хватает данных; чтобы он продолжил, укажите их в комментарии").At("note")
 	}
 	r := a.record(c, Resolved, &Body{Note: a.Note, Values: a.Values})
-	r.Decision, r.Shortened = a.Decision, a.Shortened
+	r.Decision, r.Shortened, r.Whole = a.Decision, a.Shortened, a.Via == ViaSlack && !a.Shortened
 	return r, nil
 }
 

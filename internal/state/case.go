@@ -90,6 +90,12 @@ type Case struct {
 	ErasedSeq uint64  `json:"erased_seq,omitzero"`
 	Erasure   Erasure `json:"erasure,omitzero"`
 
+	// Restore is the last Restored record, and is set only for [RestoresSubject].
+	// RestoreApplied is the last record of that type, and RestoredAt its time until a revision comes.
+	Restore        uint64    `json:"restore,omitzero"`
+	RestoreApplied uint64    `json:"restore_applied,omitzero"`
+	RestoredAt     time.Time `json:"restored_at,omitzero"`
+
 	// Damaged tells that the log has lost one of the case's records, or may have.
 	// EarlierDamaged tells that of its earlier revisions alone.
 	Damaged        bool `json:"damaged,omitzero"`

@@ -73,6 +73,9 @@ func (r *Record) appendSequence(dst []byte) []byte {
 // HasBody reports whether the record still has its data, decoded or not.
 func (r *Record) HasBody() bool { return r.data != nil }
 
+// RawBody returns the record's data as it is stored.
+func (r *Record) RawBody() []byte { return r.data }
+
 // Intact reports whether the data, if any, is what the head has the hash of.
 func (r *Record) Intact() bool { return r.data == nil || hash(r.data) == r.BodyHash }
 

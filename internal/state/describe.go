@@ -204,6 +204,7 @@ func (d *description) act() {
 	if d.Workspace != "" {
 		d.add("They belong to another Slack workspace, %s.", "Этот человек из другого пространства Slack, %s.", d.Workspace)
 	}
+	d.shown()
 	d.values()
 	if !d.b.From.IsZero() {
 		d.add("%s had held it.", "До этого в работе у %s.", d.b.From)
@@ -241,6 +242,11 @@ func (d *description) reminded() {
 }
 
 func (d *description) expired() {
+	if len(d.b.Records) > 0 {
+		d.add("The restore in record %s voided its approval, and it is too late for a new answer.",
+			"Восстановление из записи %s отменило одобрение, а отвечать заново уже поздно.", d.records())
+		return
+	}
 	d.add("Expired with no answer, which is not an approval.", "Срок истёк без ответа; это не разрешение.")
 }
 

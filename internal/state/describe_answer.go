@@ -82,3 +82,32 @@ func (d *description) alerts() {
 		d.add("An alert goes to %s.", "Оповещение идёт в %s.", d.destinations())
 	}
 }
+
+// Shown says how much of the card its surface gave the person who answered: "whole",
+// "shortened", or "storm" for only a storm's counts. It is empty if that is not known.
+func (r *Record) Shown() string {
+	switch {
+	case r.Decision == "":
+		return ""
+	case r.Revision == 0 || r.Data().Storm != "":
+		return "storm"
+	case r.Shortened:
+		return "shortened"
+	case r.Whole:
+		return "whole"
+	case r.Via == ViaSlack, r.Body == nil: // Only the body would tell of a storm.
+		return ""
+	}
+	return "whole"
+}
+
+func (d *description) shown() {
+	switch shown := d.Shown(); {
+	case shown == "shortened":
+		d.add("The message showed the card shortened.", "В сообщении карточка была сокращена.")
+	case shown == "whole" && d.Via == ViaHTTP:
+		d.add("The API gives the card whole.", "API отдаёт карточку целиком.")
+	case shown == "whole":
+		d.add("It showed the card whole.", "Карточка была показана целиком.")
+	}
+}

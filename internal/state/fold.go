@@ -49,7 +49,7 @@ func (c *Case) revised(r *Record) {
 	}
 	c.Kind, c.Revision, c.Impact, c.Early = KindCard, r.Revision, r.Impact, nil
 	c.Owner, c.ClaimedAt, c.Answer, c.Approvals = Actor{}, time.Time{}, nil, nil
-	c.Ask, c.GroupKey = r.Ask, r.GroupKey
+	c.Ask, c.GroupKey, c.RestoredAt = r.Ask, r.GroupKey, time.Time{}
 	c.receive(r)
 	c.continueWait(&before, r)
 	if r.Overtaken {
@@ -135,7 +135,11 @@ func (c *Case) reminded(r *Record) {
 	c.notify(r, r.Data().Notifications)
 }
 
-func (c *Case) expired(r *Record) { c.change(r, card.StateExpired) }
+// expired also ends an approval that a restore has voided.
+func (c *Case) expired(r *Record) {
+	c.Answer = nil
+	c.change(r, card.StateExpired)
+}
 
 // change notes something that people are shown, and that is worth a follow-up.
 func (c *Case) change(r *Record, state card.State) {

@@ -18,6 +18,7 @@ const (
 	ConfigSubject   = "_config"
 	ErasuresSubject = "_erasures"
 	SilencesSubject = "_silences"
+	RestoresSubject = "_restores"
 	SecretSubject   = "_secret"
 	// KeysPrefix begins the subject of the keys that one secret opens.
 	KeysPrefix = "_keys_"
@@ -81,8 +82,10 @@ type Head struct {
 	Approvers     Names  `json:"approvers,omitzero"`
 	// Workspace is the Slack workspace of an actor who belongs to another than the app's.
 	Workspace string `json:"workspace,omitzero"`
-	// Shortened marks an answer to a message that did not show the whole card.
+	// Shortened marks an answer to a message that did not show the whole card, and
+	// Whole one to a Slack message that did. An older record may have neither.
 	Shortened bool `json:"shortened,omitzero"`
+	Whole     bool `json:"whole,omitzero"`
 	// Ask marks a revision that has one, and GroupKey is the keyed hash of its group.
 	Ask      bool   `json:"ask,omitzero"`
 	GroupKey string `json:"groupkey,omitzero"`
@@ -164,6 +167,10 @@ type Body struct {
 	SecretChange *SecretChange `json:"secret,omitzero"`
 	Silence      *Silence      `json:"silence,omitzero"`
 
+	// Restore is a Restored record's. Voided tells that a restore has ended a card's approvals.
+	Restore *Restore `json:"restore,omitzero"`
+	Voided  bool     `json:"voided,omitzero"`
+
 	// An Erased record has one of these: why a person erased the text, the retention
 	// that had passed, or the sequence of the intent that it continues.
 	Reason    string   `json:"reason,omitzero"`
@@ -172,7 +179,7 @@ type Body struct {
 	// Heads are those of the erased records. With them, all up to Listed have been given.
 	Heads  []KeptHead `json:"heads,omitempty"`
 	Listed uint64     `json:"listed,omitzero"`
-	// Records are the sequences of the Erased or storm records that this one refers to.
+	// Records are the sequences of the Erased, Restored or storm records that this one refers to.
 	Records []uint64 `json:"records,omitempty"`
 	// Spans has, for each of an Erasing record's Records, its first and last head.
 	Spans [][2]uint64 `json:"spans,omitempty"`

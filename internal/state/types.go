@@ -66,6 +66,9 @@ const (
 	Keyed      Type = "handoff.keyed.v1"    // keys were stored, encrypted under one secret
 	Rekeyed    Type = "handoff.rekeyed.v1"  // the secret was replaced
 	SignedOut  Type = "handoff.signed_out.v1"
+	Restored   Type = "handoff.restored.v1" // the log was restored from a backup
+	// RestoreApplied is on each card that a restore bears on, and last on RestoresSubject.
+	RestoreApplied Type = "handoff.restore_applied.v1"
 	// Foreign stands in for a message that handoff did not write. It is never stored.
 	Foreign Type = "handoff.foreign.v1"
 	// Lost is how a [LostMarker] reads.
@@ -118,15 +121,17 @@ var recordTypes = map[Type]recordType{
 	Held:       deliveryType((*Case).held, (*description).held),
 	Resumed:    deliveryType((*Case).held, (*description).resumed),
 
-	Configured: {fold: unchanged, describe: (*description).configured, textFree: true},
-	Erased:     {fold: (*Case).erased, describe: (*description).erased, textFree: true},
-	Erasing:    {fold: unchanged, describe: (*description).erasing, textFree: true},
-	Scrubbed:   {fold: (*Case).scrubbed, describe: (*description).scrubbed, textFree: true},
-	Keyed:      {fold: unchanged, describe: (*description).keyed},
-	Rekeyed:    {fold: unchanged, describe: (*description).rekeyed, textFree: true},
-	SignedOut:  {fold: unchanged, describe: (*description).signedOut, textFree: true},
-	Foreign:    {fold: unchanged, describe: (*description).foreign},
-	Lost:       {fold: unchanged, describe: (*description).lost, textFree: true},
+	Configured:     {fold: unchanged, describe: (*description).configured, textFree: true},
+	Erased:         {fold: (*Case).erased, describe: (*description).erased, textFree: true},
+	Erasing:        {fold: unchanged, describe: (*description).erasing, textFree: true},
+	Scrubbed:       {fold: (*Case).scrubbed, describe: (*description).scrubbed, textFree: true},
+	Keyed:          {fold: unchanged, describe: (*description).keyed},
+	Rekeyed:        {fold: unchanged, describe: (*description).rekeyed, textFree: true},
+	SignedOut:      {fold: unchanged, describe: (*description).signedOut, textFree: true},
+	Restored:       {fold: (*Case).restored, describe: (*description).restored, textFree: true},
+	RestoreApplied: {fold: (*Case).restoreApplied, describe: (*description).restoreApplied, textFree: true},
+	Foreign:        {fold: unchanged, describe: (*description).foreign},
+	Lost:           {fold: unchanged, describe: (*description).lost, textFree: true},
 }
 
 // row returns the type's row. A type that a later release wrote changes nothing,

@@ -39,6 +39,11 @@ func (w *writer) banners() []Line {
 	case notify.FollowUp, notify.Outcome:
 		return nil
 	}
+	if h != nil && !h.RestoredAt.IsZero() && !h.State.Closed() {
+		lines = append(lines, line(Caution, label(w.say("Restored from a backup: ", "Восстановлено из резервной копии: ")), plain(w.say(
+			"this may have been approved and done already. Check before you answer.",
+			"возможно, это уже одобрено и выполнено. Проверьте, прежде чем отвечать."))))
+	}
 	if h != nil && h.Revision > 1 && !h.State.Closed() {
 		lines = append(lines, w.revision(h))
 	}

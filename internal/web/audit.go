@@ -17,6 +17,12 @@ type Erasure struct {
 	Reason string `json:"reason"`
 }
 
+// LogSearch is the body of a request to search the log, which keeps the text out of URLs.
+type LogSearch struct {
+	Text string `json:"text"`
+	From uint64 `json:"from,omitzero"`
+}
+
 // AuditRoutes lists the operations on the log as a whole. seal signs it as it is now.
 func (a *API) AuditRoutes(seal func(context.Context) (audit.Seal, error)) []Route {
 	return []Route{
@@ -28,9 +34,22 @@ func (a *API) AuditRoutes(seal func(context.Context) (audit.Seal, error)) []Rout
 			}
 			return reply(w, http.StatusOK, s)
 		}},
+		{"POST /v1/log/search", access.Erase, a.searchLog},
 		{"POST /v1/handoffs/{id}/erase", access.Erase, a.erase},
 		{"GET /v1/stats", access.Oversee, a.stats},
 	}
+}
+
+func (a *API) searchLog(w http.ResponseWriter, r *Request) error {
+	body, err := readJSON[LogSearch](r)
+	if err != nil {
+		return err
+	}
+	found, err := a.Service.SearchLog(r.Context(), r.Principal, body.Text, body.From)
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, found)
 }
 
 func (a *API) erase(w http.ResponseWriter, r *Request) error {

@@ -126,6 +126,12 @@ func (a *API) show(w http.ResponseWriter, r *Request) error {
 	if err != nil {
 		return err
 	}
+	// Without tokens, only a wait tells the agent from a person who reads.
+	if r.URL.Query().Has("wait") || !r.Principal.Unauthenticated {
+		if c, err = a.Service.ReopenIfRestored(r.Context(), r.Principal, c); err != nil {
+			return err
+		}
+	}
 	if c, err = a.Service.Wait(r.Context(), r.Principal, c.ID, int(revision), until); err != nil {
 		return err
 	}

@@ -116,6 +116,7 @@ func TestOpenAPIIsTrue(t *testing.T) {
 	call(200, "POST", storm+"/claim", `{}`)
 	call(200, "POST", storm+"/release", `{}`)
 	call(200, "POST", storm+"/continue", fmt.Sprintf(`{"version":%d}`, storms.Storms[0].Version))
+	call(200, "POST", "/v1/log/search", `{"text":"certificate","from":1}`)
 	call(200, "POST", path+"/erase", `{"reason":"asked for"}`)
 	call(200, "GET", "/v1/handoffs?state=withdrawn,resolved,refused&limit=9", "")
 	const ask = `{"goal":"Refund","handoff_id":"r","ask":{"tool":"refund","arguments":{"amount":%d},"fields":{"amount":{"type":"number"}},"group":"g"}}`

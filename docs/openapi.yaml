@@ -751,6 +751,7 @@ components:
               events: {$ref: "#/components/schemas/Events"}
               reasons: {$ref: "#/components/schemas/Counts"}
               agents: {$ref: "#/components/schemas/Counts"}
+        withdrawn_by_command: {type: integer, description: "Withdrawals that came as a call of the API, and so are not among the events."}
         time_to_claim: {$ref: "#/components/schemas/Waits"}
         time_to_answer: {$ref: "#/components/schemas/Waits"}
         agents:

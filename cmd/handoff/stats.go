@@ -62,12 +62,15 @@ func printStats(cmd *cobra.Command, s *index.Stats) error {
 	e := s.Events
 	o := s.Outcomes
 	used := o.Success + o.Failed + o.Partial + o.Unknown + o.Unreported
-	if e.Received+s.TimeToClaim.Count+s.TimeToAnswer.Count+used == 0 {
+	if e.Received+s.WithdrawnByCommand+s.TimeToClaim.Count+s.TimeToAnswer.Count+used == 0 {
 		return printText(cmd, "No events in that period.")
 	}
 	var reports, outcomes string
 	if e.Reported > 0 {
 		reports = fmt.Sprintf(" + %d reported", e.Reported)
+	}
+	if s.WithdrawnByCommand > 0 {
+		reports += fmt.Sprintf("\nWithdrawn by command, besides: %d", s.WithdrawnByCommand)
 	}
 	if used > 0 {
 		outcomes = fmt.Sprintf("\nApprovals used: %d = %d success + %d failed + %d partial + %d unknown + %d not reported", used, o.Success, o.Failed, o.Partial, o.Unknown, o.Unreported)

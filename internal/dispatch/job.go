@@ -66,6 +66,9 @@ type job struct {
 	retries     map[kind]retryState
 	unconfirmed unconfirmedSend
 	redriven    uint64
+	// retryAsked is set from a redrive until a post fails. Then retryFailed is set
+	// until that failure is recorded, for the person who asked.
+	retryAsked, retryFailed bool
 	// notification is the Seq of the one being sent, which was first planned at plannedAt.
 	notification uint64
 	plannedAt    time.Time
@@ -136,6 +139,7 @@ func (j *job) backingOff(k kind, now time.Time) bool {
 
 // redrive cancels our own backoff, but not a destination's Retry-After.
 func (j *job) redrive(seq uint64) {
+	j.retryAsked = true
 	j.redriven, j.to.posts.backoffUntil, j.to.edits.backoffUntil = seq, time.Time{}, time.Time{}
 	for k, retry := range j.retries {
 		retry.notBefore = time.Time{}

@@ -203,7 +203,7 @@ func (p *planner) planFailure(j *job, c *state.Case, n state.Notification, now t
 		return s, false
 	}
 	failure := state.Failure{Recipient: j.to.address, Class: string(s.failure.Class)}
-	recorded := slices.Contains(n.Failures, failure)
+	recorded := slices.Contains(n.Failures, failure) && !j.retryFailed
 	n.Failures = append(slices.Clip(n.Failures), failure)
 	stillTrying := func(r *recipient) bool { return p.unsent(c, n, r.address) && !p.unreachable(r, c.ID, n, now) }
 	if n.FallbackTo == "" && n.Purpose != notify.Reminder && !slices.ContainsFunc(p.recipients, stillTrying) {

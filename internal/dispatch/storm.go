@@ -31,7 +31,11 @@ type Storms struct {
 const maxStormAge = time.Hour
 
 // stormRef names the storm that a notification joins. Its zero value is none.
-type stormRef struct{ id, cause string }
+type stormRef struct {
+	id, cause string
+	// sentAlone are the cause's cards that went out before the storm began.
+	sentAlone []string
+}
 
 // stormDetector decides, for one destination, which notifications go out alone
 // and which join a storm. It belongs to the worker's goroutine.
@@ -48,6 +52,8 @@ type cause struct {
 	// alone holds when each card that joined no storm was sent.
 	alone map[string]time.Time
 	storm string
+	// beforeStorm lists those cards as they were when the storm began.
+	beforeStorm []string
 	// began and seen are the times of the storm's first card and the cause's last.
 	began, seen time.Time
 }
@@ -99,8 +105,9 @@ func (s *stormDetector) assign(c *state.Case, n state.Notification, now time.Tim
 			return stormRef{}
 		}
 		recent.storm, recent.began = "s"+digest(fmt.Sprint(s.destination, key, c.ID, n.Seq, now.UnixNano()))[1:], now
+		recent.beforeStorm = slices.Sorted(maps.Keys(recent.alone))
 	}
-	return stormRef{recent.storm, key}
+	return stormRef{recent.storm, key, recent.beforeStorm}
 }
 
 // handled reports whether a person has claimed or answered a card. One that its
@@ -147,7 +154,8 @@ func (a *attempt) joinStorm(ctx context.Context) error {
 			return nil, nil
 		}
 		return storm.NewRecord(state.Stormed, &state.Body{
-			Cause: a.storm.cause, Refusals: a.c.Kind == state.KindRefusal, Notifications: []state.Notification{a.notification.CopyTo(a.dest.Name)},
+			Cause: a.storm.cause, Refusals: a.c.Kind == state.KindRefusal, SentAlone: a.storm.sentAlone,
+			Notifications: []state.Notification{a.notification.CopyTo(a.dest.Name)},
 		}), nil
 	})
 	if err != nil {

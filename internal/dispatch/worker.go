@@ -220,12 +220,16 @@ func (w *worker) finish(ctx context.Context, a *attempt) {
 	switch failure, fromChannel := errors.AsType[*notify.Error](a.err); {
 	case a.err == nil:
 		delete(j.retries, a.kind)
+		j.retryFailed = false
 		if a.accepted {
 			b.succeeded(now)
 		}
 	case fromChannel:
 		// The job backs off too, so that one which always fails lets others be the probe.
 		j.scheduleRetry(a.kind, now, failure)
+		if a.kind == post && j.retryAsked {
+			j.retryAsked, j.retryFailed = false, true
+		}
 		if a.called && !messageAtFault(a.kind, failure) {
 			b.failed(j.id, started, now, failure)
 		}

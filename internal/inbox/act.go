@@ -34,7 +34,7 @@ func (in *inbox) act(w http.ResponseWriter, r *request) error {
 	if button == refreshButton {
 		return in.show(w, r)
 	}
-	act := r.parseAct(button)
+	act, before := r.parseAct(button), r.subject.Progress()
 	err := in.submit(w, r, act)
 	refusal, refused := errors.AsType[*state.Error](err)
 	if err != nil && !refused {
@@ -47,6 +47,8 @@ func (in *inbox) act(w http.ResponseWriter, r *request) error {
 	switch {
 	case refused:
 		return in.showWith(w, r, result{web.Status(refusal), refusal})
+	case act.Verb == state.Resolve && r.subject.Storm != nil:
+		return redirect(w, r.root()+r.here("answered", strconv.FormatUint(before, 10)))
 	case act.Verb == state.Resolve:
 		return redirect(w, r.pageOf(r.subject))
 	case hasDraft || r.revisedSinceShown():
@@ -60,6 +62,9 @@ func (r *request) parseAct(button string) state.Act {
 		button = string(card.DecisionContinue)
 	}
 	act := state.ParseButton(button)
+	if button == string(state.MarkSeen) {
+		act = state.Act{Verb: state.MarkSeen}
+	}
 	act.Revision, act.Version, act.Note = int(r.number("revision")), r.number("version"), r.note()
 	if act.Takeover {
 		nanos, _ := strconv.ParseInt(r.PostForm.Get("held_since"), 10, 64) // A bad time matches no claim.
@@ -82,6 +87,9 @@ func (in *inbox) submit(w http.ResponseWriter, r *request, act state.Act) (err e
 	if act.Verb == state.Redrive {
 		_, err = in.Service.Redrive(r.Context(), r.Principal, []string{r.subject.ID}, nil)
 		return err
+	}
+	if act.Verb == state.MarkSeen && r.subject.Storm != nil && r.Answers {
+		return in.Service.MarkSeen(r.Context(), r.Principal, membersOf(r.subject), act.Version)
 	}
 	if act.Decision == card.DecisionContinue && r.subject.Summary.Form && r.Answers {
 		if act.Values, err = in.values(r, act.Revision); err != nil {

@@ -88,6 +88,7 @@ func TestAnAskIsEditedAndApprovedByAMailsLink(t *testing.T) {
 	apptest.Must[card.Handoff](g.Service, token("agent"), http.MethodPost, "/v1/handoffs/"+id+"/consume", []byte(`{"revision": 1, "key": "worker"}`))
 	v := g.signedIn("auditor")
 	v.get("/cards/"+id).is(http.StatusOK, "The agent took the answer")
+	v.get("/stats").shows("outcomes", "Not reported1").follow("unreported-"+id+"-1").shows("call", "refund_order")
 	apptest.Must[card.Handoff](g.Service, token("agent"), http.MethodPost, "/v1/handoffs/"+id+"/report", []byte(`{"revision": 1, "result": "failed", "summary": "The bank said no"}`))
 	v.get("/cards/"+id).shows("head", "but it failed", "The bank said no")
 }

@@ -3,6 +3,7 @@ package inbox_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
@@ -93,6 +94,129 @@ func (b browser) tabTo(id string) {
 	b.t.Fatalf("the Tab key does not reach #%s", id)
 }
 
+// clickUntil clicks an element until that has had its effect, since one that has just
+// moved ignores clicks.
+func (b browser) clickUntil(id, condition string) {
+	b.t.Helper()
+	apptest.Until(b.t, condition, func() bool {
+		return b.holds(fmt.Sprintf("(%s) || document.getElementById(%q)?.click()", condition, id))
+	})
+}
+
+// typeInto replaces what an input holds.
+func (b browser) typeInto(id, text string) {
+	b.t.Helper()
+	b.until(fmt.Sprintf("(%[1]s.focus(), %[1]s.select(), true)", element(id)))
+	b.do(chromedp.KeyEvent(text))
+}
+
+func element(id string) string { return fmt.Sprintf("document.getElementById(%q)", id) }
+
+// signIn opens a page, which asks for a token first.
+func (b browser) signIn(address, role string) {
+	b.t.Helper()
+	b.do(chromedp.Navigate(address))
+	b.typeInto("token", token(role)+kb.Enter)
+	b.until(element("sign-out"))
+}
+
+func TestAFormInABrowser(t *testing.T) {
+	chromium := findChromium(t)
+	g := start(t)
+	b := openBrowser(t, chromium)
+	id := g.sendJSON(refund)
+	b.do(chromedp.Navigate(g.URL + g.link(owner, "/cards/"+id)))
+	b.check(fmt.Sprintf("document.documentElement.scrollWidth <= %d", phoneWidth))
+	b.check(element("field-0") + `.inputMode == "decimal" && ` + element("field-0") + `.labels[0].innerText == "amount"`)
+
+	// Enter approves nothing, and the button says what would be approved.
+	b.typeInto("field-0", "40"+kb.Enter)
+	b.until(element("continue") + `.innerText.includes("amount: 400 → 40")`)
+	b.clickUntil("continue", showing("value is required"))
+	b.until(focused("field-2-0") + " && " + element("field-0") + `.value == "40"`)
+	b.clickUntil("field-2-1", element("field-2-1")+".checked")
+	b.do(chromedp.Reload())
+	b.check("!document.querySelector('[role=alert]') && " + element("field-2-1") + ".checked && " + element("field-0") + `.value == "40"`)
+	b.clickUntil("continue", showing("Approved with changes"))
+	g.wantValues(id, `{"amount":40,"method":"credit"}`)
+}
+
+func TestANoteIsKeptInABrowser(t *testing.T) {
+	chromium := findChromium(t)
+	g := start(t)
+	b := openBrowser(t, chromium)
+	id := g.send(apptest.Card("a"))
+	address := g.URL + "/cards/" + id
+	const noDraft = "sessionStorage.length == 0"
+	kept := element("note") + `?.value == "Half a thought"`
+	write := func() {
+		b.do(chromedp.Navigate(address))
+		b.typeInto("note", "Half a thought")
+		b.until("sessionStorage.length == 1")
+	}
+
+	b.signIn(address, "responder")
+	write()
+	b.do(chromedp.Reload())
+	b.until(kept)
+	b.do(chromedp.Navigate(g.URL))
+	b.check("(history.back(), true)")
+	b.until(kept)
+	b.do(chromedp.Navigate(address + "?lang=ru"))
+	b.until(kept + " && " + showing("Комментарий"))
+	g.Configure(g.config(token("responder"), token("successor")))
+	b.signIn(address+"?lang=en", "successor")
+	b.until(kept)
+
+	b.check("(document.querySelector('#sign-out button').click(), true)")
+	b.until(element("token") + " && " + noDraft)
+	b.signIn(address, "successor")
+
+	// An erasure takes the note and the card's text off a page that is open.
+	write()
+	apptest.Must[struct{}](g.Service, token("admin"), http.MethodPost, "/v1/handoffs/"+id+"/erase", []byte(`{"reason": "asked for"}`))
+	b.until(showing("Card erased") + " && " + noDraft + ` && !document.documentElement.outerHTML.includes("certificate") && !` + element("note") + ".value")
+
+	write()
+	b.clickUntil("reject", showing("Rejected"))
+	b.until(noDraft)
+
+	// So does another's answer, while the tab shows another page.
+	id = g.send(apptest.Card("b"))
+	address = g.URL + "/cards/" + id
+	write()
+	b.do(chromedp.Navigate(g.URL + "/stats"))
+	g.asAdmin(id, "resolve", web.Act{Decision: card.DecisionDone, Revision: 1})
+	b.do(chromedp.Navigate(g.URL))
+	b.until(noDraft)
+}
+
+func TestAListKeepsItsPlaceInABrowser(t *testing.T) {
+	chromium := findChromium(t)
+	g := start(t)
+	b := openBrowser(t, chromium)
+	first, second, third := g.send(apptest.Card("a")), g.send(apptest.Card("b")), g.send(apptest.Card("c"))
+	b.signIn(g.URL, "responder")
+	b.do(chromedp.KeyEvent("jjj"))
+	top := "Math.round(" + element("row-"+third) + ".getBoundingClientRect().top)"
+	b.check("(window.place = " + top + ", true)")
+	inPlace := focused("row-"+third) + " && place == " + top
+
+	g.asAdmin(first, "resolve", web.Act{Decision: card.DecisionDone, Revision: 1})
+	g.asAdmin(second, "claim", web.Act{})
+	fourth := g.send(apptest.Card("d"))
+	b.until(showing("No longer in this list") + " && " + showing("Claimed by the-admin") + " && " + element("row-"+fourth))
+	b.check(inPlace)
+	b.clickUntil("list-changed", "!"+element("row-"+first))
+
+	// Where the newest come first, a new card is announced and moves nothing. A search does so too.
+	b.do(chromedp.Navigate(g.URL + "/?tab=all&q=renew"))
+	fifth := g.send(apptest.Card("e"))
+	b.until(showing("The list has changed") + " && " + showing("Found: 5"))
+	b.check("!" + element("row-"+fifth))
+	b.clickUntil("list-changed", element("row-"+fifth))
+}
+
 func TestInABrowser(t *testing.T) {
 	chromium := findChromium(t)
 	g := start(t, withStorms()...)
@@ -127,22 +251,14 @@ func TestInABrowser(t *testing.T) {
 	b.tabTo("update")
 	b.do(chromedp.KeyEvent(kb.Enter))
 	b.until(showing("What is new in revision 2"))
-	b.tabTo("continue")
-	// A button that has just moved takes no press.
-	apptest.Until(t, "the card is answered", func() bool {
-		if b.holds(focused("continue")) {
-			b.do(chromedp.KeyEvent(kb.Enter))
-		}
-		return g.handoff(id).Answer != nil
-	})
-	b.until(showing("Continue: the agent may go on"))
+	b.clickUntil("continue", showing("Continue: the agent may go on"))
 	if a := g.handoff(id).Answer; *a != (card.Answer{Decision: card.DecisionContinue, Note: "The role is granted", By: "the-responder", At: a.At, Revision: 2}) {
 		t.Errorf("the answer is %+v", a)
 	}
 
 	// A storm's counts follow it, and its button stays as it was read.
 	g.link(owner, "/cards/"+g.send(apptest.Card("second")))
-	_, storm := g.join(apptest.Card("third"))
+	third, storm := g.join(apptest.Card("third"))
 	b.do(chromedp.Navigate(g.URL + "/storms/" + storm))
 	read, err := chromedp.Run(b.ctx, chromedp.Text(chromedp.CSS("#continue b")))
 	if err != nil {
@@ -151,6 +267,13 @@ func TestInABrowser(t *testing.T) {
 	g.join(apptest.Card("fourth"))
 	b.until(showing("The storm has changed") + " && " + showing("fourth Renew"))
 	b.check(showing(read))
+	b.clickUntil("update", showing("Let 2 continue"))
+
+	// The count leaves out a card that someone else holds, and the page gives the result.
+	g.asAdmin(third, "claim", web.Act{})
+	b.until(showing("The storm has changed"))
+	b.clickUntil("update", showing("Let 1 continue"))
+	b.clickUntil("continue", showing("Answered since you pressed the button: 1. Still waiting: 1."))
 
 	for _, path := range g.hostilePages() {
 		for _, language := range []string{"en", "ru"} {

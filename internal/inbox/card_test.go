@@ -101,7 +101,12 @@ func TestRedrivingAnUndeliveredCard(t *testing.T) {
 	g.mail.Fail(mailtest.Refuse(owner, 550))
 	id := g.send(apptest.Card("a"))
 	apptest.Until(t, "delivery fails", func() bool { return len(g.handoff(id).Undelivered) > 0 })
-	page := g.signedIn("responder").get("/").shows("tabs", "Undelivered 1").follow("tab-2").follow("row-"+id).is(http.StatusOK, "Not delivered to owners")
+	page := g.signedIn("responder").get("/").shows("tabs", "Undelivered 1").follow("tab-4").follow("row-"+id).is(http.StatusOK, "Not delivered to owners").
+		shows("failures", "Could not tell owners", "550")
+	page.press("redrive").is(http.StatusOK)
+	apptest.Until(t, "the page says that the retry failed", func() bool {
+		return strings.Contains(textOf(page.get("/cards/"+id).element("failures")), "The retry failed too")
+	})
 	g.mail.Fail(nil)
 	page.press("redrive").is(http.StatusOK).shows("timeline", "the-responder")
 	g.link(owner, "/cards/"+id)
@@ -119,7 +124,7 @@ func TestAStormIsAnsweredAsItWasCounted(t *testing.T) {
 	list := g.signedIn("responder").get("/").is(http.StatusOK, "Storm: 2 cards with one cause", "The DNS API refused", "Changed: 1")
 	wantRows(t, list, storm, alone)
 	page := list.follow("row-"+storm).shows("continue", "Let 1 continue")
-	wantRows(t, page, changed, counted)
+	wantRows(t, page, changed, counted, alone)
 	late, _ := g.join(apptest.Card("late"))
 	page.press("continue").is(http.StatusOK)
 	apptest.Until(t, "the counted card is answered", func() bool { return g.handoff(counted).Answer != nil })
@@ -156,11 +161,14 @@ func (g *rig) hostilePages() []string {
 	g.asAdmin(id, "resolve", web.Act{Decision: card.DecisionReject, Revision: 1, Note: c.Goal})
 	c.Goal += " again"
 	g.send(c)
+	ask := g.sendJSON(`{"goal": TEXT, "ask": {"tool": "run", "arguments": {"text": TEXT, TEXT: [TEXT]}, "fields": {
+		"text": {"type": "string", "title": TEXT, "description": TEXT}, "pick": {"type": "string", "oneOf": [{"const": "a", "title": TEXT}]}
+	}}}`, "TEXT", string(apptest.JSON(g.t, c.Goal)))
 	var refusal card.Verdict
 	if _, reply := g.Call(token("agent"), http.MethodPost, "/v1/handoffs", []byte(c.Goal)); json.Unmarshal(reply, &refusal) != nil {
 		g.t.Fatalf("no verdict: %s", reply)
 	}
-	return []string{"/", "/?tab=all", "/?tab=storms", "/?q=%22%3E%3Cscript%3E", "/stats", "/cards/" + id, "/cards/" + member, "/cards/" + refusal.ID, "/storms/" + storm}
+	return []string{"/", "/?tab=all", "/?tab=storms", "/?q=%22%3E%3Cscript%3E", "/stats", "/cards/" + id, "/cards/" + member, "/cards/" + refusal.ID, "/storms/" + storm, "/cards/" + ask}
 }
 
 func TestCardTextStaysText(t *testing.T) {

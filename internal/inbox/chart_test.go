@@ -5,7 +5,9 @@ import (
 	"math"
 	"math/rand/v2"
 	"testing"
+	"time"
 
+	"github.com/handoff-pipeline/handoff/internal/i18n"
 	"github.com/handoff-pipeline/handoff/internal/service"
 )
 
@@ -34,6 +36,17 @@ func TestBarsHoldEveryCardAndFitTheirPlot(t *testing.T) {
 			if b.Total != totals[i] || b.X+b.Width > 100 {
 				t.Fatalf("bar %d is %+v, for %d cards", i, b, totals[i])
 			}
+		}
+	}
+}
+
+func TestAnAgeIsRoundedUpToWhatIsShown(t *testing.T) {
+	for age, want := range map[time.Duration]string{
+		0: "0 s", 300 * time.Millisecond: "1 s", 59500 * time.Millisecond: "1 min", 119 * time.Second: "2 min",
+		2 * time.Hour: "2 h", 179 * time.Minute: "3 h", 49 * time.Hour: "3 days",
+	} {
+		if got := i18n.English.Age(roundUpAge(age)); got != want {
+			t.Errorf("%s is within %s, want %s", age, got, want)
 		}
 	}
 }

@@ -81,6 +81,7 @@ func Routes() (patterns []string) {
 func (in *inbox) routes() []route {
 	return []route{
 		{"GET /{$}", in.signedIn, in.list},
+		{"POST /{$}", in.signedIn, in.markListSeen},
 		{"GET /stats", in.signedIn, in.stats},
 		{"GET /silences", in.signedIn, in.silences},
 		{"POST /silences", in.signedIn, in.changeSilences},

@@ -1,9 +1,12 @@
 package inbox_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/handoff-pipeline/handoff/card"
@@ -77,6 +80,7 @@ func TestPagesListEachCardOnce(t *testing.T) {
 		}
 		wantRows(t, page.follow("first"), ids[:50]...)
 	}
+	newVisitor(t, s.URL).get("/?q=cert").shows("found", "Found: 101")
 }
 
 func TestLanguages(t *testing.T) {
@@ -105,18 +109,105 @@ func TestStatisticsReconcile(t *testing.T) {
 	g := start(t)
 	v := g.signedIn("auditor")
 	v.get("/stats").is(http.StatusOK, "Events received 0", "None in this period")
+	var last string
 	for i := range 8 {
 		c := apptest.Card(fmt.Sprint(i))
 		c.Reason.Code = fmt.Sprint("cause_", min(i, 6))
-		g.send(c)
+		last = g.send(c)
 	}
 	first := apptest.Card("0")
 	g.send(first)
 	g.asAdmin(g.send(first), "resolve", web.Act{Decision: card.DecisionDone, Revision: 2})
 	g.Call(token("agent"), http.MethodPost, "/v1/handoffs", []byte(`{"help": "me"}`))
+	g.asAdmin(last, "withdraw", web.Act{})
 	for _, period := range []string{"", "week", "month", "year"} {
 		v.get("/stats?period="+period).is(http.StatusOK,
-			"Events received 11 Opened8 Revised1 Duplicate1 Withdrawn0 Refused1", "Counted1", "cause_6 2", "(all others) 2", "the-agent 8")
+			"Events received 11 Opened8 Revised1 Duplicate1 Withdrawn1 (1 by command, not as events) Refused1", "Counted1", "cause_6 2", "(all others) 2", "the-agent 8").
+			shows("people", "the-admin 1 0")
 	}
 	v.get("/stats?period=ever").is(http.StatusNotFound)
+}
+
+func TestMineUnclaimedAndFilters(t *testing.T) {
+	g := start(t)
+	labelled := apptest.Card("a")
+	labelled.Labels = map[string]string{"Environment": "Production"}
+	// It is claimed under an address, before that is known as a person's.
+	mine := g.send(labelled)
+	g.stranger().get(g.link(owner, "/cards/"+mine)).press("claim")
+	g.Configure(g.config(withPeople()...))
+	ours, theirs := g.send(apptest.Card("b")), g.send(apptest.Card("c"))
+	g.signedIn("boris-").get("/cards/" + theirs).press("claim")
+
+	alice := g.signedIn("alice-")
+	alice.get("/").shows("tabs", "Waiting 3", "Mine 1", "Unclaimed 1")
+	for query, want := range map[string][]string{
+		"tab=mine":                           {mine},
+		"tab=unclaimed":                      {ours},
+		"team=Payments":                      {ours, theirs},
+		"agent=THE-agent":                    {mine, ours, theirs},
+		"label=environment+%3D+production":   {mine},
+		"label=environment%3Dstaging":        nil,
+		"tab=unclaimed&team=payments&q=shop": {ours},
+	} {
+		wantRows(t, alice.get("/?"+query).is(http.StatusOK), want...)
+	}
+	alice.get("/?team=payments").shows("found", "Found: 2")
+	alice.get("/?label=production").is(http.StatusUnprocessableEntity, "name=value")
+	alice.get("/?q="+strings.Repeat("a", 1001)).is(http.StatusUnprocessableEntity, "at most")
+
+	// Suggestions come from all that the visitor may read, and from nothing else.
+	if attribute(alice.get("/?tab=closed").element("agents").FirstChild, "value") != "the-agent" {
+		t.Error("an empty page suggests no agent")
+	}
+	outsider := g.signedIn("david-").get("/?team=payments").shows("found", "Found: 0").shows("tabs", "Waiting 1")
+	if outsider.element("teams").FirstChild != nil {
+		t.Error("another team is suggested")
+	}
+}
+
+func TestSearchCoversEveryFieldByBeginnings(t *testing.T) {
+	g := start(t)
+	c := apptest.Card("a")
+	c.Goal, c.DoneWhen, c.Verification, c.Reason.Hypothesis = "Вернуть заказы, всё ещё неоплаченные", "alder", "birch", "cedar"
+	c.Constraints, c.Assumptions, c.Artifacts = []string{"dogwood"}, []string{"elm"}, []card.Artifact{{Type: "log", Location: "/var/fir.log"}}
+	c.Extra = map[string]json.RawMessage{"ticket": []byte(`{"text": "one\nginkgo \u0451\u043b\u043a\u0430"}`)}
+	id := g.send(c)
+	other := apptest.Card("b")
+	other.Goal = "Отменить заказ, счет 7"
+	whole := g.send(other)
+	v := g.signedIn("auditor")
+	for _, text := range []string{"alder", "birch", "cedar", "dogwood", "elm", "fir.log", "ticket", "ginkgo", "елка", "ЕЩЕ", "все\u0308", "неопл верн"} {
+		wantRows(t, v.get("/?q="+url.QueryEscape(text)), id)
+	}
+	wantRows(t, v.get("/?q="+url.QueryEscape("заказ")), id, whole)
+	wantRows(t, v.get("/?q="+url.QueryEscape("счёт")), whole)
+}
+
+func TestRefusalsAreMarkedAsSeen(t *testing.T) {
+	g := start(t)
+	refuse := func(n int) {
+		g.Call(token("agent"), http.MethodPost, "/v1/handoffs", fmt.Appendf(nil, `{"help": %d}`, n))
+	}
+	refuse(1)
+	refuse(2)
+	v := g.signedIn("responder")
+	first := v.get("/?tab=refused").rows()[1]
+	g.signedIn("auditor").get("/cards/"+first).lacks("seen").post("/cards/"+first, "act", "seen").is(http.StatusForbidden)
+	v.get("/cards/"+first).press("seen").shows("timeline", "Marked as seen by the-responder").lacks("seen")
+	list := v.get("/?tab=refused").shows("tabs", "Refused 1")
+	list.follow("toggle-seen").shows("row-"+first, "Seen")
+
+	// One that comes after the list was made stays unseen.
+	refuse(3)
+	position := attribute(list.element("refusals").FirstChild.NextSibling, "value")
+	g.signedIn("auditor").post("/?tab=refused", "position", position).is(http.StatusForbidden)
+	left := v.post("/?tab=refused", "position", position).is(http.StatusOK).rows()
+	if len(left) != 1 || slices.Contains(list.rows(), left[0]) {
+		t.Fatalf("of %v and a later one, %v are unseen", list.rows(), left)
+	}
+	v.language = "ru"
+	if row := textOf(v.get("/?tab=refused").element("row-" + left[0])); strings.Contains(row, "missing") || strings.Contains(row, " is ") {
+		t.Errorf("the row is in English: %s", row)
+	}
 }

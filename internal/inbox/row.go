@@ -2,12 +2,14 @@ package inbox
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/form"
 	"github.com/handoff-pipeline/handoff/internal/i18n"
+	"github.com/handoff-pipeline/handoff/internal/problem"
 	"github.com/handoff-pipeline/handoff/internal/service"
 	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/truncate"
@@ -15,7 +17,10 @@ import (
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
-const pageSize = 50
+const (
+	pageSize    = 50
+	maxRowTitle = 200
+)
 
 // listing is a page of cases.
 type listing struct {
@@ -34,7 +39,8 @@ type row struct {
 	Tone  view.Tone
 	Marks []mark
 	// Storm is a storm's size, in words.
-	Storm string
+	Storm  string
+	labels map[string]string
 }
 
 // mark is a few words of our own, in a tone.
@@ -50,10 +56,16 @@ func (in *inbox) listing(r *request, q service.Query) (listing, error) {
 	if err != nil {
 		return listing{}, err
 	}
+	var next uint64
 	if len(cases) > pageSize {
-		return in.paged(r, cases[:pageSize], cases[pageSize-1].First)
+		cases, next = cases[:pageSize], cases[pageSize-1].First
 	}
-	return in.paged(r, cases, 0)
+	if slices.Equal(q.Kinds, []state.Kind{state.KindStorm}) {
+		if cases, err = in.withoutRepeats(r, cases, pageSize); err != nil {
+			return listing{}, err
+		}
+	}
+	return in.paged(r, cases, next)
 }
 
 func (in *inbox) paged(r *request, cases []*state.Case, next uint64) (l listing, err error) {
@@ -93,7 +105,10 @@ func (in *inbox) rows(r *request, cases []*state.Case) (rows []row, err error) {
 func (row *row) mark(tone view.Tone, text string) { row.Marks = append(row.Marks, mark{tone, text}) }
 
 func (row *row) describeCard(c *state.Case, l i18n.Language) {
-	row.Title, row.Agent, row.Code = c.Summary.Title, c.Agent, c.Summary.Code
+	row.Title, row.Agent, row.Code, row.labels = c.Summary.Title, c.Agent, c.Summary.Code, c.Summary.Labels
+	if cause := c.Summary.Problem; cause.Rule != "" {
+		row.Title = truncate.Runes(problem.Sentence(l, cause), maxRowTitle)
+	}
 	if ask := form.Visible(c.Summary.AskTitle); ask != row.Title {
 		row.Ask = ask
 	}
@@ -102,6 +117,8 @@ func (row *row) describeCard(c *state.Case, l i18n.Language) {
 	}
 	switch {
 	case c.Kind == state.KindRefusal:
+	case c.Impact == card.ImpactNone && c.Ask: // The call itself may change much.
+		row.mark(view.Neutral, l.Say("Nothing changed before the ask", "До запроса ничего не изменено"))
 	case c.Impact == card.ImpactNone:
 		row.mark(view.Safe, l.Say("Nothing changed", "Ничего не изменено"))
 	case c.Impact == card.ImpactChanged:
@@ -116,6 +133,12 @@ func (row *row) describeCard(c *state.Case, l i18n.Language) {
 		row.mark(view.Neutral, l.Say("Needs approval", "Нужно одобрение"))
 	case c.Summary.Code == card.CodeRequiredInputMissing:
 		row.mark(view.Neutral, l.Say("Needs information", "Нужны данные"))
+	}
+	if len(c.Approvals) > 0 && c.Waiting() {
+		row.mark(view.Neutral, l.Sayf("Approved by %d of %d", "Одобрили %d из %d", len(c.Approvals), c.Needed))
+	}
+	if !c.SeenBy.IsZero() {
+		row.mark(view.Neutral, l.Say("Seen", "Просмотрено"))
 	}
 	if c.Erased {
 		row.Title = c.ID
@@ -134,6 +157,10 @@ func ending(c *state.Case, l i18n.Language) mark {
 		return mark{view.Caution, l.Say("Expired", "Срок истёк")}
 	case c.Answer == nil:
 		return mark{view.Closed, l.Say("Withdrawn", "Отозвана")}
+	case c.Answer.ReportOverdue:
+		return mark{view.Caution, l.Say("Answer: continue, no report", "Ответ: продолжить, отчёта нет")}
+	case c.Answer.Report != nil && c.Answer.Report.Result != card.ResultSuccess:
+		return mark{view.Caution, l.Say("Answer: continue, no success reported", "Ответ: продолжить, успех не подтверждён")}
 	case c.Answer.Decision == card.DecisionContinue:
 		return mark{view.Closed, l.Say("Answer: continue", "Ответ: продолжить")}
 	case c.Answer.Decision == card.DecisionDone:
@@ -154,8 +181,9 @@ func (in *inbox) describeStorm(r *request, row *row, c *state.Case) error {
 	}
 	t := storm.Tally
 	v := view.Of(notify.Notice{Language: string(r.Language), Storm: storm})
-	row.Storm, row.Tone, row.Title = v.Title, v.Tone, truncate.Runes(row.Title, 200)
+	row.Storm, row.Tone, row.Title = v.Title, v.Tone, truncate.Runes(row.Title, maxRowTitle)
 	if c.Storm.Refusals {
+		row.Title = cmp.Or(v.Topic, row.Title)
 		return nil
 	}
 	count := func(tone view.Tone, title string, n int) {

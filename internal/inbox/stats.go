@@ -10,8 +10,8 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/service"
 )
 
-// maxAgents is how many agents the table of the worst cards names.
-const maxAgents = 50
+// maxTableRows is how many agents, and how many people, the page names.
+const maxTableRows = 50
 
 type statsPage struct {
 	frame
@@ -20,6 +20,9 @@ type statsPage struct {
 	Waits  []waitFigure
 	Charts []chart
 	Worst  []service.AgentStats
+	People []service.PersonStats
+	// Withdrawn counts withdrawals by event and by command.
+	Withdrawn int
 }
 
 type waitFigure struct {
@@ -30,9 +33,8 @@ type waitFigure struct {
 // period is a choice of how far back to look, and of the length of one bar.
 type period struct {
 	name, title, each string
-	bars              int
-	bar               time.Duration
-	// layout words the start of a bar.
+	length, bar       time.Duration
+	// layout formats the start of a bar.
 	layout string
 }
 
@@ -40,10 +42,10 @@ func (r *request) periods() []period {
 	const day = 24 * time.Hour
 	date, daily := r.Say("Jan 2", "02.01"), r.Say("a day", "сутки")
 	return []period{
-		{"", r.Say("24 hours", "24 часа"), r.Say("an hour", "час"), 24, time.Hour, "15:04"},
-		{"week", r.Say("7 days", "7 дней"), daily, 7, day, date},
-		{"month", r.Say("30 days", "30 дней"), daily, 30, day, date},
-		{"year", r.Say("A year", "Год"), r.Say("a week", "неделя"), 52, 7 * day, date},
+		{"", r.Say("24 hours", "24 часа"), r.Say("an hour", "час"), day, time.Hour, "15:04"},
+		{"week", r.Say("7 days", "7 дней"), daily, 7 * day, day, date},
+		{"month", r.Say("30 days", "30 дней"), daily, 30 * day, day, date},
+		{"year", r.Say("A year", "Год"), r.Say("a week", "неделя"), 365 * day, 7 * day, date},
 	}
 }
 
@@ -59,11 +61,13 @@ func (in *inbox) stats(w http.ResponseWriter, r *request) (err error) {
 		p.Tabs = append(p.Tabs, tab{Title: choice.title, Address: r.root() + r.here("period", choice.name), Current: i == current})
 	}
 	chosen := periods[current]
-	until := time.Now().Truncate(chosen.bar).Add(chosen.bar)
-	if p.Stats, err = in.Service.Stats(r.Context(), r.Principal, until.Add(-time.Duration(chosen.bars)*chosen.bar), until, chosen.bar); err != nil {
+	until := time.Now().Add(time.Millisecond)
+	if p.Stats, err = in.Service.Stats(r.Context(), r.Principal, until.Add(-chosen.length), until, chosen.bar); err != nil {
 		return err
 	}
-	p.Worst = p.Stats.Agents[:min(len(p.Stats.Agents), maxAgents)]
+	p.Worst = p.Stats.Agents[:min(len(p.Stats.Agents), maxTableRows)]
+	p.People = p.Stats.People[:min(len(p.Stats.People), maxTableRows)]
+	p.Withdrawn = p.Stats.Events.Withdrawn + p.Stats.WithdrawnByCommand
 	p.Waits = []waitFigure{
 		r.waitFigure(r.Say("Time to claim", "До взятия в работу"), p.Stats.TimeToClaim),
 		r.waitFigure(r.Say("Time to answer", "До ответа"), p.Stats.TimeToAnswer),
@@ -78,8 +82,22 @@ func (in *inbox) stats(w http.ResponseWriter, r *request) (err error) {
 }
 
 func (r *request) waitFigure(title string, w service.Waits) waitFigure {
-	age := func(seconds float64) string { return r.Age(time.Duration(seconds * float64(time.Second))) }
-	return waitFigure{title, age(w.MedianSeconds), age(w.P90Seconds), w.Count}
+	duration := func(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
+	return waitFigure{title, r.Age(duration(w.MedianSeconds)), r.Age(roundUpAge(duration(w.P90Seconds))), w.Count}
+}
+
+// roundUpAge rounds up to the unit that [i18n.Language.Age] shows, so that "within" stays true.
+func roundUpAge(d time.Duration) time.Duration {
+	unit := 24 * time.Hour
+	switch {
+	case d < time.Minute:
+		unit = time.Second
+	case d < 2*time.Hour:
+		unit = time.Minute
+	case d < 48*time.Hour:
+		unit = time.Hour
+	}
+	return (d + unit - 1).Truncate(unit)
 }
 
 // largestFirst orders the names of some counts.

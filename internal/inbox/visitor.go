@@ -116,7 +116,7 @@ func (r *request) is(a state.Actor) bool {
 func (in *inbox) openLink(r *request) error {
 	denied := func(title, text string) error {
 		r.visitor = visitor{}
-		return &problem{Status: http.StatusForbidden, Title: title, Text: text, Instead: r.root() + r.here("pass", "")}
+		return &errorPage{Status: http.StatusForbidden, Title: title, Text: text, Instead: r.root() + r.here("pass", "")}
 	}
 	pass := r.URL.Query().Get("pass")
 	link, err := in.Signer.OpenLink(pass, r.now)
@@ -129,7 +129,8 @@ func (in *inbox) openLink(r *request) error {
 	}
 	r.visitor = visitor{Principal: access.LinkHolder(link), pass: pass}
 	r.subject, err = in.Service.Find(r.Context(), r.Principal, r.PathValue("id"))
-	switch _, refused := errors.AsType[*state.Error](err); {
+	_, refused := errors.AsType[*state.Error](err)
+	switch {
 	case errors.Is(err, service.ErrLinkRevoked):
 		return denied(r.Say("This link no longer works", "Ссылка больше не действует"), r.Say(
 			"Its address is no longer among those who get these cards.", "Её адреса больше нет среди получателей этих карточек."))

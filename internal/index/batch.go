@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/handoff-pipeline/handoff/card"
-	"github.com/handoff-pipeline/handoff/internal/form"
 	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
@@ -36,6 +35,7 @@ type batch struct {
 type revision struct {
 	words   string
 	objects []card.Object
+	labels  map[string]string
 	// replaces is set if the file may hold words and objects of an earlier one.
 	replaces bool
 }
@@ -68,12 +68,12 @@ func (b *batch) add(r *state.Record, before *state.Case, changed []*state.Case) 
 		b.groups[r.GroupKey] = append(b.groups[r.GroupKey], c.ID)
 	}
 	if outcome := r.Outcome(); outcome != "" {
-		s := EventRef{c.ID, r.Seq, r.EventKey, r.ContentKey, r.Position, outcome, r.Revision}
-		b.caseEvents[c.First] = append(b.caseEvents[c.First], s)
-		b.events[s.EventKey] = s
+		event := EventRef{c.ID, r.Seq, r.EventKey, r.ContentKey, r.Position, outcome, r.Revision}
+		b.caseEvents[c.First] = append(b.caseEvents[c.First], event)
+		b.events[event.EventKey] = event
 	}
 	if c.BodySeq == r.Seq || r.BeginsErasure() {
-		b.revisions[c.First] = revision{words(c.Body), objects(c.Body), before.BodySeq != 0}
+		b.revisions[c.First] = revision{words(c.Body), objects(c.Body), c.Summary.Labels, before.BodySeq != 0}
 		for _, o := range b.revisions[c.First].objects {
 			b.objects[o.Ref] = append(b.objects[o.Ref], c.First)
 		}
@@ -107,8 +107,6 @@ func (b *batch) absorb(later *batch) {
 	}
 }
 
-const maxWords = 16 << 10
-
 // objects returns those of a revision's objects that can be compared with
 // another card's. Two masked refs may look alike and be different things.
 func objects(b *state.Body) []card.Object {
@@ -125,44 +123,4 @@ func objects(b *state.Body) []card.Object {
 		}
 	}
 	return known
-}
-
-// words is the text by which a revision is found.
-func words(b *state.Body) string {
-	if b == nil {
-		return ""
-	}
-	parts, size := make([]string, 0, 64), 0
-	add := func(texts ...string) {
-		for _, text := range texts {
-			if text != "" && size < maxWords {
-				parts, size = append(parts, text), size+len(text)
-			}
-		}
-	}
-	for _, problem := range b.Errors {
-		add(problem.Path, problem.Message)
-	}
-	add(b.Excerpt)
-	if c := b.Card; c != nil {
-		add(c.HandoffID, c.Goal, c.CurrentState, c.Reason.Code, c.Reason.Summary, c.Reason.Evidence)
-		if ask := c.Ask; ask != nil {
-			add(ask.Title, ask.Tool, ask.RequestedBy, ask.Group)
-			for _, line := range form.Lines(ask) {
-				add(line.Path, line.Value)
-			}
-		}
-		for _, o := range c.Objects {
-			add(o.Ref)
-		}
-		for name, value := range c.Labels {
-			add(name, value)
-		}
-		add(c.DoNotRepeat...)
-		add(c.NextSteps...)
-		for _, a := range c.Actions {
-			add(a.Action, a.Operation, a.Target, a.Error)
-		}
-	}
-	return strings.Join(parts, "\n")
 }

@@ -132,21 +132,25 @@ func (w *writer) putCase(c *state.Case) {
 	if c.Early != nil {
 		target = c.Early.Target
 	}
-	w.exec("INSERT OR REPLACE INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?, nullif(?, ''), nullif(?, 0), ?, ?, ?)",
+	w.exec("INSERT OR REPLACE INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?, nullif(?, ''), nullif(?, 0), ?, ?, ?, ?, ?, ?)",
 		c.First, c.ID, string(c.Kind), string(c.State), c.Agent, c.Summary.Code, c.Revision, nullMillis(c.UnclaimedSince()),
 		due, len(c.PendingDestinations()) > 0, len(c.Undelivered()) > 0, target, c.Team, readers(c.Readers), c.GroupKey, c.Closed,
-		nullMillis(c.Erasure.UnfinishedSince()), nullMillis(c.RetainedSince()), fold)
+		nullMillis(c.Erasure.UnfinishedSince()), nullMillis(c.RetainedSince()), ownerKey(c.Owner), c.Continuable(), c.Unseen(), fold)
 }
 
 func (w *writer) putRevision(first uint64, r revision) {
 	if r.replaces {
 		w.exec("DELETE FROM words WHERE rowid = ?", first)
 		w.exec("DELETE FROM objects WHERE first = ?", first)
+		w.exec("DELETE FROM labels WHERE first = ?", first)
 	}
 	if r.words == "" {
 		return
 	}
 	w.exec("INSERT OR REPLACE INTO words (rowid, text) VALUES (?, ?)", first, r.words)
+	for name, value := range r.labels {
+		w.exec("INSERT OR IGNORE INTO labels VALUES (?, ?)", labelKey(name, value), first)
+	}
 	for _, o := range r.objects {
 		w.exec("INSERT OR REPLACE INTO objects VALUES (?, ?, ?, ?)", o.Ref, first, o.Version, o.ObservedAt.UnixMilli())
 	}

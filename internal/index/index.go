@@ -97,7 +97,7 @@ func (x *Index) resume(ctx context.Context) (fits bool, err error) {
 	if x.truncateWAL(ctx) != nil {
 		return false, ctx.Err()
 	}
-	pending, err := collect(ctx, x.lookups, scanCase, "SELECT fold FROM cases INDEXED BY cases_owed WHERE owed")
+	pending, err := collect(ctx, x.lookups, scanCase, "SELECT fold FROM cases INDEXED BY cases_pending WHERE pending")
 	for _, c := range pending {
 		x.live[c.ID] = c
 	}

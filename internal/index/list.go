@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/state"
@@ -23,8 +22,16 @@ type Query struct {
 	Agent  string
 	Code   string
 	Team   string
-	// Text finds the cases that have all its words, or else their beginnings.
+	// Label is written name=value, in any letter case.
+	Label string
+	// Text finds the cases that have, for each of its words, one that begins so.
 	Text string
+	// Owners keeps the cases that one of them holds. The zero actor stands for nobody.
+	Owners []state.Actor
+	// Continuable and Unseen keep the cases for which those methods of [state.Case] hold.
+	Continuable, Unseen bool
+	// ClosedAfter keeps the cards that a record after this sequence closed.
+	ClosedAfter uint64
 	// Storm keeps the members of that storm.
 	Storm string
 	// Undelivered keeps the cases that someone should have been told of and could not be.
@@ -36,52 +43,15 @@ type Query struct {
 	Limit int
 }
 
-// The limits of a [Query.Text].
-const (
-	maxSearchBytes = 1000
-	maxSearchWords = 32
-)
-
-var errLongSearch = state.Errorf(state.Invalid, "search_too_long", "a search may have %d different words and %d bytes at most",
-	"в запросе может быть не больше %d разных слов и %d байт", maxSearchWords, maxSearchBytes).At("q")
-
 // List returns a page of cases.
-func (x *Index) List(ctx context.Context, q Query) ([]*state.Case, error) {
-	if err := x.Flush(ctx); err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, searchTimeout, errSlowSearch)
-	defer cancel()
-	match, err := x.match(ctx, q.Text)
+func (x *Index) List(ctx context.Context, q Query) (page []*state.Case, err error) {
+	err = x.runQuery(ctx, q, "fold", func(ctx context.Context, query string, args []any) error {
+		cases, err := x.cases(ctx, inOneStep(query), args...)
+		page = append(page, cases...)
+		return err
+	})
 	if err != nil {
 		return nil, err
-	}
-	if len(q.Kinds) == 0 {
-		q.Kinds = []state.Kind{state.KindCard}
-	}
-	// One query for each kind and state walks an index in order and stops at the
-	// limit, where a single one would sort every match.
-	states := q.States
-	if len(states) == 0 {
-		states = []card.State{""}
-		if q.Agent != "" || q.Code != "" {
-			states = []card.State{card.StateOpen, card.StateClaimed, card.StateResolved, card.StateWithdrawn, card.StateExpired, card.StateRefused}
-		}
-	}
-	var page []*state.Case
-	for _, kind := range q.Kinds {
-		for _, status := range states {
-			scarce, err := x.scarce(ctx, kind, status)
-			if err != nil {
-				return nil, err
-			}
-			query, args := q.sql(kind, status, match, scarce)
-			cases, err := x.cases(ctx, inOneStep(query), args...)
-			if err != nil {
-				return nil, err
-			}
-			page = append(page, cases...)
-		}
 	}
 	slices.SortFunc(page, func(a, b *state.Case) int { return cmp.Compare(a.First, b.First) })
 	if !q.OldestFirst {
@@ -90,15 +60,68 @@ func (x *Index) List(ctx context.Context, q Query) ([]*state.Case, error) {
 	return page[:min(len(page), q.Limit)], nil
 }
 
+// Count returns how many cases a query selects, counting no further than its limit.
+func (x *Index) Count(ctx context.Context, q Query) (total int, err error) {
+	err = x.runQuery(ctx, q, "1", func(ctx context.Context, query string, args []any) error {
+		counts, err := collect(ctx, x.db, scanOne[int], "SELECT count(*) FROM ("+query+")", args...)
+		for _, n := range counts {
+			total += n
+		}
+		return err
+	})
+	return min(total, q.Limit), err
+}
+
+// runQuery calls run with a statement for each kind and state. Each walks an index in
+// order and stops at the limit, where a single one would sort every match.
+func (x *Index) runQuery(ctx context.Context, q Query, column string, run func(ctx context.Context, query string, args []any) error) error {
+	match, err := fullTextQuery(q.Text)
+	if err != nil {
+		return err
+	}
+	if err := x.Flush(ctx); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, searchTimeout, errSlowSearch)
+	defer cancel()
+	if len(q.Kinds) == 0 {
+		q.Kinds = []state.Kind{state.KindCard}
+	}
+	for _, kind := range q.Kinds {
+		for _, status := range q.states() {
+			few, err := x.hasFew(ctx, kind, status)
+			if err != nil {
+				return err
+			}
+			query, args := q.sql(kind, status, match, few)
+			if err := run(ctx, "SELECT "+column+query, args); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// states returns those to ask for one by one. The empty state is any.
+func (q Query) states() []card.State {
+	switch {
+	case len(q.States) > 0:
+		return q.States
+	case q.Agent+q.Code != "" && q.Text == "": // Their indexes are in order within one state only.
+		return []card.State{card.StateOpen, card.StateClaimed, card.StateResolved, card.StateWithdrawn, card.StateExpired, card.StateRefused}
+	}
+	return []card.State{""}
+}
+
 // inOneStep makes a query do all its work before its first row, since the driver
 // cannot interrupt it after that.
 func inOneStep(query string) string {
 	return "WITH found AS MATERIALIZED (" + query + ") SELECT * FROM found"
 }
 
-// scarce reports whether a kind and state have so few cases that trying each is
+// hasFew reports whether a kind and state have so few cases that trying each is
 // quicker than walking all that have a common word, or all of a storm.
-func (x *Index) scarce(ctx context.Context, kind state.Kind, status card.State) (bool, error) {
+func (x *Index) hasFew(ctx context.Context, kind state.Kind, status card.State) (bool, error) {
 	const most = 500
 	query, args := "SELECT 1 FROM cases INDEXED BY cases_state WHERE kind = ?", []any{string(kind)}
 	if status != "" {
@@ -108,78 +131,105 @@ func (x *Index) scarce(ctx context.Context, kind state.Kind, status card.State) 
 	return len(beyond) == 0, err
 }
 
-const selectUndelivered = `SELECT first FROM cases INDEXED BY cases_owed WHERE owed AND undelivered = 1
-	UNION SELECT members.first FROM cases INDEXED BY cases_owed JOIN members ON storm = id WHERE owed AND undelivered = 1`
+const selectUndelivered = `SELECT first FROM cases INDEXED BY cases_pending WHERE pending AND undelivered = 1
+	UNION SELECT members.first FROM cases INDEXED BY cases_pending JOIN members ON storm = id WHERE pending AND undelivered = 1`
 
-func (q Query) sql(kind state.Kind, status card.State, match string, scarce bool) (string, []any) {
-	var (
-		where = []string{q.Scope.sql()}
-		args  []any
-	)
-	and := func(condition, value string) {
-		if value != "" {
-			where, args = append(where, condition), append(args, value)
-		}
-	}
-	// The narrowest source that gives rows in order drives the query.
-	from, key := "cases NOT INDEXED", "first"
+// source returns the narrowest table or index that gives a query's rows in order,
+// and the column that orders them.
+func (q Query) source(kind state.Kind, status card.State, few bool) (from, key string) {
 	switch {
 	case q.Undelivered:
-		from = "(" + selectUndelivered + ") CROSS JOIN cases USING (first)"
-	case scarce:
-		from = "cases INDEXED BY cases_state"
+		return "(" + selectUndelivered + ") CROSS JOIN cases USING (first)", "first"
+	case q.Unseen:
+		return "cases INDEXED BY cases_unseen", "first"
+	case few:
+		return "cases INDEXED BY cases_state", "first"
 	case q.Storm != "":
-		from = "members CROSS JOIN cases USING (first)"
-	case match != "":
-		from, key = "words CROSS JOIN cases ON first = words.rowid", "words.rowid"
+		return "members CROSS JOIN cases USING (first)", "first"
+	case strings.TrimSpace(q.Text) != "":
+		return "words CROSS JOIN cases ON first = words.rowid", "words.rowid"
+	case q.Label != "":
+		return "labels CROSS JOIN cases USING (first)", "first"
 	case q.Code != "":
-		from = "cases INDEXED BY cases_code"
+		return "cases INDEXED BY cases_code", "first"
 	case q.Agent != "":
-		from = "cases INDEXED BY cases_agent"
+		return "cases INDEXED BY cases_agent", "first"
 	case status != "" || kind != state.KindCard:
-		from = "cases INDEXED BY cases_state"
+		return "cases INDEXED BY cases_state", "first"
 	}
-	and("kind = ?", string(kind))
-	and("state = ?", string(status))
-	and("agent = ?", q.Agent)
-	and("code = ?", q.Code)
-	and("team = ?", q.Team)
-	if strings.HasPrefix(from, "members") {
-		and("storm = ?", q.Storm)
-	} else {
-		and("EXISTS (SELECT 1 FROM members WHERE storm = ? AND members.first = cases.first)", q.Storm)
+	return "cases NOT INDEXED", "first"
+}
+
+// conditions is a WHERE clause with its arguments.
+type conditions struct {
+	terms []string
+	args  []any
+}
+
+// filter adds a condition on a value, unless that is empty.
+func (c *conditions) filter(term, value string) {
+	if value != "" {
+		c.terms, c.args = append(c.terms, term), append(c.args, value)
 	}
-	if key == "first" && strings.HasSuffix(match, "*") { // Beginnings are too slow to look up again for each row.
-		and("+first IN (SELECT rowid FROM words WHERE words MATCH ?)", match)
-	} else if key == "first" {
-		and("EXISTS (SELECT 1 FROM words WHERE words MATCH ? AND rowid = first)", match)
-	} else {
-		and("words MATCH ?", match)
+}
+
+// sql returns the statement for one kind and state, from its FROM on.
+func (q Query) sql(kind state.Kind, status card.State, match string, few bool) (string, []any) {
+	from, key := q.source(kind, status, few)
+	byTable := func(table, joined, otherwise string) string {
+		if strings.HasPrefix(from, table) {
+			return joined
+		}
+		return otherwise
+	}
+	where := conditions{terms: []string{q.Scope.sql()}}
+	where.filter("kind = ?", string(kind))
+	where.filter("state = ?", string(status))
+	where.filter("agent = ?", q.Agent)
+	where.filter("code = ?", q.Code)
+	where.filter("team = ?", q.Team)
+	where.filter(byTable("members", "storm = ?", "EXISTS (SELECT 1 FROM members WHERE storm = ? AND members.first = cases.first)"), q.Storm)
+	// The beginnings of words are too slow to look up again for each row.
+	where.filter(byTable("words", "words MATCH ?", "+first IN (SELECT rowid FROM words WHERE words MATCH ?)"), match)
+	if q.Label != "" {
+		name, value, _ := strings.Cut(q.Label, "=")
+		where.filter(byTable("labels", "label = ?", "EXISTS (SELECT 1 FROM labels WHERE label = ? AND labels.first = cases.first)"), labelKey(name, value))
+	}
+	if len(q.Owners) > 0 {
+		where.terms = append(where.terms, "owner IN (?"+strings.Repeat(", ?", len(q.Owners)-1)+")")
+		for _, owner := range q.Owners {
+			where.args = append(where.args, ownerKey(owner))
+		}
+	}
+	if q.Continuable {
+		where.terms = append(where.terms, "continuable")
+	}
+	if q.Unseen {
+		where.terms = append(where.terms, "unseen")
+	}
+	if q.ClosedAfter != 0 {
+		where.terms, where.args = append(where.terms, "closed > ?"), append(where.args, q.ClosedAfter)
 	}
 	order, after := " < ? ORDER BY "+key+" DESC", cmp.Or(q.After, math.MaxInt64)
 	if q.OldestFirst {
 		order, after = " > ? ORDER BY "+key, q.After
 	}
-	return "SELECT fold FROM " + from + " WHERE " + strings.Join(where, " AND ") + " AND " + key + order + " LIMIT ?", append(args, after, q.Limit)
+	return " FROM " + from + " WHERE " + strings.Join(where.terms, " AND ") + " AND " + key + order + " LIMIT ?", append(where.args, after, q.Limit)
 }
 
-// match turns what a person typed into a full-text query. Beginnings of words
-// are slow to look up, so they are tried only when whole words find nothing.
-func (x *Index) match(ctx context.Context, text string) (string, error) {
-	if strings.TrimSpace(text) == "" {
-		return "", nil
+func labelKey(name, value string) string {
+	return strings.ToLower(strings.TrimSpace(name) + "=" + strings.TrimSpace(value))
+}
+
+// ownerKey is equal for two actors if [state.Actor.Is] holds for them.
+func ownerKey(a state.Actor) string {
+	switch {
+	case a.SlackID != "":
+		a.Name = ""
+	case strings.Contains(a.Name, "@"):
+		a.Name = strings.ToLower(a.Name)
 	}
-	terms := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) })
-	terms = slices.Compact(slices.Sorted(slices.Values(terms)))
-	if len(text) > maxSearchBytes || len(terms) > maxSearchWords {
-		return "", errLongSearch
-	}
-	whole := `"` + strings.Join(terms, `" "`) + `"`
-	found, err := collect(ctx, x.db, scanOne[int64], "SELECT rowid FROM words WHERE words MATCH ? LIMIT 1", whole)
-	if len(found) > 0 || len(terms) == 0 {
-		return whole, err
-	}
-	return `"` + strings.Join(terms, `"* "`) + `"*`, err
+	return a.String()
 }
 
 func scanOne[T any](rows *sql.Rows) (value T, err error) {
@@ -197,18 +247,26 @@ func (x *Index) WithPrefix(ctx context.Context, prefix string, q Query) ([]*stat
 		prefix, q.Agent, q.Limit)
 }
 
-// Due returns the ids of up to limit cases whose alarm had come by a time, as
+// Due returns the ids of up to limit cases whose timer is due at a time, as
 // far as the file knows.
 func (x *Index) Due(ctx context.Context, now time.Time, limit int) ([]string, error) {
 	return collect(ctx, x.lookups, scanOne[string], "SELECT id FROM cases WHERE due <= ? ORDER BY due LIMIT ?", now.UnixMilli(), limit)
 }
 
-// Count returns how many cases of a kind are in a state, counting no further than limit.
-func (x *Index) Count(ctx context.Context, scope Scope, kind state.Kind, status card.State, limit int) (int, error) {
-	if err := x.Flush(ctx); err != nil {
-		return 0, err
+// maxSenders is how many agents and teams [Index.Senders] returns.
+const maxSenders = 1000
+
+// Senders returns the agents and the teams that have cases in a scope, sorted.
+func (x *Index) Senders(ctx context.Context, scope Scope) (agents, teams []string, err error) {
+	distinct := func(column string) ([]string, error) {
+		return collect(ctx, x.db, scanOne[string], "SELECT DISTINCT "+column+" FROM senders WHERE "+column+" != '' AND "+scope.sql()+" ORDER BY 1 LIMIT ?", maxSenders)
 	}
-	var n int
-	err := x.db.QueryRowContext(ctx, "SELECT count(*) FROM (SELECT 1 FROM cases WHERE kind = ? AND state = ? AND "+scope.sql()+" LIMIT ?)", string(kind), string(status), limit).Scan(&n)
-	return n, err
+	if err := x.Flush(ctx); err != nil {
+		return nil, nil, err
+	}
+	if agents, err = distinct("agent"); err != nil {
+		return nil, nil, err
+	}
+	teams, err = distinct("team")
+	return agents, teams, err
 }

@@ -19,7 +19,7 @@ CREATE TABLE cases (
 	revision    INTEGER NOT NULL,
 	unclaimed   INTEGER,
 	due         INTEGER,
-	owed        INTEGER NOT NULL,
+	pending     INTEGER NOT NULL,
 	undelivered INTEGER NOT NULL,
 	target      TEXT,
 	team        TEXT NOT NULL,
@@ -28,6 +28,9 @@ CREATE TABLE cases (
 	closed      INTEGER,
 	erasing     INTEGER,
 	retained    INTEGER,
+	owner       TEXT NOT NULL,
+	continuable INTEGER NOT NULL,
+	unseen      INTEGER NOT NULL,
 	fold        BLOB NOT NULL
 );
 CREATE INDEX cases_state ON cases (kind, state);
@@ -35,7 +38,8 @@ CREATE INDEX cases_agent ON cases (agent, kind, state);
 CREATE INDEX cases_code ON cases (code, kind, state);
 CREATE INDEX cases_waiting ON cases (team, state, unclaimed) WHERE kind = 'card' AND state IN ('open', 'claimed');
 CREATE INDEX cases_due ON cases (due) WHERE due IS NOT NULL;
-CREATE INDEX cases_owed ON cases (undelivered) WHERE owed;
+CREATE INDEX cases_pending ON cases (undelivered) WHERE pending;
+CREATE INDEX cases_unseen ON cases (first) WHERE unseen;
 CREATE INDEX cases_target ON cases (target) WHERE target IS NOT NULL;
 CREATE INDEX cases_group ON cases (group_key) WHERE group_key IS NOT NULL;
 CREATE INDEX cases_closed ON cases (agent, closed) WHERE closed IS NOT NULL;
@@ -57,6 +61,10 @@ CREATE INDEX events_key ON events (event_key, seq) WHERE event_key IS NOT NULL;
 
 CREATE TABLE objects (ref TEXT NOT NULL, first INTEGER NOT NULL, version TEXT NOT NULL, seen_at INTEGER NOT NULL, PRIMARY KEY (ref, first)) WITHOUT ROWID;
 CREATE INDEX objects_case ON objects (first);
+
+-- A label is written name=value, in lower case.
+CREATE TABLE labels (label TEXT NOT NULL, first INTEGER NOT NULL, PRIMARY KEY (label, first)) WITHOUT ROWID;
+CREATE INDEX labels_case ON labels (first);
 
 CREATE TABLE members (storm TEXT NOT NULL, first INTEGER NOT NULL, PRIMARY KEY (storm, first)) WITHOUT ROWID;
 

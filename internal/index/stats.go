@@ -29,6 +29,9 @@ type Stats struct {
 	BucketSeconds int64     `json:"bucket_seconds"`
 
 	Events Events `json:"events"`
+	// WithdrawnByCommand counts the withdrawals that came as a call of the API, and so
+	// are not among Events.
+	WithdrawnByCommand int `json:"withdrawn_by_command,omitzero"`
 	// Reasons counts the cards that were opened, by the reason that they first gave.
 	Reasons map[string]int `json:"reasons"`
 	// Buckets cover the period in order, empty ones too.
@@ -86,7 +89,7 @@ type AgentStats struct {
 }
 
 // Stats sums up the records that have been followed. A zero since is the first
-// event's time, a zero until is now, and a zero bucket is chosen to suit.
+// event's time, a zero until is now, and a zero bucket is chosen by the length of the period.
 func (x *Index) Stats(ctx context.Context, scope Scope, since, until time.Time, bucket time.Duration) (*Stats, error) {
 	if err := x.Flush(ctx); err != nil {
 		return nil, err
@@ -122,7 +125,7 @@ func (x *Index) Stats(ctx context.Context, scope Scope, since, until time.Time, 
 }
 
 func newStats(since, until time.Time, bucket time.Duration) (*Stats, error) {
-	bucket = cmp.Or(bucket, suitableBucket(until.Sub(since)))
+	bucket = cmp.Or(bucket, defaultBucket(until.Sub(since)))
 	switch {
 	case !until.After(since):
 		return nil, fmt.Errorf("%w: until must be later than since", ErrPeriod)
@@ -139,8 +142,8 @@ func newStats(since, until time.Time, bucket time.Duration) (*Stats, error) {
 	return s, nil
 }
 
-// suitableBucket cuts a period into as many parts as a chart has room for.
-func suitableBucket(period time.Duration) time.Duration {
+// defaultBucket cuts a period into as many parts as a chart has room for.
+func defaultBucket(period time.Duration) time.Duration {
 	const day, room = 24 * time.Hour, 60
 	for _, bucket := range []time.Duration{time.Minute, 10 * time.Minute, time.Hour, 6 * time.Hour, day, 7 * day, 28 * day} {
 		if period <= room*bucket {
@@ -169,6 +172,10 @@ func (x *Index) countArrivals(ctx context.Context, scope Scope, s *Stats) error 
 			return err
 		}
 		for _, g := range groups {
+			if g.outcome == withdrawnByCommand {
+				s.WithdrawnByCommand += g.events
+				continue
+			}
 			if agents[g.agent] == nil {
 				agents[g.agent] = &AgentStats{Agent: g.agent}
 			}
@@ -177,7 +184,8 @@ func (x *Index) countArrivals(ctx context.Context, scope Scope, s *Stats) error 
 			for _, events := range []*Events{&s.Events, &b.Events, &a.Events} {
 				events.add(g.outcome, g.events)
 			}
-			if reason := cmp.Or(g.code, ErasedReason); g.outcome == card.OutcomeOpened {
+			if g.outcome == card.OutcomeOpened {
+				reason := cmp.Or(g.code, ErasedReason)
 				s.Reasons[reason] += g.events
 				b.Reasons[reason] += g.events
 				b.Agents[g.agent] += g.events

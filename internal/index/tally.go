@@ -11,7 +11,8 @@ import (
 // The rows of these tables lie in the order of time, so that writing them only
 // appends, and a period is read in one sweep.
 const tallySchema = `
--- A row for each event. Code, repairs and warnings come from its text, and go with it.
+-- A row for each event, and for each withdrawal by a command. Code, repairs and
+-- warnings come from the text, and are erased with it.
 CREATE TABLE arrivals (
 	at       INTEGER NOT NULL,
 	seq      INTEGER NOT NULL,
@@ -23,6 +24,9 @@ CREATE TABLE arrivals (
 	readers  TEXT NOT NULL,
 	PRIMARY KEY (at, seq)
 ) WITHOUT ROWID;
+
+-- A row for each agent and team that an event has come for.
+CREATE TABLE senders (agent TEXT NOT NULL, team TEXT NOT NULL, readers TEXT NOT NULL, PRIMARY KEY (agent, team, readers)) WITHOUT ROWID;
 
 -- How long a revision waited for its first claim, and for its answer.
 CREATE TABLE waits (
@@ -51,6 +55,9 @@ CREATE TABLE outcomes (
 ) WITHOUT ROWID;
 `
 
+// withdrawnByCommand stands in the outcome column for a withdrawal that was no event.
+const withdrawnByCommand = "withdrawn_by_command"
+
 // tally is a batch's share of the statistics: the statements that add it, in order.
 type tally []statement
 
@@ -75,6 +82,11 @@ func (t *tally) add(r *state.Record, before, after *state.Case) {
 			code, repairs, warnings = strings.Clone(b.Card.Reason.Code), len(b.Repairs), len(b.Warnings)
 		}
 		t.exec("INSERT OR IGNORE INTO arrivals VALUES (?, ?, ?, ?, ?, ?, ?, ?)", at, r.Seq, string(outcome), r.Agent, code, repairs, warnings, who)
+		if after.BodySeq == r.Seq {
+			t.exec("INSERT OR IGNORE INTO senders VALUES (?, ?, ?)", after.Agent, after.Team, who)
+		}
+	case r.Type == state.Withdrawn:
+		t.exec("INSERT OR IGNORE INTO arrivals VALUES (?, ?, ?, ?, '', 0, 0, ?)", at, r.Seq, withdrawnByCommand, r.Agent, who)
 	case before.Kind == state.KindCard && slices.Contains([]state.Type{state.Claimed, state.Approved, state.Resolved}, r.Type):
 		t.exec("INSERT OR IGNORE INTO acts VALUES (?, ?, ?, ?, ?)", at, r.Seq, r.Actor.String(), r.Type != state.Claimed, who)
 		waited := max(r.Time.Sub(before.RevisedAt), 0) // The clocks of two replicas may differ.

@@ -10,23 +10,23 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
-// maxPassed is how many cards of storms one call of Outside steps over.
-const maxPassed = 10_000
+// maxSkipped is how many cards of storms one call of OutsideStorms skips.
+const maxSkipped = 10_000
 
 const (
 	selectWaiting = `SELECT first, EXISTS (SELECT 1 FROM members WHERE storm IN (SELECT value FROM json_each(?1)) AND members.first = cases.first)
 		FROM cases INDEXED BY cases_state WHERE kind = 'card' AND first > ?2 AND %[1]s AND state = `
-	selectOutside = selectWaiting + "'open' UNION ALL " + selectWaiting + "'claimed' ORDER BY first"
+	selectOutsideStorms = selectWaiting + "'open' UNION ALL " + selectWaiting + "'claimed' ORDER BY first"
 )
 
-// Outside returns a page of the waiting cards that are in none of some storms,
-// oldest first, and the after of the next page, or zero on the last. Its work is
+// OutsideStorms returns a page of the waiting cards that are in none of some storms,
+// oldest first, and the [Query.After] of the next page, or zero on the last. Its work is
 // bounded, so in a huge storm a page may be short or empty and not be the last.
-func (x *Index) Outside(ctx context.Context, scope Scope, storms []string, after uint64, limit int) (page []*state.Case, next uint64, err error) {
+func (x *Index) OutsideStorms(ctx context.Context, scope Scope, storms []string, after uint64, limit int) (page []*state.Case, next uint64, err error) {
 	if err := x.Flush(ctx); err != nil {
 		return nil, 0, err
 	}
-	firsts, next, err := x.outside(ctx, scope, storms, after, limit)
+	firsts, next, err := x.outsideStorms(ctx, scope, storms, after, limit)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -37,29 +37,29 @@ func (x *Index) Outside(ctx context.Context, scope Scope, storms []string, after
 	return page, next, err
 }
 
-func (x *Index) outside(ctx context.Context, scope Scope, storms []string, after uint64, limit int) (firsts []uint64, next uint64, err error) {
+func (x *Index) outsideStorms(ctx context.Context, scope Scope, storms []string, after uint64, limit int) (firsts []uint64, next uint64, err error) {
 	list, err := json.Marshal(storms)
 	if err != nil {
 		return nil, 0, err
 	}
 	err = x.db.read(ctx, func(rows *sql.Rows) error {
-		for passed := 0; rows.Next(); {
+		for skipped := 0; rows.Next(); {
 			var first uint64
 			var member bool
 			switch err := rows.Scan(&first, &member); {
 			case err != nil:
 				return err
-			case passed == maxPassed, !member && len(firsts) == limit:
+			case skipped == maxSkipped, !member && len(firsts) == limit:
 				next = first - 1
 				return nil
 			case member:
-				passed++
+				skipped++
 			default:
 				firsts = append(firsts, first)
 			}
 		}
 		return nil
-	}, fmt.Sprintf(selectOutside, scope.sql()), string(list), after)
+	}, fmt.Sprintf(selectOutsideStorms, scope.sql()), string(list), after)
 	return firsts, next, err
 }
 
@@ -70,8 +70,8 @@ func (x *Index) CountUndelivered(ctx context.Context, scope Scope, limit int) (n
 		return 0, err
 	}
 	err = x.db.QueryRowContext(ctx, `SELECT count(*) FROM (SELECT DISTINCT first FROM (
-		SELECT first FROM cases INDEXED BY cases_owed WHERE owed AND undelivered = 1 AND `+scope.sql()+` UNION ALL
-		SELECT members.first FROM cases INDEXED BY cases_owed CROSS JOIN members ON storm = id WHERE owed AND undelivered = 1 AND `+scope.sql()+`
+		SELECT first FROM cases INDEXED BY cases_pending WHERE pending AND undelivered = 1 AND `+scope.sql()+` UNION ALL
+		SELECT members.first FROM cases INDEXED BY cases_pending CROSS JOIN members ON storm = id WHERE pending AND undelivered = 1 AND `+scope.sql()+`
 	) LIMIT ?)`, limit).Scan(&n)
 	return n, err
 }

@@ -13,7 +13,7 @@ import (
 const maxKey = 200
 
 var rightFor = map[state.Verb]access.Right{
-	state.Claim: access.Answer, state.Release: access.Answer, state.Resolve: access.Answer, state.Redrive: access.Answer,
+	state.Claim: access.Answer, state.Release: access.Answer, state.Resolve: access.Answer, state.Redrive: access.Answer, state.MarkSeen: access.Answer,
 	state.Withdraw: access.Withdraw, state.Consume: access.Send, state.Report: access.Send,
 }
 
@@ -60,8 +60,11 @@ func (s *Service) decide(ctx context.Context, p access.Principal, c *state.Case,
 		a.Key = s.secret.Digest("consume", c.ID, a.Key)
 	}
 	r, err := c.Decide(a)
-	if r == nil || r.Type != state.Resolved || c.Storm != nil {
+	if r == nil || r.Type != state.Resolved {
 		return r, err
+	}
+	if c.Storm != nil {
+		return r, s.checkContinuable(ctx, p, c)
 	}
 	return r, s.completeAnswer(ctx, p, c, r)
 }

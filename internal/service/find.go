@@ -14,11 +14,12 @@ import (
 
 // Query and these others are the types in which lists and statistics are asked for and given.
 type (
-	Query      = index.Query
-	Stats      = index.Stats
-	AgentStats = index.AgentStats
-	Bucket     = index.Bucket
-	Waits      = index.Waits
+	Query       = index.Query
+	Stats       = index.Stats
+	AgentStats  = index.AgentStats
+	Bucket      = index.Bucket
+	Waits       = index.Waits
+	PersonStats = index.PersonStats
 )
 
 // ErrPeriod means that statistics were asked for a period that has none.
@@ -112,32 +113,38 @@ func keepVisible(p access.Principal, cases []*state.Case) []*state.Case {
 	return slices.DeleteFunc(cases, func(c *state.Case) bool { return !visible(p, c) })
 }
 
-// Outside returns a page of the waiting cards that are in none of some storms, as
-// [index.Index.Outside] does.
-func (s *Service) Outside(ctx context.Context, p access.Principal, storms []string, after uint64, limit int) (page []*state.Case, next uint64, err error) {
+// OutsideStorms returns a page of the waiting cards that are in none of some storms, as
+// [index.Index.OutsideStorms] does.
+func (s *Service) OutsideStorms(ctx context.Context, p access.Principal, storms []string, after uint64, limit int) (page []*state.Case, next uint64, err error) {
 	if _, err := s.admit(p, access.Oversee); err != nil {
 		return nil, 0, err
 	}
-	return s.index.Outside(ctx, scope(p), storms, after, limit)
+	return s.index.OutsideStorms(ctx, scope(p), storms, after, limit)
 }
 
-// Count returns how many cases are undelivered, or else of a query's first kind
-// and its states. It counts no further than the query's limit for each state.
-func (s *Service) Count(ctx context.Context, p access.Principal, q Query) (total int, err error) {
+// Count returns how many cases a query selects, counting no further than its limit.
+func (s *Service) Count(ctx context.Context, p access.Principal, q Query) (int, error) {
 	if _, err := s.admit(p, access.Oversee); err != nil {
 		return 0, err
 	}
-	if q.Undelivered {
-		return s.index.CountUndelivered(ctx, scope(p), q.Limit)
+	q.Scope = scope(p)
+	return s.index.Count(ctx, q)
+}
+
+// CountUndelivered is a quicker [Service.Count] of the undelivered cases of any kind.
+func (s *Service) CountUndelivered(ctx context.Context, p access.Principal, limit int) (int, error) {
+	if _, err := s.admit(p, access.Oversee); err != nil {
+		return 0, err
 	}
-	for _, st := range q.States {
-		n, err := s.index.Count(ctx, scope(p), q.Kinds[0], st, q.Limit)
-		if err != nil {
-			return 0, err
-		}
-		total += n
+	return s.index.CountUndelivered(ctx, scope(p), limit)
+}
+
+// Senders returns the agents and the teams of the cases that a principal may read.
+func (s *Service) Senders(ctx context.Context, p access.Principal) (agents, teams []string, err error) {
+	if _, err := s.admit(p, access.Oversee); err != nil {
+		return nil, nil, err
 	}
-	return total, nil
+	return s.index.Senders(ctx, scope(p))
 }
 
 // Stats sums up a period, as [index.Index.Stats] does.

@@ -33,6 +33,8 @@ const (
 	Consume Verb = "consume"
 	// Report tells what came of an approval.
 	Report Verb = "report"
+	// MarkSeen records that a person has looked at a refusal.
+	MarkSeen Verb = "seen"
 )
 
 // Act is something that a person or an agent does to a card or a storm.
@@ -89,7 +91,7 @@ func ParseButton(name string) Act {
 
 var rules = map[Verb]func(Act, *Case) (*Record, error){
 	Claim: Act.claim, Release: Act.release, Resolve: Act.resolve, Withdraw: Act.withdraw, Redrive: Act.redrive,
-	Consume: Act.consume, Report: Act.report,
+	Consume: Act.consume, Report: Act.report, MarkSeen: Act.markSeen,
 }
 
 // Decide returns the record that an act adds to the case, or an [*Error] that says

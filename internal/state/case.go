@@ -101,6 +101,9 @@ type Case struct {
 	Damaged        bool `json:"damaged,omitzero"`
 	EarlierDamaged bool `json:"-"`
 
+	// SeenBy is who marked a refusal as seen.
+	SeenBy Actor `json:"seen_by,omitzero"`
+
 	Storm *Storm `json:"storm,omitzero"`
 	// Silences is set only for [SilencesSubject], and may include some that have run out.
 	Silences []Silence `json:"silences,omitempty"`
@@ -108,7 +111,9 @@ type Case struct {
 
 // Summary is as much of a revision as lists and storms need.
 type Summary struct {
-	// Title is the start of the goal, or of a refusal's first cause.
+	// Problem is a refusal's first cause.
+	Problem card.Problem `json:"problem,omitzero"`
+	// Title is the start of the goal, or of that cause.
 	Title string `json:"title,omitzero"`
 	Code  string `json:"code,omitzero"`
 	// AskTitle is the title of the ask, or else its tool. Form tells that it has fields.

@@ -79,11 +79,12 @@ func (c *Case) refused(r *Record) {
 	if c.ErasedSeq != 0 {
 		return
 	}
-	c.Kind = KindRefusal
+	c.Kind, c.SeenBy = KindRefusal, Actor{}
 	c.receive(r)
 	c.change(r, card.StateRefused)
 	if causes := r.Data().Errors; len(causes) > 0 {
 		c.Summary = Summary{Title: truncate.Bytes(causes[0].Message, maxTitle), Fingerprint: "refused " + strings.TrimSpace(r.Agent+" "+r.Team)}
+		c.Summary.Problem = causes[0]
 	}
 }
 

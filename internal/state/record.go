@@ -159,6 +159,8 @@ type Body struct {
 	// Cause is the key that a storm's cards share.
 	Cause    string `json:"cause,omitzero"`
 	Refusals bool   `json:"refusals,omitzero"`
+	// SentAlone are the cards of a storm's cause that went out before it began.
+	SentAlone []string `json:"sent_alone,omitempty"`
 
 	Notifications []Notification `json:"orders,omitempty"`
 	Delivery      *Delivery      `json:"delivery,omitzero"`

@@ -18,6 +18,8 @@ type Storm struct {
 	// Cause is the key that its cards share.
 	Cause    string `json:"cause"`
 	Refusals bool   `json:"refusals,omitzero"`
+	// SentAlone are the cards of its cause that went out before it began.
+	SentAlone []string `json:"sent_alone,omitempty"`
 	// Sealed is set once a person has acted on the storm. It then takes no more
 	// cards, so that a new one alerts again.
 	Sealed bool `json:"sealed,omitzero"`
@@ -88,12 +90,26 @@ func (c *Case) Recount(r *Record, before, after *Case) *Case {
 		next.Team = after.Team // All its cards have the same.
 		next.admit([]string{after.Team})
 	}
+	if is && c.sharesOwnerOf(r) {
+		next.Owner, next.ClaimedAt = after.Owner, after.ClaimedAt
+	}
 	if was != is || before.Version != after.Version {
 		next.Version, next.UpdatedAt = r.Seq, r.Time
 	}
 	next.Storm = &storm
 	next.State = next.stormState()
 	return &next
+}
+
+// sharesOwnerOf reports whether a storm takes its owner from a member's record. The
+// same cards form a storm at each destination, and whoever claims one storm holds
+// them all. A storm's own later act is not overruled by an earlier one.
+func (c *Case) sharesOwnerOf(r *Record) bool {
+	if r.Type != Claimed && r.Type != Released {
+		return false
+	}
+	through := r.Data().Storm
+	return through != "" && (through != c.ID || len(c.Storm.Acts) == 1)
 }
 
 // stormState derives a storm's state from its owner and its members.
@@ -115,7 +131,7 @@ func (c *Case) stormed(r *Record) {
 		return
 	}
 	n := b.Notifications[0]
-	c.Kind, c.Storm = KindStorm, &Storm{To: n.To, Purpose: n.Purpose, Mention: n.Mention, For: n.For, Cause: b.Cause, Refusals: b.Refusals}
+	c.Kind, c.Storm = KindStorm, &Storm{To: n.To, Purpose: n.Purpose, Mention: n.Mention, For: n.For, Cause: b.Cause, Refusals: b.Refusals, SentAlone: b.SentAlone}
 	c.OpenedAt, c.RevisedAt, c.UpdatedAt, c.Version = r.Time, r.Time, r.Time, r.Seq
 	c.State = c.stormState()
 }

@@ -27,6 +27,7 @@ const (
 	Escalated Type = "handoff.escalated.v1"
 	Reminded  Type = "handoff.reminded.v1"
 	Expired   Type = "handoff.expired.v1"
+	Seen      Type = "handoff.seen.v1" // a person has looked at a refusal
 )
 
 // What came of a continue.
@@ -101,6 +102,7 @@ var recordTypes = map[Type]recordType{
 	Escalated: {fold: (*Case).escalated, describe: (*description).escalated, textFree: true},
 	Reminded:  {fold: (*Case).reminded, describe: (*description).reminded, textFree: true},
 	Expired:   {fold: (*Case).expired, describe: (*description).expired, textFree: true},
+	Seen:      {fold: (*Case).seen, describe: (*description).seen, textFree: true},
 
 	Consumed:   {fold: (*Case).consumed, describe: (*description).consumed, textFree: true},
 	Reported:   {fold: (*Case).reported, describe: (*description).reported},

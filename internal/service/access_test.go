@@ -66,6 +66,7 @@ var allowed = map[string]string{
 	"GET /v1/backup":                  admins,
 
 	"GET /{$}":              overseers,
+	"POST /{$}":             team + "root bob script",
 	"GET /stats":            overseers,
 	"GET /silences":         overseers,
 	"POST /silences":        answerers,

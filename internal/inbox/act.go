@@ -82,7 +82,7 @@ func (r *request) revisedSinceShown() bool {
 
 func (in *inbox) submit(w http.ResponseWriter, r *request, act state.Act) (err error) {
 	if r.SelfNamed && r.Actor.IsZero() && !r.takeName(w) {
-		return state.Errorf(state.Invalid, "name_required", "%s", "%s", strings.TrimSuffix(r.nameWanted(), ".")).At("name")
+		return state.Errorf(state.Invalid, "name_required", "%s", "%s", strings.TrimSuffix(r.nameRequired(), ".")).At("name")
 	}
 	if act.Verb == state.Redrive {
 		_, err = in.Service.Redrive(r.Context(), r.Principal, []string{r.subject.ID}, nil)

@@ -43,7 +43,7 @@ func findChromium(t *testing.T) string {
 func openBrowser(t *testing.T, path string) browser {
 	options := []chromedp.ExecAllocatorOption{chromedp.ExecPath(path), chromedp.Flag("no-sandbox", os.Getuid() == 0)}
 	for _, flag := range []string{
-		"headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-component-update", "disable-sync",
+		"headless", "hide-scrollbars", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-component-update", "disable-sync",
 	} {
 		options = append(options, chromedp.Flag(flag, true))
 	}
@@ -95,11 +95,12 @@ func (b browser) tabTo(id string) {
 }
 
 // clickUntil clicks an element until that has had its effect, since one that has just
-// moved ignores clicks.
+// moved ignores clicks. It sends a form only once.
 func (b browser) clickUntil(id, condition string) {
 	b.t.Helper()
+	const watchForms = `void addEventListener("submit", (event) => window.sent = !event.defaultPrevented)`
 	apptest.Until(b.t, condition, func() bool {
-		return b.holds(fmt.Sprintf("(%s) || document.getElementById(%q)?.click()", condition, id))
+		return b.holds(fmt.Sprintf("(%s) || %s || !window.sent && %s?.click()", condition, watchForms, element(id)))
 	})
 }
 
@@ -175,8 +176,9 @@ func TestANoteIsKeptInABrowser(t *testing.T) {
 	// An erasure takes the note and the card's text off a page that is open.
 	write()
 	apptest.Must[struct{}](g.Service, token("admin"), http.MethodPost, "/v1/handoffs/"+id+"/erase", []byte(`{"reason": "asked for"}`))
-	b.until(showing("Card erased") + " && " + noDraft + ` && !document.documentElement.outerHTML.includes("certificate") && !` + element("note") + ".value")
+	b.until(showing("Card erased") + " && " + noDraft + ` && !document.documentElement.outerHTML.includes("certificate") && !` + element("note") + "?.value")
 
+	address = g.URL + "/cards/" + g.send(apptest.Card("c"))
 	write()
 	b.clickUntil("reject", showing("Rejected"))
 	b.until(noDraft)

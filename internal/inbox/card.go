@@ -74,7 +74,7 @@ func (in *inbox) showCard(w http.ResponseWriter, r *request, outcome result) err
 	if p.casePage, err = in.casePage(r, notify.Notice{Handoff: h}, outcome); err != nil {
 		return err
 	}
-	p.Card, p.Erasure = c.ID, c.ErasedSeq
+	p.Card, p.Erasure = c.ID, c.Erasure.Intent
 	if p.Waiting && r.Answers {
 		p.Draft = r.draftVersion()
 	}
@@ -112,7 +112,7 @@ func (r *request) draftVersion() string {
 			approval = a.Seq
 		}
 	}
-	return fmt.Sprintf("%d %d %d %s", len(c.Earlier), approval, c.ErasedSeq, r.Actor)
+	return fmt.Sprintf("%d %d %d %s", len(c.Earlier), approval, c.Erasure.Intent, r.Actor)
 }
 
 func (in *inbox) answerForm(r *request, h *card.Handoff) (f answerForm, err error) {

@@ -21,11 +21,11 @@ import (
 )
 
 const (
-	// maxForm holds the longest note several times over, so that the service gets to
-	// refuse one that is too long, and the person keeps it.
+	// maxForm is far above the longest note, so that the service refuses a note that is
+	// too long with a clear error, and the page can show it again.
 	maxForm = 1 << 20
-	// maxPoll is how long a page that asks for news is kept waiting. Proxies allow
-	// a minute, and the ages on the page are then due for a refresh anyway.
+	// maxPoll is how long a long poll waits. Proxies allow a minute, and by then the
+	// ages on the page need a refresh anyway.
 	maxPoll = 30 * time.Second
 )
 
@@ -33,7 +33,7 @@ const (
 type Options struct {
 	Service *service.Service
 	Signer  access.Signer
-	// Settings returns those in force.
+	// Settings returns the current settings.
 	Settings func() *web.Settings
 	// Closing ends when the service begins to stop, and long polls with it.
 	Closing context.Context
@@ -46,16 +46,16 @@ type inbox struct {
 	signIns   throttle
 }
 
-// route is a page or a form. authenticate finds out who the visitor is, and turns
-// away those who may not see it.
+// route is a page or a form. authenticate identifies the visitor, and returns an
+// error for one who may not see it.
 type route struct {
 	pattern      string
 	authenticate func(*request) error
 	handle       func(http.ResponseWriter, *request) error
 }
 
-// Handler serves the inbox. It must stand behind [web.Guard], which is what keeps
-// other sites from posting its forms.
+// Handler serves the inbox. It must be wrapped in [web.Guard], which protects its
+// forms from cross-site requests.
 func Handler(options Options) http.Handler {
 	in := &inbox{Options: options, templates: parseTemplates(), signIns: throttle{clients: map[netip.Prefix]*rate.Limiter{}}}
 	mux := http.NewServeMux()
@@ -107,9 +107,10 @@ func (in *inbox) serve(w http.ResponseWriter, r *request, route route) error {
 	if err := route.authenticate(r); err != nil {
 		return err
 	}
-	if seen := r.number("seen"); r.Form.Has("seen") && (r.subject != nil || r.Oversees()) {
-		in.waitForNews(r, seen)
-		// A reload may have shut the visitor out meanwhile.
+	mayPoll := r.subject != nil || r.Oversees()
+	if r.Form.Has("seen") && mayPoll {
+		in.longPoll(r, r.number("seen"))
+		// A reload may have revoked the visitor's access meanwhile.
 		r.settings = in.Settings()
 		if err := route.authenticate(r); err != nil {
 			return err
@@ -118,9 +119,9 @@ func (in *inbox) serve(w http.ResponseWriter, r *request, route route) error {
 	return route.handle(w, r)
 }
 
-// waitForNews holds a request until its page would show more than the visitor has
-// seen. Whatever ends the wait, the page is then made anew.
-func (in *inbox) waitForNews(r *request, seen uint64) {
+// longPoll holds a request until its page would show more than the visitor has
+// seen. Whatever ends the wait, the page is then rendered again.
+func (in *inbox) longPoll(r *request, seen uint64) {
 	ctx, cancel := context.WithTimeout(r.Context(), maxPoll)
 	defer cancel()
 	defer context.AfterFunc(in.Closing, cancel)()

@@ -19,8 +19,8 @@ import (
 //go:embed templates static
 var files embed.FS
 
-// transferTime bounds the writing of a page.
-const transferTime = time.Minute
+// writeTimeout bounds the writing of a page.
+const writeTimeout = time.Minute
 
 // frame is what every page has around its content.
 type frame struct {
@@ -32,7 +32,7 @@ type frame struct {
 	// Root leads to the top of the inbox, Self to this page, and Switch to this
 	// page in the other language.
 	Root, Self, Switch string
-	// Live, on a page that keeps itself fresh, answers with the page once it has changed.
+	// Live, on a page that updates itself, is the address of its long poll.
 	Live string
 	// Alert is why the form that was sent has been refused, and Note what was typed in it.
 	Alert, Note string
@@ -59,7 +59,7 @@ func (r *request) liveFrame(title string, seen uint64) frame {
 }
 
 func parseTemplates() map[i18n.Language]*template.Template {
-	stamp := staticStamp()
+	stamp := staticVersion()
 	sets := map[i18n.Language]*template.Template{}
 	for _, l := range []i18n.Language{i18n.English, i18n.Russian} {
 		sets[l] = template.Must(template.New("").Funcs(template.FuncMap{
@@ -81,15 +81,15 @@ func (in *inbox) render(w http.ResponseWriter, r *request, status int, name stri
 	if err := in.templates[r.Language].ExecuteTemplate(&text, name+".html", page); err != nil {
 		return err
 	}
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTime))
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout))
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
-	_, _ = w.Write(text.Bytes()) // A visitor who has left needs no telling.
+	_, _ = w.Write(text.Bytes()) // It fails only if the client has gone.
 	return nil
 }
 
-// staticStamp changes with the static files, so that browsers may keep them.
-func staticStamp() string {
+// staticVersion changes with the static files, so that browsers may cache them.
+func staticVersion() string {
 	hash := sha256.New()
 	entries, _ := files.ReadDir("static") // Embedded files cannot fail to be read.
 	for _, entry := range entries {

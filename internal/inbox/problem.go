@@ -43,7 +43,7 @@ func (in *inbox) fail(w http.ResponseWriter, r *request, err error) {
 	refusal, refused := errors.AsType[*state.Error](err)
 	switch {
 	case errors.Is(err, errSignIn) && r.Method == http.MethodPost:
-		_ = in.askWho(w, r, http.StatusUnauthorized, r.here(), r.Say(
+		_ = in.showSignIn(w, r, http.StatusUnauthorized, r.here(), r.Say(
 			"You are not signed in, so nothing was stored. Sign in and try again.", "Вы не вошли, поэтому ничего не сохранено. Войдите и повторите."))
 		return
 	case errors.Is(err, errSignIn):

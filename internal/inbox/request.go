@@ -20,8 +20,8 @@ const (
 	nameCookie     = "handoff_name"
 	languageCookie = "handoff_language"
 
-	sessionLasts = 7 * 24 * time.Hour
-	choiceLasts  = 365 * 24 * time.Hour
+	sessionLifetime    = 7 * 24 * time.Hour
+	preferenceLifetime = 365 * 24 * time.Hour
 )
 
 // request is an HTTP request with what is known of its sender.
@@ -40,7 +40,7 @@ func newRequest(w http.ResponseWriter, raw *http.Request, settings *web.Settings
 	chosen := r.URL.Query().Get("lang")
 	r.Language = i18n.Parse(cmp.Or(chosen, r.cookie(languageCookie), preferred(r.Header.Get("Accept-Language"))))
 	if chosen != "" {
-		r.setCookie(w, languageCookie, string(r.Language), choiceLasts)
+		r.setCookie(w, languageCookie, string(r.Language), preferenceLifetime)
 	}
 	return r
 }
@@ -78,7 +78,7 @@ func (r *request) setCookie(w http.ResponseWriter, name, value string, lasts tim
 	})
 }
 
-// number reads a parameter, and takes whatever is no number for zero.
+// number reads a parameter, or returns zero if it is not a number.
 func (r *request) number(name string) uint64 {
 	n, err := strconv.ParseUint(r.Form.Get(name), 10, 62)
 	if err != nil {

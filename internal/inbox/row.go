@@ -25,7 +25,7 @@ const (
 // listing is a page of cases.
 type listing struct {
 	Rows []row
-	// First and Next are the addresses of those pages, where there are such.
+	// First and Next are the addresses of those pages, if there are any.
 	First, Next string
 }
 
@@ -43,13 +43,13 @@ type row struct {
 	labels map[string]string
 }
 
-// mark is a few words of our own, in a tone.
+// mark is a badge with our own text.
 type mark struct {
 	Tone view.Tone
 	Text string
 }
 
-// listing runs a query from where the request says.
+// listing runs a query from the request's page on.
 func (in *inbox) listing(r *request, q service.Query) (listing, error) {
 	q.After, q.Limit = r.number("after"), pageSize+1
 	cases, err := in.Service.List(r.Context(), r.Principal, q)
@@ -117,8 +117,7 @@ func (row *row) describeCard(c *state.Case, l i18n.Language) {
 	}
 	switch {
 	case c.Kind == state.KindRefusal:
-	case c.Impact == card.ImpactNone && c.Ask: // The call itself may change much.
-		row.mark(view.Neutral, l.Say("Nothing changed before the ask", "До запроса ничего не изменено"))
+	case c.Impact == card.ImpactNone && c.Ask: // "Nothing changed" would make the call look harmless.
 	case c.Impact == card.ImpactNone:
 		row.mark(view.Safe, l.Say("Nothing changed", "Ничего не изменено"))
 	case c.Impact == card.ImpactChanged:
@@ -126,7 +125,9 @@ func (row *row) describeCard(c *state.Case, l i18n.Language) {
 	default:
 		row.mark(view.Unknown, l.Say("May have changed something", "Возможны изменения"))
 	}
-	row.Tone = row.Marks[0].Tone
+	if len(row.Marks) > 0 {
+		row.Tone = row.Marks[0].Tone
+	}
 	switch {
 	case !c.Waiting():
 	case c.Summary.Code == card.CodeApprovalRequired:

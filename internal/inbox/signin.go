@@ -24,11 +24,11 @@ type signInPage struct {
 }
 
 func (in *inbox) signInForm(w http.ResponseWriter, r *request) error {
-	return in.askWho(w, r, http.StatusOK, r.Form.Get("next"), "")
+	return in.showSignIn(w, r, http.StatusOK, r.Form.Get("next"), "")
 }
 
-// askWho asks for a token, or for a name where there are none.
-func (in *inbox) askWho(w http.ResponseWriter, r *request, status int, next, alert string) error {
+// showSignIn asks for a token, or for a name where there are none.
+func (in *inbox) showSignIn(w http.ResponseWriter, r *request, status int, next, alert string) error {
 	page := signInPage{r.frame(r.Say("Sign in", "Вход")), next, r.settings.Provider != nil}
 	page.Alert = alert
 	return in.render(w, r, status, "sign-in", page)
@@ -38,14 +38,14 @@ func (in *inbox) signIn(w http.ResponseWriter, r *request) error {
 	next, token := r.Form.Get("next"), strings.TrimSpace(r.PostForm.Get("token"))
 	if r.SelfNamed {
 		if !r.takeName(w) {
-			return in.askWho(w, r, http.StatusUnprocessableEntity, next, r.nameWanted())
+			return in.showSignIn(w, r, http.StatusUnprocessableEntity, next, r.nameRequired())
 		}
 		return redirect(w, r.root()+next)
 	}
 	succeeded, allowed := in.signIns.attempt(r.RemoteAddr, r.now)
 	if !allowed {
 		w.Header().Set("Retry-After", strconv.Itoa(int(failureEvery.Seconds())))
-		return in.askWho(w, r, http.StatusTooManyRequests, next, r.Say(
+		return in.showSignIn(w, r, http.StatusTooManyRequests, next, r.Say(
 			"Too many sign-ins have failed. Wait a few seconds, and try again.", "Слишком много неудачных попыток. Подождите несколько секунд и повторите."))
 	}
 	p, known := r.settings.Directory.Authenticate(token, r.now)
@@ -60,7 +60,7 @@ func (in *inbox) signIn(w http.ResponseWriter, r *request) error {
 			"Это токен агента. Для входа нужен токен с ролью responder, auditor или admin."))
 	}
 	succeeded()
-	return in.startSession(w, r, p, "token", in.Signer.SignSession(token, r.now.Add(sessionLasts)), sessionLasts, next)
+	return in.startSession(w, r, p, "token", in.Signer.SignSession(token, r.now.Add(sessionLifetime)), sessionLifetime, next)
 }
 
 func (in *inbox) startSession(w http.ResponseWriter, r *request, p access.Principal, method, session string, lasts time.Duration, next string) error {
@@ -74,7 +74,7 @@ func (in *inbox) refuseSignIn(w http.ResponseWriter, r *request, status int, nex
 	text, _ := r.settings.Config.Redactor.Text(cause.Error())
 	in.Logger.Warn().Stringer("by", r.Actor).Str("cause", text).Str("client", r.RemoteAddr).Msg("refused a sign-in")
 	r.visitor = visitor{}
-	return in.askWho(w, r, status, next, alert)
+	return in.showSignIn(w, r, status, next, alert)
 }
 
 func (in *inbox) signOut(w http.ResponseWriter, r *request) error {
@@ -83,27 +83,27 @@ func (in *inbox) signOut(w http.ResponseWriter, r *request) error {
 			return err
 		}
 	}
-	r.setCookie(w, sessionCookie, "", -sessionLasts)
-	r.setCookie(w, nameCookie, "", -choiceLasts)
+	r.setCookie(w, sessionCookie, "", -sessionLifetime)
+	r.setCookie(w, nameCookie, "", -preferenceLifetime)
 	return redirect(w, r.root())
 }
 
 // takeName makes the name in the form the visitor's from now on, if it is fit to be one.
 func (r *request) takeName(w http.ResponseWriter) bool {
 	name := strings.TrimSpace(r.PostForm.Get("name"))
-	if !r.fitName(name) {
+	if !r.isValidName(name) {
 		return false
 	}
 	r.Actor = state.ParseActor(name)
-	r.setCookie(w, nameCookie, name, choiceLasts)
+	r.setCookie(w, nameCookie, name, preferenceLifetime)
 	return true
 }
 
-func (r *request) fitName(name string) bool {
+func (r *request) isValidName(name string) bool {
 	return name != "" && utf8.RuneCountInString(name) <= maxName && view.Sanitize(name) == name && !r.settings.HoldsSecret(name)
 }
 
-func (r *request) nameWanted() string {
+func (r *request) nameRequired() string {
 	return r.Say("Give your name for the record: one line of up to 60 characters, and no token or password.",
 		"Укажите своё имя для журнала: одна строка, до 60 знаков, без токенов и паролей.")
 }

@@ -60,7 +60,7 @@ func (in *inbox) showSilences(w http.ResponseWriter, r *request, status int, ale
 // changeSilences begins a silence, or ends the one that the pressed button names.
 func (in *inbox) changeSilences(w http.ResponseWriter, r *request) (err error) {
 	if r.SelfNamed && r.Actor.IsZero() && !r.takeName(w) {
-		return in.showSilences(w, r, http.StatusUnprocessableEntity, r.nameWanted())
+		return in.showSilences(w, r, http.StatusUnprocessableEntity, r.nameRequired())
 	}
 	if id := r.PostForm.Get("end"); id != "" {
 		_, err = in.Service.EndSilence(r.Context(), r.Principal, id)

@@ -50,7 +50,7 @@ func TestAStormAtTwoDestinationsIsShownOnceAndHeldByOne(t *testing.T) {
 }
 
 func TestAStormOfRefusalsIsMarkedAsSeen(t *testing.T) {
-	g := start(t, withStorms()...)
+	g := start(t, append(withStorms(), "routes: [", "routes: [{refused: true, to: owners}, ")...)
 	for _, body := range []string{`{"help": 1}`, `{"help": 2}`, `{"help": 3}`} {
 		g.Call(token("agent"), http.MethodPost, "/v1/handoffs", []byte(body))
 	}

@@ -63,7 +63,7 @@ func (in *inbox) anyone(r *request) error {
 	if !r.settings.Directory.Required() {
 		r.Principal, _ = r.settings.Directory.Authenticate("", r.now)
 		r.SelfNamed = true
-		if name := r.cookie(nameCookie); r.fitName(name) {
+		if name := r.cookie(nameCookie); r.isValidName(name) {
 			r.Actor = state.ParseActor(name)
 		}
 	} else if p, err := in.Signer.OpenSession(r.cookie(sessionCookie), r.settings.Directory, r.now); err == nil && p.May(access.Oversee) {

@@ -86,8 +86,8 @@ func (b *batch) add(r *state.Record, before *state.Case, changed []*state.Case) 
 	b.checkpoint = b.checkpoint || r.Type == state.Erased
 }
 
-// absorb takes in a later batch.
-func (b *batch) absorb(later *batch) {
+// merge adds a later batch to this one.
+func (b *batch) merge(later *batch) {
 	if later.seq != 0 {
 		b.seq, b.record, b.checkpoint = later.seq, later.record, b.checkpoint || later.checkpoint
 	}

@@ -84,7 +84,7 @@ func (x *Index) Event(ctx context.Context, key string) (*EventRef, error) {
 
 // Overtaken returns the events of waiting cards whose withdrawal, by event
 // id, came before they did. A card that another event has asked for since is
-// left out, as that may be a new plea.
+// left out, as that may be a new request.
 func (x *Index) Overtaken(ctx context.Context) ([]EventRef, error) {
 	const query = selectEvents + `
 		WHERE event_key IN (SELECT target FROM cases WHERE target IS NOT NULL)

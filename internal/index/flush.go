@@ -24,7 +24,7 @@ func (x *Index) Flush(ctx context.Context) error {
 	if x.writing.seq == 0 {
 		x.writing = x.next
 	} else {
-		x.writing.absorb(x.next)
+		x.writing.merge(x.next)
 	}
 	x.next = newBatch()
 	b, losses := x.writing, slices.Clone(x.losses)

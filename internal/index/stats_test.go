@@ -53,7 +53,7 @@ func TestStatsReconcileAndOutliveTheIndex(t *testing.T) {
 		return index.Waits{Count: 1, MedianSeconds: seconds, P90Seconds: seconds}
 	}
 	want := index.Stats{
-		Since: got.Since, Until: got.Until, BucketSeconds: 3600, Buckets: got.Buckets,
+		Since: got.Since, Until: got.Until, BucketSeconds: 3600, WithdrawnByCommand: 1, Buckets: got.Buckets,
 		Events:      index.Events{Received: 7, Opened: 3, Revised: 1, Duplicate: 1, Withdrawn: 1, Refused: 1},
 		Reasons:     map[string]int{"quota": 1, index.ErasedReason: 1, card.CodePermissionDenied: 1},
 		TimeToClaim: waited(state.Claimed), TimeToAnswer: waited(state.Resolved),

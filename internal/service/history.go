@@ -60,7 +60,7 @@ func (s *Service) lastRecords(ctx context.Context, c *state.Case, limit int) (re
 // EarlierRevision returns the record at a sequence if that is an earlier revision of
 // the card, which has not been erased and which the principal may read, and else nil.
 func (s *Service) EarlierRevision(ctx context.Context, p access.Principal, c *state.Case, seq uint64) (*state.Record, error) {
-	if err := s.Authorize(p, access.Read, c); err != nil || seq <= c.ErasedSeq || seq >= c.BodySeq {
+	if err := s.Authorize(p, access.Read, c); err != nil || seq <= c.Erasure.Intent || seq >= c.BodySeq {
 		return nil, err
 	}
 	r, err := s.log.Get(ctx, seq)

@@ -9,6 +9,7 @@
 const PAUSE = 1500; // between requests, however busy the service is
 const SEARCH_PAUSE = 10_000; // a search costs more
 const RETRY = 5000;
+const POLL_TIMEOUT = 60_000;
 const MOVE_GUARD = 700; // for how long a button or row that has just moved ignores clicks
 const DOUBLE_CLICK = 2000; // within which a second submit is ignored
 
@@ -90,13 +91,17 @@ async function follow(address) {
   for (;;) {
     // A browser has few connections for one host, and a hidden tab must not hold one.
     while (document.hidden) await sleep(PAUSE);
+    const poll = new AbortController();
+    const abort = () => poll.abort();
+    const timeout = setTimeout(abort, POLL_TIMEOUT);
+    addEventListener("pagehide", abort); // Nor must a page that is cached for the Back button.
     try {
-      const reply = await fetch(address, { signal: AbortSignal.timeout(60_000) });
+      const reply = await fetch(address, { signal: poll.signal });
       if (reply.status >= 500) throw new Error(reply.statusText);
       const page = new DOMParser().parseFromString(await reply.text(), "text/html");
       const main = page.getElementById("main").dataset;
       byId("offline").hidden = true;
-      byId("shut-out").hidden = Boolean(main.follow);
+      byId("session-ended").hidden = Boolean(main.follow);
       if (main.follow) {
         while (pointerDown) await sleep(100);
         [latest, address] = [page, main.follow];
@@ -107,6 +112,9 @@ async function follow(address) {
     } catch {
       byId("offline").hidden = false;
       await sleep(RETRY);
+    } finally {
+      clearTimeout(timeout);
+      removeEventListener("pagehide", abort);
     }
   }
 }
@@ -148,6 +156,9 @@ addEventListener("keydown", (event) => {
 
 // With this, reloading the reply to a form does not send the form again.
 history.replaceState(null, "", location.href);
+
+// A page from the Back button's cache may show erased text, or a session that has ended.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 const address = byId("main").dataset.follow;
 if (address) follow(address);

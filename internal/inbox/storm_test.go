@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
@@ -51,8 +53,9 @@ func TestAStormAtTwoDestinationsIsShownOnceAndHeldByOne(t *testing.T) {
 
 func TestAStormOfRefusalsIsMarkedAsSeen(t *testing.T) {
 	g := start(t, append(withStorms(), "routes: [", "routes: [{refused: true, to: owners}, ")...)
+	agent := g.Agent("the-agent", nats.Token(token("agent"))) // Nobody is notified of a refusal over HTTP.
 	for _, body := range []string{`{"help": 1}`, `{"help": 2}`, `{"help": 3}`} {
-		g.Call(token("agent"), http.MethodPost, "/v1/handoffs", []byte(body))
+		agent.Send(nil, []byte(body))
 	}
 	v := g.signedIn("responder")
 	var page *page

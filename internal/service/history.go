@@ -51,6 +51,9 @@ func (s *Service) lastRecords(ctx context.Context, c *state.Case, limit int) (re
 				erased[kept.Seq] = kept
 			}
 		}
+		if r.Seq <= c.Erasure.Through && r.HasText() { // Its original may not have been deleted yet.
+			r = &state.Record{Head: r.Head, Seq: r.Seq}
+		}
 		records, seq = append(records, r), r.Previous
 	}
 	slices.Reverse(records)

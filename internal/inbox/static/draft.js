@@ -34,7 +34,8 @@ const isEdited = (field) => read(field).join("\n") !== field.dataset.start;
 
 function save() {
   const edits = fields.filter(isEdited).map((field) => [field.dataset.name, read(field)]);
-  if (version && edits.length) sessionStorage.setItem(PREFIX + card, JSON.stringify({ version, address: location.href, edits }));
+  const address = byId("answer").action; // Unlike the page's own, it never sets the language.
+  if (version && edits.length) sessionStorage.setItem(PREFIX + card, JSON.stringify({ version, address, edits }));
   else sessionStorage.removeItem(PREFIX + card);
 }
 

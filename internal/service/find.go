@@ -12,7 +12,7 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
-// Query and these others are the types in which lists and statistics are asked for and given.
+// The types in which lists and statistics are asked for and given.
 type (
 	Query       = index.Query
 	Stats       = index.Stats

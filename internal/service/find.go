@@ -14,11 +14,17 @@ import (
 
 // The types in which lists and statistics are asked for and given.
 type (
-	Query       = index.Query
-	Stats       = index.Stats
-	AgentStats  = index.AgentStats
-	Bucket      = index.Bucket
-	Waits       = index.Waits
+	// Query selects cases.
+	Query = index.Query
+	// Stats sums up a period.
+	Stats = index.Stats
+	// AgentStats tells how well an agent writes its cards.
+	AgentStats = index.AgentStats
+	// Bucket is a part of a period.
+	Bucket = index.Bucket
+	// Waits sums up how long people took.
+	Waits = index.Waits
+	// PersonStats counts what one person did.
 	PersonStats = index.PersonStats
 )
 

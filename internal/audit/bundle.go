@@ -38,7 +38,7 @@ func (m manifest) text() string {
 // readManifest refuses a newer format before anything else is read. intact tells
 // whether the file is byte for byte what an export writes.
 func readManifest(dir string) (m manifest, intact bool, err error) {
-	text, err := readSmall(filepath.Join(dir, manifestFile))
+	text, err := readSmallFile(filepath.Join(dir, manifestFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return m, false, fmt.Errorf("%s is not a bundle, or its export did not finish: it has no %s", dir, manifestFile)
 	} else if err != nil {
@@ -64,7 +64,7 @@ func (b Bundle) Seal() (Seal, error) {
 	if err != nil {
 		return Seal{}, err
 	}
-	signed, err := readSmall(filepath.Join(b.Dir, checkpointFile))
+	signed, err := readSmallFile(filepath.Join(b.Dir, checkpointFile))
 	return Seal{Key: m.Key, Successions: m.Successions, Checkpoint: signed}, err
 }
 
@@ -202,7 +202,7 @@ func (v *verifier) placeBy(hashes io.ReadSeeker, own *checkpoint, checkpoints []
 		c.add(signed)
 	}
 	switch {
-	case errors.Is(err, io.EOF) && c.is(own):
+	case errors.Is(err, io.EOF) && c.matches(own):
 		_, err := hashes.Seek(0, io.SeekStart)
 		in.Reset(hashes)
 		v.place = func(leaf tlog.Hash) bool {

@@ -108,7 +108,7 @@ func (n *Checkpointer) Sign(ctx context.Context) error {
 		if dir == "" || dir == n.copied || n.known.opened == nil {
 			return nil
 		}
-		if err := copyOut(dir, n.key.publicKey, n.known.opened, n.known.Checkpoint); err != nil {
+		if err := saveCopy(dir, n.key.publicKey, n.known.opened, n.known.Checkpoint); err != nil {
 			return fmt.Errorf("copy the checkpoint to audit.checkpoint_dir: %w", err)
 		}
 		n.copied = dir
@@ -214,10 +214,10 @@ func (n *Checkpointer) adopt(ctx context.Context, stored signedState, tail uint6
 			return nil, fmt.Errorf("the last checkpoint: %w", err)
 		case err != nil:
 			n.logger.Error().Err(err).Msg("the stored checkpoint is not this installation's, and is replaced")
-		case stored.opened.size == n.known.Tree.Size && !n.known.Tree.is(stored.opened):
+		case stored.opened.size == n.known.Tree.Size && !n.known.Tree.matches(stored.opened):
 			return nil, fmt.Errorf("%w: another replica signed different records in %s", ErrContradiction, stored.opened)
 		case stored.opened.size <= n.known.Tree.Size:
-		case !stored.Tree.is(stored.opened) || stored.opened.size > tail:
+		case !stored.Tree.matches(stored.opened) || stored.opened.size > tail:
 			pending = append(pending, stored.opened)
 		default:
 			if err := n.checkLast(ctx, stored); err != nil {
@@ -258,7 +258,7 @@ func (n *Checkpointer) copyAhead(t tree) []*checkpoint {
 	if err != nil { // A folder that is out of order must not leave records unsigned.
 		n.logger.Error().Err(err).Msg("cannot hold the log against the last checkpoint in audit.checkpoint_dir")
 	}
-	if c == nil || c.size < t.Size || t.is(c) {
+	if c == nil || c.size < t.Size || t.matches(c) {
 		return nil
 	}
 	return []*checkpoint{c}
@@ -313,8 +313,8 @@ func (n *Checkpointer) extend(ctx context.Context, size uint64, pending []*check
 	for _, leaf := range leaves[:size-after] {
 		c.add(leaf)
 	}
-	if c.broken != nil {
-		return signedState{}, fmt.Errorf("%w: its records do not match %s", ErrContradiction, c.broken)
+	if c.mismatch != nil {
+		return signedState{}, fmt.Errorf("%w: its records do not match %s", ErrContradiction, c.mismatch)
 	}
 	next := signedState{Key: n.key.text, Successions: n.successions, Tree: c.tree, opened: &checkpoint{size, c.root(), time.Now().UTC().Truncate(time.Second)}}
 	var err error

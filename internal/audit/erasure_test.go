@@ -124,8 +124,8 @@ routes: [{to: [oncall]}]
 storms: {enabled: false}
 `, slack.Token, slack.SigningSecret, slack.APIURL())
 	s := apptest.Start(t, yaml)
-	closed := s.Submit(soaked("closedmarmot")).ID
-	s.Submit(soaked("waitingbadger"))
+	closed := s.Submit(cardFullOf("closedmarmot")).ID
+	s.Submit(cardFullOf("waitingbadger"))
 	s.Call("", http.MethodPost, "/v1/handoffs", []byte(`{"goal": "refusedwalrus"}`))
 	apptest.Until(t, "both cards are delivered", func() bool { return len(s.Records(state.Delivered)) >= 2 })
 	act(t, s, closed, "resolve", web.Act{By: "ann", Decision: card.DecisionReject, Revision: 1, Note: "Saw closedmarmot"})
@@ -134,7 +134,7 @@ storms: {enabled: false}
 
 	s.Configure(yaml + "retention: 1ms")
 	apptest.Until(t, "the text is gone", func() bool {
-		return holders(t, s.Data, "closedmarmot") == nil && holders(t, s.Data, "refusedwalrus") == nil
+		return filesWith(t, s.Data, "closedmarmot") == nil && filesWith(t, s.Data, "refusedwalrus") == nil
 	})
 	h := s.Show(closed)
 	if !h.Erased || h.State != card.StateResolved || h.Answer.By != "ann" || h.Answer.Decision != card.DecisionReject || !h.Answer.At.Equal(before.Answer.At) {

@@ -99,7 +99,7 @@ func export(ctx context.Context, log Live, dir string) (_ *Report, err error) {
 			return nil, errors.Join(errors.New("the log's checkpoint was replaced during the export"), err)
 		}
 		if latest.size > v.at {
-			c.ahead = append(c.ahead, latest)
+			c.pending = append(c.pending, latest)
 		}
 	}
 	if err := errors.Join(records.close(), hashes.close(), writeFile(dir, checkpointFile, seal.Checkpoint)); err != nil {

@@ -18,9 +18,9 @@ const (
 	maxSmallFile = 64 << 10
 )
 
-// copyOut puts a checkpoint in a folder for its day. No file is ever replaced,
+// saveCopy puts a checkpoint in a folder for its day. No file is ever replaced,
 // so the folder can be on storage that forbids it.
-func copyOut(dir string, key *publicKey, c *checkpoint, signed string) error {
+func saveCopy(dir string, key *publicKey, c *checkpoint, signed string) error {
 	day := filepath.Join(dir, c.at.Format(time.DateOnly))
 	name := filepath.Join(day, fmt.Sprintf("%020d-%s%s", c.size, key.id(), checkpointSuffix))
 	if _, err := os.Stat(name); err == nil {
@@ -34,7 +34,8 @@ func copyOut(dir string, key *publicKey, c *checkpoint, signed string) error {
 		return err
 	}
 	_, err = f.WriteString(signed)
-	if err = errors.Join(err, f.Chmod(0o644), f.Sync(), f.Close()); err == nil {
+	err = errors.Join(err, f.Chmod(0o644), f.Sync(), f.Close())
+	if err == nil {
 		err = os.Rename(f.Name(), name)
 	}
 	if err != nil {
@@ -60,7 +61,8 @@ func lastCopy(dir string, key *publicKey) (*checkpoint, error) {
 			return nil, err
 		}
 		for _, file := range slices.Backward(files) {
-			if slices.ContainsFunc(append([]*publicKey{key}, key.predecessors...), func(k *publicKey) bool { return strings.HasSuffix(file.Name(), "-"+k.id()+checkpointSuffix) }) {
+			signed := func(k *publicKey) bool { return strings.HasSuffix(file.Name(), "-"+k.id()+checkpointSuffix) }
+			if signed(key) || slices.ContainsFunc(key.predecessors, signed) {
 				return key.read(filepath.Join(dir, day.Name(), file.Name()))
 			}
 		}
@@ -69,7 +71,7 @@ func lastCopy(dir string, key *publicKey) (*checkpoint, error) {
 }
 
 func (k *publicKey) read(path string) (*checkpoint, error) {
-	signed, err := readSmall(path)
+	signed, err := readSmallFile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -83,8 +85,11 @@ func (k *publicKey) read(path string) (*checkpoint, error) {
 // readAll reads the checkpoints in a folder of copies, or in a bundle.
 func (k *publicKey) readAll(dir string) (all []*checkpoint, err error) {
 	err = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || entry.Name() != checkpointFile && !strings.HasSuffix(path, checkpointSuffix) {
+		if err != nil || entry.IsDir() {
 			return err
+		}
+		if entry.Name() != checkpointFile && !strings.HasSuffix(path, checkpointSuffix) {
+			return nil
 		}
 		c, err := k.read(filepath.Join(dir, path))
 		all = append(all, c)
@@ -96,7 +101,7 @@ func (k *publicKey) readAll(dir string) (all []*checkpoint, err error) {
 	return all, err
 }
 
-func readSmall(path string) (string, error) {
+func readSmallFile(path string) (string, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return "", err

@@ -22,7 +22,7 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
 
-// plain is a store in which a search of the files means something.
+// plain turns encryption off, so that the files can be searched.
 const plain = "storage: {encrypt: false, sync: 2m}\n"
 
 // liveLog reads a service's log over HTTP.
@@ -58,9 +58,9 @@ func erase(t *testing.T, s *apptest.Service, id string) service.Erasure {
 	return apptest.Must[service.Erasure](s, "", http.MethodPost, "/v1/handoffs/"+id+"/erase", body)
 }
 
-// holders lists the files under a folder that hold a word. The index keeps words
+// filesWith lists the files under a folder that hold a word. The index keeps words
 // in lower case, and less the start that they share with their neighbours.
-func holders(t *testing.T, dir, word string) (names []string) {
+func filesWith(t *testing.T, dir, word string) (names []string) {
 	t.Helper()
 	err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
 		// A folder, or a file that has just gone, holds nothing.
@@ -75,8 +75,8 @@ func holders(t *testing.T, dir, word string) (names []string) {
 	return names
 }
 
-// soaked returns a card with a word in every place where a card's text is kept.
-func soaked(word string) *card.Card {
+// cardFullOf returns a card with a word in every place where a card's text is kept.
+func cardFullOf(word string) *card.Card {
 	c := apptest.Card(word)
 	c.CurrentState, c.Reason.Code, c.Reason.Evidence, c.Actions[1].Error = word, word, word, word
 	c.Objects, c.Labels = []card.Object{{Ref: word, Version: word}}, map[string]string{word: word}
@@ -99,15 +99,15 @@ storms: {enabled: false}`, slack.Token, slack.SigningSecret, slack.APIURL()))
 		}
 		return n
 	}
-	s.Submit(soaked("neighbourly"))
+	s.Submit(cardFullOf("neighbourly"))
 	apptest.Until(t, "Slack shows the neighbour", func() bool { return inSlack("neighbourly") > 0 })
 	for _, c := range []struct {
 		word string
 		send func(word string) string
 	}{
-		{"overhttpmarmot", func(word string) string { return s.Submit(soaked(word)).ID }},
+		{"overhttpmarmot", func(word string) string { return s.Submit(cardFullOf(word)).ID }},
 		{"overnatsbadger", func(word string) string {
-			return agent.Verdict(card.TypeRequested, "event-"+word, apptest.JSON(t, soaked(word))).ID
+			return agent.Verdict(card.TypeRequested, "event-"+word, apptest.JSON(t, cardFullOf(word))).ID
 		}},
 		{"refusedwalrus", func(word string) string {
 			_, reply := s.Call("", http.MethodPost, "/v1/handoffs", []byte(`{"goal": "`+word+`"}`))
@@ -122,15 +122,15 @@ storms: {enabled: false}`, slack.Token, slack.SigningSecret, slack.APIURL()))
 		}
 		s.Call("", http.MethodGet, "/v1/handoffs?q="+c.word, nil) // A search writes the index out.
 		// The intake's file is emptied a moment after its last event is taken.
-		apptest.Until(t, "the intake is empty", func() bool { return !strings.Contains(fmt.Sprint(holders(t, s.Data, c.word)), "INTAKE") })
-		if before := fmt.Sprint(holders(t, s.Data, c.word)); !strings.Contains(before, "HANDOFF_LOG") || !strings.Contains(before, "index.db") {
+		apptest.Until(t, "the intake is empty", func() bool { return !strings.Contains(fmt.Sprint(filesWith(t, s.Data, c.word)), "INTAKE") })
+		if before := fmt.Sprint(filesWith(t, s.Data, c.word)); !strings.Contains(before, "HANDOFF_LOG") || !strings.Contains(before, "index.db") {
 			t.Fatalf("%s: the search would prove nothing, as it is only in %s", c.word, before)
 		}
 
 		if erased := erase(t, s, id); erased.Records == 0 {
 			t.Errorf("%s: got %+v", c.word, erased)
 		}
-		if left := holders(t, s.Data, c.word); left != nil {
+		if left := filesWith(t, s.Data, c.word); left != nil {
 			t.Errorf("%s is still in %v", c.word, left)
 		}
 		apptest.Until(t, c.word+" is gone from Slack", func() bool { return inSlack(c.word) == 0 })
@@ -140,15 +140,15 @@ storms: {enabled: false}`, slack.Token, slack.SigningSecret, slack.APIURL()))
 			t.Errorf("%s: a resend gave %+v", c.word, s.Show(again))
 		}
 		apptest.Until(t, "the resend is recorded", func() bool { return len(s.Records(state.Duplicate))+len(s.Records(state.Refused)) > events })
-		apptest.Until(t, "the resend has left no text", func() bool { return holders(t, s.Data, c.word) == nil })
+		apptest.Until(t, "the resend has left no text", func() bool { return filesWith(t, s.Data, c.word) == nil })
 	}
-	if holders(t, s.Data, "neighbourly") == nil {
+	if filesWith(t, s.Data, "neighbourly") == nil {
 		t.Error("the neighbour is in no file")
 	}
 	if inSlack("neighbourly") == 0 {
 		t.Error("the neighbour is not in Slack")
 	}
-	if left := holders(t, s.Data, "pat@example.com"); left != nil {
+	if left := filesWith(t, s.Data, "pat@example.com"); left != nil {
 		t.Errorf("the reason is unmasked in %v", left)
 	}
 	s.Restart()
@@ -178,15 +178,15 @@ func TestAnErasureReachesEveryReplicasIndex(t *testing.T) {
 	}
 	const word = "replicatedotter"
 	first, running, stopped := replica(), replica(), replica()
-	id := first.Submit(soaked(word)).ID
+	id := first.Submit(cardFullOf(word)).ID
 	for _, s := range []*apptest.Service{running, stopped} {
-		apptest.Until(t, "the replica has indexed the card", func() bool { return holders(t, s.Data, word) != nil })
+		apptest.Until(t, "the replica has indexed the card", func() bool { return filesWith(t, s.Data, word) != nil })
 	}
 	stopped.Stop()
 	erase(t, first, id)
 	stopped.Resume()
 	for _, dir := range []string{store, first.Data, running.Data, stopped.Data} {
-		apptest.Until(t, "the text is gone from "+dir, func() bool { return holders(t, dir, word) == nil })
+		apptest.Until(t, "the text is gone from "+dir, func() bool { return filesWith(t, dir, word) == nil })
 	}
 	if a, b := verifies(t, running, audit.Trust{}), verifies(t, stopped, audit.Trust{}); a.Key != b.Key {
 		t.Errorf("the replicas sign with %s and %s", a.Key, b.Key)
@@ -198,7 +198,7 @@ func TestAWithdrawalWithNoCardCanBeErased(t *testing.T) {
 	const word = "lonelyheron"
 	id := s.Agent("bot").Verdict(card.TypeWithdrawn, word, []byte(`{"handoff_id": "never-sent"}`)).ID
 	erase(t, s, id)
-	apptest.Until(t, "its envelope is gone", func() bool { return holders(t, s.Data, word) == nil })
+	apptest.Until(t, "its envelope is gone", func() bool { return filesWith(t, s.Data, word) == nil })
 }
 
 func TestWhoMayAuditAndWhatIsRefused(t *testing.T) {

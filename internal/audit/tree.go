@@ -10,7 +10,7 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
-// tree is the Merkle tree of RFC 6962, reduced to what it takes to grow it.
+// tree is the Merkle tree of RFC 6962, with only the hashes that appending needs.
 // Record n is its nth leaf.
 type tree struct {
 	Size uint64 `json:"size"`
@@ -40,8 +40,8 @@ func (t *tree) root() tlog.Hash {
 	return root
 }
 
-// is reports whether the tree is the one that a checkpoint signs.
-func (t *tree) is(c *checkpoint) bool {
+// matches reports whether the tree is the one that a checkpoint signs.
+func (t *tree) matches(c *checkpoint) bool {
 	return t.Size == c.size && len(t.Frontier) == bits.OnesCount64(t.Size) && t.root() == c.root
 }
 
@@ -56,31 +56,31 @@ func leafHash(r *state.Record) tlog.Hash {
 // that the records after it can still be signed.
 func missingLeaf() tlog.Hash { return tlog.RecordHash(nil) }
 
-// chain is a tree that is held against checkpoints as it grows past them.
+// chain is a tree that is compared with checkpoints as it grows past them.
 type chain struct {
 	tree
-	ahead []*checkpoint // smallest first
-	// broken is the first checkpoint that did not match, and held the size of the
+	pending []*checkpoint // smallest first
+	// mismatch is the first checkpoint that did not match, and matched the size of the
 	// last one before it that did.
-	broken *checkpoint
-	held   uint64
+	mismatch *checkpoint
+	matched  uint64
 }
 
 func newChain(start tree, checkpoints []*checkpoint) *chain {
 	bySize := func(a, b *checkpoint) int { return cmp.Compare(a.size, b.size) }
-	return &chain{tree: start, ahead: slices.SortedStableFunc(slices.Values(checkpoints), bySize)}
+	return &chain{tree: start, pending: slices.SortedStableFunc(slices.Values(checkpoints), bySize)}
 }
 
 func (c *chain) add(leaf tlog.Hash) {
 	c.tree.add(leaf)
-	held := c.held
-	for ; len(c.ahead) > 0 && c.ahead[0].size == c.Size; c.ahead = c.ahead[1:] {
+	before := c.matched
+	for ; len(c.pending) > 0 && c.pending[0].size == c.Size; c.pending = c.pending[1:] {
 		switch {
-		case c.broken != nil:
-		case c.is(c.ahead[0]):
-			c.held = c.Size
+		case c.mismatch != nil:
+		case c.matches(c.pending[0]):
+			c.matched = c.Size
 		default: // Another checkpoint of this size may have matched.
-			c.broken, c.held = c.ahead[0], held
+			c.mismatch, c.matched = c.pending[0], before
 		}
 	}
 }

@@ -183,14 +183,14 @@ func (v *verifier) account(erasure *state.Record) {
 
 // judge reports the checkpoints that a chain did not match.
 func (v *verifier) judge(c *chain) {
-	if c.broken == nil {
+	if c.mismatch == nil {
 		return
 	}
-	from := c.held + 1
-	if slices.ContainsFunc(v.Faults, func(f Fault) bool { return f.Kind != Proof && from <= f.To && f.From <= c.broken.size }) {
+	from := c.matched + 1
+	if slices.ContainsFunc(v.Faults, func(f Fault) bool { return f.Kind != Proof && from <= f.To && f.From <= c.mismatch.size }) {
 		v.note("Because of that, the attributes of the other records from %d on could not be checked.", from)
 	} else {
-		v.fault(Edit, from, c.broken.size, "the attributes of at least one differ from those signed in %s", c.broken)
+		v.fault(Edit, from, c.mismatch.size, "the attributes of at least one differ from those signed in %s", c.mismatch)
 	}
 }
 

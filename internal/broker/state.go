@@ -78,7 +78,7 @@ func (b *Broker) registerSecret(ctx context.Context, bucket jetstream.KeyValue) 
 type ReplacedBy string
 
 func (r ReplacedBy) Error() string {
-	return "the installation has moved to secret " + string(r) + "; supply that, and run `handoff secret replace` on this replica's data folder if it has not been"
+	return "the installation has moved to a new secret (fingerprint " + string(r) + "); supply that, and run `handoff secret replace` on this replica's data folder if it has not been"
 }
 
 // Unwrap returns [ErrOtherSecret].
@@ -110,7 +110,7 @@ func (b *Broker) compareSecret(known string) []Finding {
 		return nil
 	}
 	return []Finding{{
-		Problem: fmt.Sprintf("the log %s was written with secret %s, which this replica does not have", b.Log(), known),
+		Problem: fmt.Sprintf("the log %s was written with a secret that this replica does not have (fingerprint %s)", b.Log(), known),
 		Fix:     ErrOtherSecret.Error(), Fatal: true, cause: ErrOtherSecret,
 	}}
 }

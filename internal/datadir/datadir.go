@@ -170,7 +170,7 @@ func (d *Dir) read(opts Options) (*manifest, *keys.Secret, error) {
 	case err != nil:
 		return nil, nil, err
 	case m != nil && m.Fingerprint != secret.Fingerprint():
-		return nil, nil, fmt.Errorf("the data folder %s goes with secret %s, and this is %s; supply that one, or if this is it, delete the damaged %s", d.path, m.Fingerprint, secret, manifestFile)
+		return nil, nil, fmt.Errorf("the data folder %s was made with another secret (fingerprint %s, not %s); supply the original, or if this is it, delete the damaged %s", d.path, m.Fingerprint, secret.Fingerprint(), manifestFile)
 	case m != nil && m.Encrypted != opts.Encrypted:
 		return nil, nil, fmt.Errorf("the data folder %s was made with storage.encrypt: %t; to change that, take a backup and restore it into a new folder", d.path, m.Encrypted)
 	}

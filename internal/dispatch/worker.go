@@ -61,9 +61,8 @@ func newPlanner(dest Destination) planner {
 
 // run works until stop is closed or ctx ends, and the attempts in flight have returned.
 func (w *worker) run(ctx context.Context, stop <-chan struct{}) error {
-	err := w.loadSilences(ctx)
 	w.storms = newStormDetector(ctx, w.Index, w.dest, w.config.Storms)
-	w.loadPending(ctx)
+	err := w.loadPending(ctx)
 	ticks, retry := time.Tick(tickEvery), time.NewTimer(0)
 	for working := true; working && err == nil; {
 		select {
@@ -108,10 +107,14 @@ func (w *worker) scheduleChanged(ctx context.Context) error {
 
 // loadPending schedules what was pending before the lease, oldest first. Unless the
 // previous holder stopped cleanly, any of it may have been sent without a receipt.
-func (w *worker) loadPending(ctx context.Context) {
+func (w *worker) loadPending(ctx context.Context) error {
 	previous, visibleAt := w.lease.previous, w.Now().Add(visibilityDelay)
 	mustSearch := !previous.Clean && w.editor != nil
 	pending := w.Index.Pending()
+	// Second, so that no case is planned without a silence that began before it.
+	if err := w.loadSilences(ctx); err != nil {
+		return err
+	}
 	slices.SortFunc(pending, func(a, b *state.Case) int { return cmp.Compare(a.First, b.First) })
 	for _, c := range pending {
 		for _, r := range w.recipients {
@@ -127,6 +130,7 @@ func (w *worker) loadPending(ctx context.Context) {
 		j.unconfirmed = unconfirmedSend{previous.Since, visibleAt}
 		w.schedule(ctx, j)
 	}
+	return nil
 }
 
 // schedule plans a job's next step, and then queues the job, puts it to sleep or drops it.

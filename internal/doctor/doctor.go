@@ -97,7 +97,7 @@ func masked(c *config.Config, r Report) Report {
 func (in Installation) storage(ctx context.Context) Report {
 	c := in.Config
 	fingerprint, err := datadir.Inspect(in.Data, in.dataOptions())
-	r := Report{{"data", OK, fmt.Sprintf("%s can be used with secret %s", in.Data, fingerprint)}}
+	r := Report{{"data", OK, fmt.Sprintf("%s can be used with this secret (fingerprint %s)", in.Data, fingerprint)}}
 	if err != nil {
 		r = Faults("data", err)
 	} else if fingerprint == "" {

@@ -124,7 +124,11 @@ func TestTheSecretIsCheckedAgainstTheFolderAndTheLog(t *testing.T) {
 		t.Errorf("beside the running service: %v", Examine(t.Context(), in))
 	}
 	in.Secret = keys.Generate()
-	want(t, Examine(t.Context(), in), Check{"data", Fault, "supply the original"})
+	report := Examine(t.Context(), in)
+	want(t, report, Check{"data", Fault, "supply the original"})
+	if text := fmt.Sprint(report); strings.Contains(text, "[masked") {
+		t.Errorf("a fingerprint was taken for a secret: %s", text)
+	}
 }
 
 func TestSendTest(t *testing.T) {

@@ -21,7 +21,9 @@ const (
 	// searchTimeout is how long failing searches may delay a message. After that, a
 	// duplicate is the lesser harm.
 	searchTimeout = 30 * time.Second
-	searchTTL     = time.Minute
+	// searchTTL is how long a result is kept after its last use. Counted from the
+	// search's start, a slow search would serve a single job and then be made again.
+	searchTTL = time.Minute
 )
 
 // unconfirmedSend says that a message may have been sent, at since or later, and has
@@ -44,8 +46,8 @@ type history struct {
 }
 
 type search struct {
-	since, began time.Time
-	found        messagesByCase
+	since, began, used time.Time
+	found              messagesByCase
 }
 
 // messagesByCase holds messages by their case's id, then by their notice's key.
@@ -56,8 +58,10 @@ func (h *history) find(ctx context.Context, thread notify.Ref, send unconfirmedS
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	now := h.now()
-	maps.DeleteFunc(h.searches, func(_ notify.Ref, s search) bool { return now.Sub(s.began) > searchTTL })
+	maps.DeleteFunc(h.searches, func(_ notify.Ref, s search) bool { return now.Sub(s.used) > searchTTL })
 	if s, ok := h.searches[thread]; ok && !s.since.After(send.since) && !s.began.Before(send.visibleAt) {
+		s.used = now
+		h.searches[thread] = s
 		return s.found, nil
 	}
 	backingOff := now.Before(h.retryAfter) || now.Before(h.backoffUntil) && !h.unreadable()
@@ -81,6 +85,7 @@ func (h *history) find(ctx context.Context, thread notify.Ref, send unconfirmedS
 		}
 		s.found[id][key] = ref
 	}
+	s.used = h.now()
 	h.searches[thread], h.err = s, nil
 	return s.found, nil
 }

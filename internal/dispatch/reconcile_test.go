@@ -14,11 +14,13 @@ import (
 type archive struct {
 	notify.Editor
 	err      error
+	takes    time.Duration
 	searches int
 }
 
 func (a *archive) Find(context.Context, notify.Ref, time.Time) (map[string]notify.Ref, error) {
 	a.searches++
+	time.Sleep(a.takes)
 	return map[string]notify.Ref{"card.tag.o1": {ID: "1"}}, a.err
 }
 
@@ -39,6 +41,22 @@ func TestOneSearchServesTheSendsThatItCovers(t *testing.T) {
 			if found, err := h.find(t.Context(), notify.Ref{}, step.unconfirmedSend); err != nil || len(found["card"]) != 1 || a.searches != step.searches {
 				t.Errorf("send %d: found %v, %v, after %d searches", i, found, err, a.searches)
 			}
+		}
+	})
+}
+
+func TestASlowSearchServesAWholeBacklog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a, crash := &archive{takes: 2 * searchTTL}, time.Now()
+		h := &history{editor: a, now: time.Now, searches: map[notify.Ref]search{}}
+		for range 300 {
+			if _, err := h.find(t.Context(), notify.Ref{}, unconfirmedSend{crash, crash}); err != nil {
+				t.Fatal(err)
+			}
+			time.Sleep(time.Second)
+		}
+		if a.searches != 1 {
+			t.Errorf("300 sends took %d searches", a.searches)
 		}
 	})
 }

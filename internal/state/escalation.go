@@ -39,13 +39,6 @@ func (c *Case) continueWait(before *Case, r *Record) {
 	for c.Escalations < len(fired) && fired[c.Escalations].equal(c.Timers.Escalate[c.Escalations]) {
 		c.Escalations++
 	}
-	var unsent []Notification
-	for _, n := range before.Notifications {
-		if n.Purpose == notify.Escalation && !n.Done && n.Step <= c.Escalations {
-			n.FallbackTo = "" // That notification has ended with the revision.
-			unsent = append(unsent, n)
-		}
-	}
 	// Dispatch ends these holds if they do not apply to the revision.
 	hold, destinations := before.Hold()
 	for i, n := range c.Notifications {
@@ -53,7 +46,25 @@ func (c *Case) continueWait(before *Case, r *Record) {
 			c.Notifications[i].Hold = hold
 		}
 	}
-	c.Notifications = append(unsent, c.Notifications...)
+	c.Notifications = append(before.escalationsUpTo(c.Escalations), c.Notifications...)
+}
+
+// escalationsUpTo returns the notifications of the first steps, with their fallbacks, for
+// a revision to keep. The steps do not fire again, so the card must stay with those whom
+// they reached.
+func (c *Case) escalationsUpTo(step int) (kept []Notification) {
+	for _, n := range c.Notifications {
+		isOrigin := func(other Notification) bool { return other.Seq == n.Origin }
+		escalates := n.Purpose == notify.Escalation || slices.ContainsFunc(kept, isOrigin)
+		if !escalates || n.Step > step {
+			continue
+		}
+		if n.Storm != "" { // A revised card leaves its storms, so it is sent again.
+			n.Done, n.Storm, n.Joined = false, "", 0
+		}
+		kept = append(kept, n)
+	}
+	return kept
 }
 
 func (e Escalation) equal(other Escalation) bool {

@@ -79,6 +79,9 @@ SIGTERM finishes the work in hand and stops. SIGHUP reloads the configuration.`,
 			if opts.Config, opts.Secret, err = in.load(); err != nil {
 				return err
 			}
+			if opts.NATSListen == "" && opts.Config.NATS.URL == "" { // As an unset variable leaves it, which would shut agents out.
+				return fmt.Errorf("--nats-listen is empty; give an address to listen on, such as %s", defaultNATSListen)
+			}
 			opts.Data, opts.Console, opts.Logger = in.data, cmd.OutOrStdout(), newLogger(cmd.ErrOrStderr()).Level(threshold)
 			return serve(cmd.Context(), &in, opts)
 		},

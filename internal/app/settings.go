@@ -130,7 +130,7 @@ func (a *App) build(c *config.Config) (s *settings, err error) {
 	}
 	s.interactions = s.slack.Interactions(slackClicks{a}, a.logger)
 	s.dispatch = dispatch.Config{
-		Default: c.DefaultRoute().To, Storms: dispatch.Storms(c.Storms), StaleAfter: c.StaleAfter, Redactor: c.Redactor, Link: a.links(c),
+		Default: c.DefaultRoute().To, Storms: c.Storms, StaleAfter: c.StaleAfter, Redactor: c.Redactor, Link: a.links(c),
 	}
 	s.dispatch.Destinations, err = Destinations(c, clients)
 	return s, err

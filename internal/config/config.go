@@ -8,6 +8,7 @@ import (
 	"github.com/handoff-pipeline/handoff/internal/approval"
 	"github.com/handoff-pipeline/handoff/internal/broker"
 	"github.com/handoff-pipeline/handoff/internal/destination"
+	"github.com/handoff-pipeline/handoff/internal/dispatch"
 	"github.com/handoff-pipeline/handoff/redact"
 	"github.com/handoff-pipeline/handoff/stages"
 )
@@ -21,7 +22,7 @@ type Config struct {
 	Destinations map[string]Destination `yaml:"destinations"`
 	Routes       []stages.Route         `yaml:"routes"`
 	Enrich       []stages.Enrichment    `yaml:"enrich,omitempty"`
-	Storms       Storms                 `yaml:"storms"`
+	Storms       dispatch.Storms        `yaml:"storms"`
 	// StaleAfter is the age at which a snapshot is called stale.
 	StaleAfter time.Duration `yaml:"stale_after"`
 	// LinksLast is how long the link in a mail is valid.
@@ -52,15 +53,6 @@ type Config struct {
 
 // Destination is a place where people are notified.
 type Destination = destination.Config
-
-// Storms says when cards of one cause are gathered under one message. The fields
-// are described at dispatch.Storms.
-type Storms struct {
-	Enabled     bool          `yaml:"enabled"`
-	After       int           `yaml:"after"`
-	Window      time.Duration `yaml:"window"`
-	DigestEvery time.Duration `yaml:"digest_every"`
-}
 
 // TLS names the certificate for HTTP and for the embedded NATS.
 type TLS struct {
@@ -107,7 +99,7 @@ const (
 
 func defaults() *Config {
 	return &Config{
-		Storms:     Storms{Enabled: true, After: 3, Window: 5 * time.Minute, DigestEvery: 5 * time.Minute},
+		Storms:     dispatch.Storms{Enabled: true, After: 3, Window: 5 * time.Minute, DigestEvery: 5 * time.Minute},
 		StaleAfter: DefaultStaleAfter,
 		LinksLast:  72 * time.Hour,
 		Limits:     Limits{EventsPerSecond: 1000, Burst: 20_000},

@@ -16,7 +16,7 @@ import (
 	"github.com/handoff-pipeline/handoff/notify"
 )
 
-// Storms is the configuration's storms key.
+// Storms says when cards of one cause are gathered under one message.
 type Storms struct {
 	Enabled bool `yaml:"enabled"`
 	// After is how many unclaimed cards of one cause go out alone within Window.

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"unicode/utf16"
 
+	"github.com/handoff-pipeline/handoff/internal/lenient"
 	"github.com/handoff-pipeline/handoff/internal/outbound"
 	"github.com/handoff-pipeline/handoff/internal/view"
 	"github.com/handoff-pipeline/handoff/notify"
@@ -83,8 +84,9 @@ func length(s string) int { return len(utf16.Encode([]rune(s))) }
 const lineBreak = "  \n"
 
 var (
-	escape    = strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "<", `\<`, "~", `\~`, "#", `\#`)
-	escapeURL = strings.NewReplacer("(", "%28", ")", "%29", " ", "%20", "<", "%3C", ">", "%3E", "|", "%7C", "`", "%60", `\`, "%5C")
+	escape     = strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "<", `\<`, "~", `\~`, "#", `\#`)
+	escapeURL  = strings.NewReplacer("(", "%28", ")", "%29", " ", "%20", "<", "%3C", ">", "%3E", "|", "%7C", "`", "%60", `\`, "%5C")
+	escapeJSON = strings.NewReplacer("`", `\u0060`, "@", `\u0040`, "<", `\u003c`)
 	// mentionStart matches the beginning of @channel and of Slack's <!channel>.
 	mentionStart = regexp.MustCompile(`(?:^|[^[:alnum:]])@+|<!`)
 	username     = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,63}$`)
@@ -93,7 +95,11 @@ var (
 func line(prefix string, l view.Line) string {
 	// An unescaped "3." would begin a list, which Markdown renumbers.
 	text := prefix + strings.Replace(l.Prefix(), ".", `\.`, 1)
+	hasPipe := strings.Contains(l.String(), "|")
 	for _, s := range l.Spans {
+		if s.Kind == view.Code {
+			s.Text = quoteIfAltered(s.Text, hasPipe)
+		}
 		next := span(s)
 		if strings.HasSuffix(text, "`") && strings.HasPrefix(next, "`") {
 			text += " " // Two backticks in a row would not close the first span.
@@ -129,11 +135,29 @@ func literal(text string) string {
 	text = strings.ReplaceAll(text, "`", "ˋ")
 	// Some servers look for mentions in code too. A zero-width space breaks them.
 	text = mentionStart.ReplaceAllString(text, "${0}\u200b")
-	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
+	lines := strings.Split(text, "\n")
 	for i, l := range lines {
-		lines[i] = "`" + l + "`"
+		if strings.HasPrefix(l, " ") && strings.HasSuffix(l, " ") {
+			l = " " + l + " " // Markdown strips one such pair.
+		}
+		if l != "" {
+			lines[i] = "`" + l + "`"
+		}
 	}
 	return strings.Join(lines, lineBreak+view.Bar)
+}
+
+// quoteIfAltered keeps a text exact, as a call must be. One that a code span would
+// alter becomes a JSON string, with escapes for the characters at fault.
+func quoteIfAltered(text string, lineHasPipe bool) string {
+	altered := strings.Contains(text, "`") || mentionStart.MatchString(text) || lineHasPipe && strings.Contains(text, "<")
+	if !altered {
+		return text
+	}
+	if !json.Valid([]byte(text)) {
+		text = string(lenient.AppendQuoted(nil, text))
+	}
+	return escapeJSON.Replace(text)
 }
 
 // mentions returns the line that pings the users and groups of the configuration.

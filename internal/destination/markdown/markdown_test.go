@@ -83,6 +83,23 @@ func TestALongCardKeepsItsBan(t *testing.T) {
 	}
 }
 
+func TestACallIsShownExactly(t *testing.T) {
+	for command, want := range map[string]string{
+		"echo `id`":            `<code>"echo \u0060id\u0060"</code>`,
+		"sort <in | tee out\n": `<code>"sort \u003cin | tee out\n"</code>`,
+		`npm i @a/b "c\d"`:     `<code>"npm i \u0040a/b \"c\\d\""</code>`,
+		"sort <in":             `<code>sort <in</code>`,
+		"one\n\n two \nthree":  "<code>one</code><br>\n│<br>\n│ <code> two </code><br>\n│ <code>three</code>",
+	} {
+		n := viewtest.Approval()
+		n.Handoff.Card.Ask.Arguments, _ = json.Marshal(map[string]string{"command": command})
+		expectInert(t, n)
+		if page := html.UnescapeString(show(t, Render(n))); !strings.Contains(page, want) {
+			t.Errorf("%q is not shown as %s:\n%s", command, want, page)
+		}
+	}
+}
+
 func TestSend(t *testing.T) {
 	for reply, succeeds := range map[string]bool{
 		"ok": true, "": true, `{"success":true}`: true, `{"id":"a1","event":"message"}`: true, `{"error":null}`: true,

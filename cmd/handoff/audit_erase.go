@@ -14,6 +14,7 @@ import (
 	"github.com/handoff-pipeline/handoff/card"
 	"github.com/handoff-pipeline/handoff/internal/audit"
 	"github.com/handoff-pipeline/handoff/internal/service"
+	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/web"
 )
 
@@ -35,7 +36,9 @@ func eraseCommand() *cobra.Command {
 		Long: `Remove the text of a card or a refused event, or of all that hold some text, from the log,
 the index and Slack. A card that still waits is closed. Who did what, and when, stays on
 record, and the log still verifies. Mail that was sent, webhook messages, backups and
-exports are out of reach.`,
+exports are out of reach.
+
+The ID _silences erases the reasons and conditions of all silences, and ends those in force.`,
 		Example: `  handoff audit erase 7k2m --reason "Request 4411 under the privacy policy"
   handoff audit erase --matching cus_7781 --reason "Request 4412"`,
 		Args: cobra.MaximumNArgs(1),
@@ -65,7 +68,13 @@ func (e *eraser) erase(cmd *cobra.Command, id string) (service.Erasure, error) {
 }
 
 func (e *eraser) eraseOne(cmd *cobra.Command, id string) error {
-	if !e.yes {
+	switch {
+	case e.yes:
+	case id == state.SilencesSubject:
+		if err := confirmErasure(cmd, "End all silences, and erase the text of every one for good?"); err != nil {
+			return err
+		}
+	default:
 		h, err := get[card.Handoff](cmd.Context(), &e.server, cardPath(id))
 		if err != nil {
 			return err

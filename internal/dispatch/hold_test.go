@@ -126,3 +126,21 @@ func TestAnEscalationAfterHoursWaitsUntilTheyBeginAgain(t *testing.T) {
 		want(t, "messages", r.timeline(), "0s "+oncall+", 120s "+backup)
 	})
 }
+
+func TestErasingSilencesEndsThem(t *testing.T) {
+	scenario(t, toSlack, func(t *testing.T, r *rig) {
+		const why = "Anna is in hospital"
+		apptest.Must[state.Silence](r.Service, "", http.MethodPost, "/v1/silences", []byte(`{"match": {"agent": "*"}, "for": "7d", "reason": "`+why+`"}`))
+		r.recorded(r.send("A1"), state.Held, 1)
+		apptest.Must[struct{}](r.Service, "", http.MethodPost, "/v1/handoffs/_silences/erase", apptest.JSON(t, web.Erasure{By: "anna", Reason: "A request"}))
+		r.shown("A1 ", 1)
+		if _, log := r.Call("", http.MethodGet, "/v1/log", nil); strings.Contains(string(log), why) {
+			t.Error("the log still has the reason")
+		}
+
+		r.silence("", "1h")
+		r.Restart()
+		want(t, "silences", len(apptest.Must[web.Silences](r.Service, "", http.MethodGet, "/v1/silences", nil).Silences), 1)
+		r.recorded(r.send("A2"), state.Held, 1)
+	})
+}

@@ -56,6 +56,9 @@ func (s *Service) Erase(ctx context.Context, p access.Principal, id, reason stri
 }
 
 func (s *Service) findErasable(ctx context.Context, p access.Principal, id string) (*state.Case, error) {
+	if id == state.SilencesSubject {
+		return &state.Case{ID: id}, nil
+	}
 	c, err := s.Find(ctx, p, id)
 	if errors.Is(err, state.ErrNotFound) {
 		// A withdrawal whose card never came is no card, but its envelope is text.

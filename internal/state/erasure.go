@@ -123,7 +123,7 @@ func (c *Case) erased(r *Record) {
 
 // dropText clears all that the bodies of erased records added to the case.
 func (c *Case) dropText() {
-	c.Erased, c.Body, c.Summary, c.Timers = true, nil, Summary{}, Timers{}
+	c.Erased, c.Body, c.Summary, c.Timers, c.Silences = true, nil, Summary{}, Timers{}, nil
 	c.Escalations, c.EscalateFrom = 0, c.WaitingSince
 	// The card stays in its storms, whose messages may have quoted it.
 	c.Notifications = without(c.Notifications, func(n Notification) bool { return n.Storm == "" })

@@ -21,7 +21,8 @@ func Destinations(c *config.Config, clients *destination.Clients) ([]dispatch.De
 		}
 		all = append(all, dispatch.Destination{
 			Name: name, Mention: d.Mention, Language: d.Language, Fallback: d.Fallback, FallbackAfter: d.FallbackAfter,
-			Channel: s.Channel, Address: s.Address, Recipients: s.Recipients, Senders: s.Senders, Posts: s.Posts, Edits: s.Edits, NoStorms: s.NoStorms,
+			Channel: s.Channel, Address: s.Address, Recipients: s.Recipients, Senders: s.Senders, Posts: s.Posts, Edits: s.Edits,
+			NoStorms: s.NoStorms, Merging: s.Merging,
 		})
 	}
 	return all, nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/handoff-pipeline/handoff/internal/destination/httpevent"
 	"github.com/handoff-pipeline/handoff/internal/destination/pagerduty"
+	"github.com/handoff-pipeline/handoff/internal/dispatch"
 	"github.com/handoff-pipeline/handoff/internal/view"
 	"github.com/handoff-pipeline/handoff/notify"
 	"github.com/handoff-pipeline/handoff/notify/console"
@@ -56,6 +57,7 @@ type Sender struct {
 	Senders      int
 	Posts, Edits *rate.Limiter
 	NoStorms     bool
+	Merging      dispatch.Merging
 }
 
 // Diagnosis is the result of doctor's check. It is zero if there was nothing to check.
@@ -112,7 +114,7 @@ func httpKind() Kind {
 		Open: func(_ *Clients, d Config) (Sender, error) {
 			channel, err := httpevent.New(d.HTTP)
 			// A program needs an event for every card, and a storm does not overwhelm it.
-			return Sender{Channel: channel, Senders: 16, NoStorms: true}, err
+			return Sender{Channel: channel, Senders: 16, NoStorms: true, Merging: dispatch.MergeNone}, err
 		},
 		Check: noCheck, Format: "http", Preview: httpevent.Preview,
 	}
@@ -125,7 +127,7 @@ func pagerDutyKind() Kind {
 		Open: func(c *Clients, d Config) (Sender, error) {
 			// PagerDuty takes about 120 events a minute for one routing key.
 			posts := c.limiter(d.PagerDuty.RoutingKey.Reveal(), 2, 10)
-			return Sender{Channel: pagerduty.New(d.PagerDuty), Senders: limitedSenders, Posts: posts, Edits: posts}, nil
+			return Sender{Channel: pagerduty.New(d.PagerDuty), Senders: limitedSenders, Posts: posts, Edits: posts, Merging: dispatch.MergeUntilClosed}, nil
 		},
 		Secrets: noSecrets, Check: noCheck, Format: "pagerduty", Preview: pagerduty.Preview, NeedsLink: true,
 	}

@@ -66,7 +66,7 @@ func (a *attempt) run(ctx context.Context) error {
 // deliver takes a planned step to its receipt: it builds the notice, makes sure that
 // no earlier attempt has sent it, sends it, and records that.
 func (a *attempt) deliver(ctx context.Context) error {
-	notice, err := a.notice(ctx)
+	notice, err := a.nextNotice(ctx)
 	if err != nil {
 		return err
 	}
@@ -233,8 +233,12 @@ func (a *attempt) notice(ctx context.Context) (n notify.Notice, err error) {
 	case storm != nil && storm.To == a.dest.Name: // An edit keeps the purpose of the storm's first message.
 		n.Purpose, n.Failed = cmp.Or(storm.Purpose, notify.Routed), storm.For
 	}
-	n.Key = a.c.ID + a.keyTag + mark + strconv.FormatUint(seq, 10)
+	n.Key = a.key(mark, seq)
 	return n, nil
+}
+
+func (a *attempt) key(mark string, seq uint64) string {
+	return a.c.ID + a.keyTag + mark + strconv.FormatUint(seq, 10)
 }
 
 func (a *attempt) delivery() *state.Delivery {

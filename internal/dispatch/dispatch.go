@@ -49,6 +49,7 @@ type Destination struct {
 	Posts, Edits *rate.Limiter
 	// NoStorms sends every card on its own, whatever [Config.Storms] says.
 	NoStorms bool
+	Merging  Merging
 }
 
 // Config is the part of the configuration that dispatch obeys.

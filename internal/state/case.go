@@ -30,6 +30,8 @@ type Case struct {
 	// and Notable that of the last one worth a follow-up.
 	Version uint64 `json:"version,omitzero"`
 	Notable uint64 `json:"notable,omitzero"`
+	// PriorNotable is the Notable before the last.
+	PriorNotable uint64 `json:"prior_notable,omitzero"`
 
 	State     card.State `json:"state,omitzero"`
 	Revision  int        `json:"revision,omitzero"`

@@ -144,6 +144,7 @@ func (c *Case) expired(r *Record) {
 
 // change notes something that people are shown, and that is worth a follow-up.
 func (c *Case) change(r *Record, state card.State) {
+	c.PriorNotable = c.Notable
 	c.State, c.UpdatedAt, c.Version, c.Notable = state, r.Time, r.Seq, r.Seq
 	c.Closed = 0
 	if c.Kind == KindCard && state.Closed() {

@@ -117,8 +117,8 @@ func Preview(n notify.Notice) (string, error) {
 
 // encode returns a notice's event and its id.
 //
-// A retry shows the card as it is by then. The id is the same while the card is, and
-// changes with it, so that a receiver which drops repeated ids misses no change.
+// The retry of a timer's or a storm's event shows the state of things by then. Its id
+// changes with that, so that a receiver which drops repeated ids misses no change.
 func encode(n notify.Notice) (id string, body []byte, err error) {
 	e := event.New()
 	e.SetSource("handoff")
@@ -132,7 +132,7 @@ func encode(n notify.Notice) (id string, body []byte, err error) {
 		e.SetType("handoff.card." + change(n) + ".v1")
 		e.SetSubject(h.ID)
 		e.SetTime(h.UpdatedAt)
-		version, err = fmt.Sprint(h.Revision, h.State, h.UpdatedAt.UnixNano()), e.SetData(event.ApplicationJSON, h)
+		version, err = fmt.Sprintln(h.Revision, h.State, h.Owner), e.SetData(event.ApplicationJSON, h)
 	}
 	if n.Link != "" {
 		e.SetExtension("link", n.Link)

@@ -89,6 +89,7 @@ func TestARefusedNoteIsKept(t *testing.T) {
 			page.press("continue", "note", test.note).is(http.StatusUnprocessableEntity, want).shows("note", test.note)
 		}
 	}
+	page.language = "ru"
 	page.post("/cards/"+id, "act", "done").is(http.StatusUnprocessableEntity, "укажите редакцию")
 	page.post("/cards/"+id, "act", "approve", "revision", "1").is(http.StatusUnprocessableEntity, "решением может быть")
 	if state := g.handoff(id).State; state != card.StateOpen {

@@ -76,3 +76,38 @@ func TestAPendingCommandChangedNothing(t *testing.T) {
 		t.Errorf("the state is %q, and the ask %+v", c.CurrentState, c.Ask)
 	}
 }
+
+func TestWithoutAnExitCodeOnlyTheOutputIsEvidence(t *testing.T) {
+	const pushed = "To host:a\n   1a2b3c4..5d6e7f8  main -> main"
+	for _, tc := range []struct{ command, output, want string }{
+		{"git push", "remote: Write access is not granted.", "Tried, and may have been applied: push the current branch"},
+		{"npm publish", "npm ERR! code E403", "Tried, and may have been applied: run npm publish"},
+		{"git push", pushed, "Cannot be undone: pushed main to host:a"},
+		{"git push", `{"stdout":"","stderr":` + quote(pushed) + `}`, "Cannot be undone: pushed main to host:a"},
+		{"pytest", "test_a.py F\n1 failed", "Last test run: failed"},
+		{"pytest", "collecting", "Last test run: result not shown"},
+		{"cd app && rm a", "", "Cannot be undone: deleted app/a"},
+		{"rm a", "rm: a: Read-only file system", "Tried, and may have been applied: delete a"},
+		{"make && rm a", "The command has no new output after 30 seconds.", "Tried, and may have been applied: delete a"},
+		{"git push", "Exit code 0\n", "Cannot be undone: pushed the current branch"},
+	} {
+		if got := drafted(t, bash(tc.command, tc.output)).CurrentState; !strings.HasPrefix(got, tc.want) {
+			t.Errorf("%s, answered by %q: %s", tc.command, tc.output, got)
+		}
+	}
+}
+
+func TestCommandsInsideAScriptOfCodex(t *testing.T) {
+	const done = "Script completed\nWall time 1 seconds\nOutput:\n"
+	c := drafted(t, call("exec", `await tools.apply_patch("*** Begin Patch\n*** Update File: a.go\n+x\n*** End Patch")`, done)+
+		call("exec", `text(await tools.exec_command({cmd: "git commit -am \"Fix\" && git push"}))`,
+			done+`{"exit_code":0,"output":"[main 1a2b3c4] Fix\nTo host:a\n   1a2b3c4..5d6e7f8  main -> main\n"}`)+
+		call("exec", "await tools.exec_command({cmd: 'ls'})", done))
+	want := `Cannot be undone: pushed main to host:a (step 2).
+Committed: 1a2b3c4 “Fix”.
+Files that may have changed: a.go.
+Ran with unknown effect: a script that calls tools.`
+	if c.CurrentState != want || changed(c.Actions[0]) != "unknown" || changed(c.Actions[2]) != "unknown" {
+		t.Errorf("got %s", encode(t, c))
+	}
+}

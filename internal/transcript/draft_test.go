@@ -53,9 +53,10 @@ func TestEffectOfAName(t *testing.T) {
 		"false": `get_order listBuckets Read Glob WebFetch KB_search mcp__github__get_issue slack_list_channels can_send_mms
 			check_payment_request think TodoWrite TaskCreate transfer_to_human_agents transfer_to_billing_agent`,
 		"true": `cancel_order Write MultiEdit files.delete mcp__github__create_issue slack_send_message transfer_funds
-			update_list update_plan mcp__tracker__task_create return_delivered_items mark_read`,
+			update_list update_plan mcp__tracker__task_create return_delivered_items mark_read transfer_funds_to_person`,
 		"unknown": `frobnicate get_or_create_user find_and_replace check_in check_out_book order_status book_search
-			search_replace run_speed_test run_tests Task execute_sql prune_list prune_search_index last_update_status`,
+			search_replace run_speed_test run_tests Task execute_sql prune_list prune_search_index last_update_status
+			compute_stop_instance list_add_member estimate_send request_live_deploy contact_person_delete`,
 	} {
 		for name := range strings.FieldsSeq(names) {
 			if got := changed(drafted(t, call(name, "{}", "ok")).Actions[0]); got != want {
@@ -83,6 +84,13 @@ func TestArgumentsCanBelieAName(t *testing.T) {
 		{"delete_rows", "dry_run", "true", "unknown"},
 		{"fetch", "method", "post", "unknown"},
 		{"lookup", "action", "delete", "unknown"},
+		{"browse", "action", "click", "unknown"},
+		{"browse", "action", "get_text", "false"},
+		{"mark_task_complete", "task_id", "7", "true"},
+		{"mark_task_complete", "summary", "done", "false"},
+		{"transfer_to_person", "amount", "50", "true"},
+		{"run_command", "command", "set brightness 5", "unknown"},
+		{"exec", "command", "set -e; ls", "false"},
 		{"Bash", "command", "ls", "false"},
 		{"Bash", "command", "", "unknown"},
 	} {

@@ -1,6 +1,13 @@
 package transcript
 
-import "cmp"
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"github.com/handoff-pipeline/handoff/internal/transcript/draft"
+	"github.com/handoff-pipeline/handoff/internal/transcript/shell"
+)
 
 // Codex's session logs: lines of {type, payload}, around Responses items.
 
@@ -30,4 +37,32 @@ func readCodex(r *reader, line object) error {
 		}
 	}
 	return nil
+}
+
+var (
+	scriptCommand = regexp.MustCompile(`\b(?:cmd|command)"?:\s*(` + jsonString + "|'[^'\\\\\n]*'|`[^`]*`)")
+	scriptPatch   = regexp.MustCompile(`(?s)\*\*\* Begin Patch.*?\*\*\* End Patch`)
+)
+
+// codexScriptWork reads Codex's exec tool, which takes JavaScript that calls the other
+// tools. The script is not run, so its effect stays unknown, and the commands and
+// patches written in it count as applied only where the output proves it.
+func (r *reader) codexScriptWork(c *draft.Call) *draft.Work {
+	var commands []string
+	for _, match := range scriptCommand.FindAllStringSubmatch(c.Arguments, -1) {
+		if literal := value(match[1]); literal.isString() {
+			commands = append(commands, literal.text())
+		} else {
+			commands = append(commands, match[1][1:len(literal)-1])
+		}
+	}
+	work := &draft.Work{}
+	if len(commands) > 0 {
+		work = shell.Analyze(strings.Join(commands, "\n"), r.dir, printed(c.Output), shell.Unfinished)
+	}
+	for _, patch := range scriptPatch.FindAllString(c.Arguments, -1) {
+		work.Changes = append(work.Changes, shell.PatchChanges(strings.ReplaceAll(patch, `\n`, "\n"), r.dir)...)
+	}
+	work.Changes = append(work.Changes, draft.Change{Kind: draft.ChangeUnknown, Verb: "run", Object: "a script that calls tools"})
+	return work
 }

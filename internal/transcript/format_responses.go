@@ -33,8 +33,8 @@ func readResponsesItem(r *reader, item object) error {
 	case kind == "mcp_approval_response":
 		r.decide(item.text("approval_request_id"), item.flag("approve"), item.text("reason"))
 	case isResponsesResult(kind):
-		outcome := draft.NoResult
-		if item.is("status", "failed", "incomplete") || item.flag("is_error") || shellCallFailed(item) {
+		outcome := shellCallOutcome(item)
+		if item.is("status", "failed", "incomplete") || item.flag("is_error") {
 			outcome = draft.FailedMidway
 		}
 		r.result(item.text("call_id", "id"), outcome, resultText(item.get("output")))
@@ -44,12 +44,18 @@ func readResponsesItem(r *reader, item object) error {
 	return nil
 }
 
-// shellCallFailed reads the output of the built-in shell tool, which has an outcome for each command.
-func shellCallFailed(item object) bool {
-	return hasBlock(item.get("output"), func(command object) bool {
-		outcome := command.object("outcome")
-		return outcome.is("type", "timeout") || outcome.flag("exit_code")
-	})
+// shellCallOutcome reads the output of the built-in shell tool, which has an outcome for each command.
+func shellCallOutcome(item object) draft.Outcome {
+	overall := draft.NoResult
+	for _, command := range item.objects("output") {
+		switch outcome := command.object("outcome"); {
+		case outcome.is("type", "timeout") || outcome.flag("exit_code"):
+			return draft.FailedMidway
+		case outcome.has("exit_code"):
+			overall = draft.Succeeded
+		}
+	}
+	return overall
 }
 
 func readResponsesCall(r *reader, item object) {

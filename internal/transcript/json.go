@@ -67,7 +67,9 @@ func split(data []byte) (values []value, cutOff bool, err error) {
 	}
 }
 
-var stringOrNaN = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|\bNaN\b|-?\bInfinity\b`)
+const jsonString = `"(?:[^"\\\n]|\\.)*"`
+
+var stringOrNaN = regexp.MustCompile(jsonString + `|\bNaN\b|-?\bInfinity\b`)
 
 // withoutNaN puts null for the numbers that Python writes and JSON does not have.
 func withoutNaN(data []byte) []byte {

@@ -15,13 +15,14 @@ var (
 	exitCode = regexp.MustCompile(`\A(?:[A-Z][\w ]+: .*\n){0,4}(?:Exit code:? |Process exited with code |Command failed with exit code |failed in sandbox .*?exit code: )(-?\d+)|` +
 		`\A(?:<exception>.*</exception>\s*)?<returncode>(-?\d+)</returncode>|` +
 		`(?m:^Exit Code: (-?\d+)$)(?:\n[A-Z][\w ]+: .*)*\s*\z|` +
+		`(?m:^Command exited with code (\d+))\s*\z|` +
 		`\[(?:The command completed|Command finished) with exit code (-?\d+)\.?\](?:\n\[.*\])*\s*\z`)
 	// notApproved matches the fixed sentences with which harnesses answer a call that a person rejected.
 	notApproved = regexp.MustCompile(`\A(?:Tool execution was not approved|User rejected the tool call|(?:exec command|patch) rejected by user)`)
 	// notStarted matches the errors of harnesses that check a call before they run it.
 	notStarted = regexp.MustCompile(`\A(?:apply_patch verification failed|failed to parse function arguments|` +
 		`<tool_use_error>(?:String to replace|Found \d+ matches|File (?:has|does) |No changes to make|InputValidationError))`)
-	failureOpening = regexp.MustCompile(`(?i)^\W{0,3}(?:\w*(?:error|exception)(?::|\(| executing| calling)|execution error|fatal:|failed\b|failure:|an error occurred|` +
+	failureOpening = regexp.MustCompile(`(?i)^\W{0,3}(?:\w*(?:error|exception)(?::|\(| executing| calling)|execution error|script failed\n|fatal:|failed\b|failure:|an error occurred|` +
 		`traceback \(most recent|(?:permission|access) denied|(?:request |operation |command )?timed out|unable to |could not |cannot |aborted\b|` +
 		`http\S* [45]\d\d\b|tool_use_error>|error': |unknown (?:action|tool|function)\b|[\w ]{0,20}(?:aborted|rejected) by user)`)
 )
@@ -52,7 +53,7 @@ func setOutcome(c *draft.Call, flagged draft.Outcome, output string) {
 		// This is a guess, so the call is neither applied nor known to have done nothing.
 		c.Outcome = draft.FailedMidway
 	default:
-		c.Outcome = draft.Succeeded
+		c.Outcome, c.Presumed = draft.Succeeded, true
 	}
 }
 

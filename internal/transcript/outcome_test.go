@@ -19,11 +19,15 @@ func TestAWriteIsBelievedOnlyIfItsResultAgrees(t *testing.T) {
 			"Unknown tool pay_bill", "Payment failed: card expired", "Bill not found", "Invalid bill id", "403 Forbidden",
 			"ERROR 1062", "Errors: no such bill", "Не удалось оплатить счёт", "The bill cannot be paid twice", "call aborted by user", "A person refused.",
 			`{"status":"declined"}`, `{"statusCode":502}`, "{'error': 'no'}", "Wall time: 1 s\nProcess exited with code 2",
+			"The user declined to run this tool", "Tool call pay_bill with id 1 was cancelled - a new message came", "Cancelled by the user",
+			"This payment requires a manager's approval", "The request to the bank timed out", "The bill was not paid",
+			`{"status":"timeout"}`,
+			"Error: fetch failed", "Error: KeyError('id')", "Error: Unexpected token < in JSON", "Error: 'NoneType' object has no attribute 'id'",
 		},
 		"failed false":    {"Tool execution was not approved."},
-		"success unknown": {"No voucher on top of a refund", "The bill was already paid", "Nothing to pay"},
+		"success unknown": {"No voucher on top of a refund", "The bill was already paid", "Nothing to pay", `{"status":"requires_action"}`, `{"status":"pending_approval"}`},
 		"success true": {
-			"", "Paid 5 bills, 0 failed", "404 bills paid", "Paid the failed bills", `{"status":"paid","error":null}`,
+			"", "Paid 5 bills, 0 failed", "404 bills paid", "Paid the failed bills", "The late fee was cancelled", `{"status":"paid","error":null}`,
 			"Paid successfully; the other was already paid", "Paid.\nNo such discount", "Wall time: 1 s\nProcess exited with code 0",
 		},
 	} {
@@ -62,6 +66,7 @@ func TestAnExitCodeInTheTextDecides(t *testing.T) {
 		`{"returncode":%d,"output":"out"}`,
 		"<returncode>%d</returncode>\n<output>\nout</output>",
 		"Command: ./job\nOutput: " + strings.Repeat("long\n", 500) + "Error: (none)\nExit Code: %d\nSignal: 0\nProcess Group PGID: 7",
+		"out\n\nCommand exited with code %d",
 		"out\n[The command completed with exit code %d.]\n[Current working directory: /app]",
 	} {
 		for code, want := range map[int]string{0: "Bash success true", 2: "Bash failed unknown"} {

@@ -12,7 +12,7 @@ import (
 // The tools of coding agents, by their names as [foldKey] writes them.
 var (
 	shellTools = strings.Fields(`bash sh shell terminal shellcommand localshell execcommand executebash executecommand runcommand runcommands
-		runshellcommand runterminalcmd bashcommand container.exec`)
+		runshell runbash shellexec runshellcommand runterminalcmd runterminalcommand runinterminal bashcommand container.exec`)
 	editTools = strings.Fields(`edit multiedit write notebookedit replace editor editfile writefile createfile writetofile replaceinfile
 		strreplaceeditor strreplacebasededittool fileeditor texteditor`)
 )
@@ -44,11 +44,13 @@ func (r *reader) addWork() {
 			if args == nil || args.has("chars") {
 				c.Work.Changes = []draft.Change{{Kind: draft.ChangeUnknown, Verb: "send", Object: "input to a running command"}}
 			}
-		case isShell(c):
+		case c.Name == "exec" && args == nil:
+			c.Work = r.codexScriptWork(c)
+		case isShell(c), (c.Name == "exec" || c.Name == "execute") && args.has("command"):
 			if c.Outcome == draft.NoResult && strings.Contains(c.Arguments, "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT") {
 				c.Outcome = draft.Succeeded // mini-swe-agent ends on this output, and does not record it.
 			}
-			c.Work = shell.Analyze(commandLine(c.Arguments, args), r.dir, c.Output, exitOf(c, args))
+			c.Work = shell.Analyze(commandLine(c.Arguments, args), r.dir, printed(c.Output), exitOf(c, args))
 		case isPatch(c):
 			c.Work = r.patchWork(c, args)
 		case slices.Contains(editTools, toolKey(c)):
@@ -81,12 +83,26 @@ func commandLine(arguments string, args object) string {
 	return command.text()
 }
 
-var stillRunning = regexp.MustCompile(`\A(?:[A-Z][\w ]+: .*\n){0,4}(?:Process running with session ID|Command (?:is )?running in (?:the )?background|Command was manually backgrounded)`)
+var outputMember = regexp.MustCompile(`"(?:output|stdout|stderr|result)":\s*(` + jsonString + `)`)
+
+// printed returns what a command printed, where its harness wraps that in JSON.
+func printed(result string) string {
+	if !strings.HasPrefix(result, "{") && !strings.HasPrefix(result, "[{") && !strings.HasPrefix(result, "Script ") {
+		return result
+	}
+	return outputMember.ReplaceAllStringFunc(result, func(member string) string {
+		return "\n" + value(outputMember.FindStringSubmatch(member)[1]).text() + "\n"
+	})
+}
+
+var stillRunning = regexp.MustCompile(`\A(?:[A-Z][\w ]+: .*\n){0,4}(?:Process running with session ID|Command .{0,100}background)`)
 
 func exitOf(c *draft.Call, args object) shell.Exit {
 	inBackground := args.flag("run_in_background", "is_background") || args.has("keystrokes") || stillRunning.MatchString(c.Output)
 	switch {
 	case inBackground:
+	case c.Presumed:
+		return shell.Returned
 	case c.Outcome == draft.Succeeded:
 		return shell.Success
 	case c.Outcome == draft.FailedMidway && exitCode.MatchString(c.Output) && !wasKilled.MatchString(c.Output):

@@ -41,7 +41,7 @@ func (s *step) readWork(m *masker) {
 	if len(s.changes) > 0 {
 		s.effect, s.verb, s.object = EffectUnknown, s.changes[0].Verb, s.changes[0].Object
 	}
-	isEdit := work.Command == "" && (s.has(ChangeFile) || s.has(ChangeDeletion) || s.has(ChangeMinor))
+	isEdit := work.Command == "" && !s.has(ChangeUnknown) && (s.has(ChangeFile) || s.has(ChangeDeletion) || s.has(ChangeMinor))
 	if isEdit {
 		s.effect, s.target = EffectWrite, target{value: s.object}
 	}

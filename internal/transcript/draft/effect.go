@@ -26,6 +26,8 @@ func (s wordSet) anyOf(words []string) bool {
 var (
 	readVerbs = setOf(`get read list search find fetch lookup look query check view show describe inspect retrieve count
 		calculate compute estimate compare preview browse grep glob ls stat`)
+	// readNouns are read verbs that also name a product or a thing, as in compute_stop_instance.
+	readNouns = setOf(`list search query check view count compute estimate preview`)
 	// readsAnywhere are reads wherever they stand in a name, as in web_search.
 	readsAnywhere = setOf(`get read search find fetch lookup grep describe retrieve`)
 	predicates    = setOf(`can is has`)
@@ -54,6 +56,8 @@ var (
 	questionTools = setOf(`ask_user ask_user_question ask_followup_question request_user_input exit_plan_mode`)
 	handoverVerbs = setOf(`transfer escalate hand handoff handover ask contact request`)
 	people        = setOf(`human humans person operator supervisor live`)
+	// handoverWords may stand in a handover's name too. Any other makes it work, as in transfer_funds_to_person.
+	handoverWords = setOf(`to a the for off over agent agents rep representative support help assistance input review approval intervention call chat`)
 	handovers     = setOf(`escalate handoff hand_off handover`)
 )
 
@@ -96,14 +100,17 @@ var todoTools = setOf(`TaskCreate TaskUpdate TaskList TaskGet EnterPlanMode`)
 func kindOf(tool string, name []string, args map[string]text) kind {
 	// Codex keeps its to-do list with update_plan, which is also a name for changing a subscription.
 	updatesTodos := tool == "update_plan" && strings.HasPrefix(string(args["plan"]), "[")
+	// A to-do app has a mark_task_complete too, which names its task.
+	idKey, _ := bestID(name, sortedKeys(args))
+	onlyHandsOver := !slices.ContainsFunc(name, func(word string) bool { return !handoverVerbs[word] && !people[word] && !handoverWords[word] })
 	switch joined := strings.Join(name, "_"); {
 	case notes[joined], todoTools[tool], updatesTodos:
 		return kindNote
-	case finishers[joined]:
+	case finishers[joined] && idKey == "":
 		return kindFinish
 	case questionTools[joined], len(name) == 2 && name[0] == "ask" && people[name[1]] && args["question"] != "":
 		return kindQuestion
-	case handovers[joined], len(name) > 1 && handoverVerbs[name[0]] && people.anyOf(name):
+	case handovers[joined], len(name) > 1 && handoverVerbs[name[0]] && people.anyOf(name) && onlyHandsOver && args["amount"] == "":
 		return kindHandover
 	}
 	return kindWork
@@ -119,6 +126,7 @@ func effectOfName(name []string) Effect {
 	switch {
 	case first == "check" && (slices.Contains(rest, "in") || slices.Contains(rest, "out")):
 	case readVerbs[first] && (conjunctions.anyOf(rest) || destructive[last]):
+	case readNouns[first] && !aboutWords[last] && slices.ContainsFunc(rest, func(word string) bool { return writeVerbs[word] && !alsoNouns[word] }):
 	case readVerbs[first], isCheck(name), knownReads[strings.Join(name, "_")]:
 		return EffectRead
 	case len(name) > 2 && first == "transfer" && rest[0] == "to" && last == "agent":
@@ -167,7 +175,10 @@ func effectOfCall(name []string, arguments string, args map[string]text) Effect 
 	if method := string(args["method"]); method != "" && !readMethods[strings.ToUpper(method)] && !readVerbs.anyOf(words(method)) {
 		return EffectUnknown
 	}
-	if destructive.anyOf(words(string(args["action"]+" "+args["operation"]))) || writeStatement.MatchString(string(args["query"]+args["q"])) {
+	if action := words(string(args["action"])); len(action) > 0 && effectOfName(action) != EffectRead {
+		return EffectUnknown
+	}
+	if destructive.anyOf(words(string(args["operation"]))) || writeStatement.MatchString(string(args["query"]+args["q"])) {
 		return EffectUnknown
 	}
 	return effect

@@ -37,7 +37,8 @@ var classes = []struct {
 		`(?:requires?|needs?|awaiting|waiting for|pending) (?:\S+ ){0,2}approval`)},
 	{classTimeout, regexp.MustCompile(`timed?[ _-]?out|deadline[ _]?exceeded|` + status(`(?:408|504)`))},
 	{classInterrupted, regexp.MustCompile(`interrupt|abort|killed|(?:context|request|operation|call) (?:was )?cancell?ed|broken pipe|\beof\b|` +
-		`conn\w* ?(?:was )?(?:reset|closed|lost|dropped|error)|disconnected|hang up|network ?error|no response|partial`)},
+		`conn\w* ?(?:was )?(?:reset|closed|lost|dropped|error)|disconnected|hang up|network ?error|no response|partial|` +
+		`fetch failed|failed to fetch|error: terminated|socket|other side closed`)},
 	{card.CodePermissionDenied, regexp.MustCompile(`permission ?(?:error|_?denied)|permission to .* denied|access ?(?:is |_)?denied|forbidden|` +
 		`unauthori[sz]ed|not authori[sz]ed|operation not permitted|(?:insufficient|missing|no|have|lacks?) (?:\S+ )?(?:permission|privilege|scope)|` +
 		`\beacces\b|\beperm\b|` + status(`40[13]`))},
@@ -59,7 +60,8 @@ func Classify(message string) string {
 	return ClassToolError
 }
 
-var crashed = regexp.MustCompile(`(?i)traceback \(most recent|^panic:|exception\b|unexpected error|unknown error|\balready (?:wrote|sent|applied) \d|\b\d+ of \d+\b`)
+var crashed = regexp.MustCompile(`(?i)traceback \(most recent|^panic:|exception\b|unexpected (?:error|token|end)|unknown error|` +
+	`\b(?:key|index|type|attribute|reference|syntax|runtime|os|io|read|write|\w*decode|\w*protocol) ?error\b|has no attribute|cannot read propert|\balready (?:wrote|sent|applied) \d|\b\d+ of \d+\b`)
 
 // mayHaveStarted reports whether a failed call may have got some way before it failed.
 func mayHaveStarted(class, output string) bool {
@@ -69,8 +71,10 @@ func mayHaveStarted(class, output string) bool {
 
 var (
 	refusalWords = regexp.MustCompile(`(?i)^(?:errors?\b|invalid |insufficient |ошибка|не удалось|невозможно|[45]\d\d (?-i:[A-Z]))|` +
-		`\pL (?:failed|not found|not allowed|not approved|declined|denied|refused|rejected)(?:[:.!]|$)|\b(?:cannot|could not) be `)
-	refusalStatus = regexp.MustCompile(`(?i)^(?:fail(?:ed|ure)?|declined|denied|[45]\d\d)$`)
+		`\pL (?:failed|not found|not allowed|not approved|declined|denied|refused|rejected)(?:[:.!]|$)|\b(?:cannot|could not) be |` +
+		`\btimed out\b|\b(?:was|were) not\b|\b(?:call|execution)\b.* cancell?ed|cancell?ed by (?:the )?user|\buser cancell?ed`)
+	refusalStatus = regexp.MustCompile(`(?i)^(?:fail(?:ed|ure)?|declined|denied|timed?_?out|not_(?:found|allowed|approved)|\w+_(?:failed|denied)|[45]\d\d)$`)
+	waitingStatus = regexp.MustCompile(`(?i)^(?:requires_\w+|\w+_(?:required|approval|confirmation))$`)
 	noOpWords     = regexp.MustCompile(`(?i)\balready\b|^(?:no|not|do not|don.t)\b|^nothing (?:to|was)\b|\bdo(?:es)? not have\b`)
 )
 
@@ -80,11 +84,14 @@ func refusesWrite(output string) bool {
 	if f := fields(output); f != nil {
 		return refusalStatus.MatchString(string(cmp.Or(f["statusCode"], f["status_code"], f["status"])))
 	}
-	return refusalWords.MatchString(shortRemark(output))
+	remark := shortRemark(output)
+	return refusalWords.MatchString(remark) || Classify(remark) == card.CodeApprovalRequired
 }
 
-// isNoOp reports whether a write's result hints that there was nothing to do.
-func isNoOp(output string) bool { return noOpWords.MatchString(shortRemark(output)) }
+// isNoOp reports whether a write's result hints that there was nothing to do, or that it is not done yet.
+func isNoOp(output string) bool {
+	return noOpWords.MatchString(shortRemark(output)) || waitingStatus.MatchString(string(fields(output)["status"]))
+}
 
 // shortRemark returns the first line of a result if that is one short remark which
 // does not mention success, and otherwise nothing.

@@ -39,6 +39,8 @@ type Call struct {
 	// Arguments is a JSON object, or any text if the model wrote something else.
 	Arguments string
 	Outcome   Outcome
+	// Presumed is set if the call counts as a success only because its result shows no error.
+	Presumed bool
 	// Output is the tool's result or error.
 	Output string
 

@@ -143,6 +143,8 @@ func (c *command) byArguments() bool {
 			c.record(change)
 		}
 		return len(changes) > 0
+	case "set": // The shell's own takes options. A tool such as run_command may be another program's console.
+		return len(c.args) == 0 || strings.IndexAny(c.args[0], "-+") == 0
 	case "source", ".":
 		return len(operands) == 1 && strings.HasSuffix(operands[0], "/bin/activate")
 	default:

@@ -18,6 +18,8 @@ var (
 	// complaint matches an error of the shell, of git, or of the program that it names.
 	complaint = regexp.MustCompile(`(?m)^(?:\S*/)?([\w.()-]+):(?: |\d+:)`)
 	shellName = setOf(`sh bash zsh (eval) fatal error ERROR`)
+	// cutShort matches the words with which harnesses stop waiting for a command.
+	cutShort = regexp.MustCompile(`(?i)\bcommand\b.{0,60}(?:timed out|cancell?ed|killed|still running|no new output)`)
 
 	failingTests = regexp.MustCompile(`(?m)^\s*(?:--- )?FAIL(?:ED)?\b|\b[1-9]\d* (?:failed|failing|failures?)\b|test result: FAILED|BUILD FAIL|^panic: `)
 	passingTests = regexp.MustCompile(`(?m)^(?:ok\s|PASS\b|OK\b)|\b[1-9]\d* (?:passed|passing)\b|test result: ok|BUILD SUCCESS`)
@@ -32,6 +34,9 @@ func (s *script) confirm(output string, exit Exit) []draft.Change {
 	for _, match := range complaint.FindAllStringSubmatch(output, -1) {
 		complained[match[1]] = true
 		complained[""] = complained[""] || shellName[match[1]]
+	}
+	if exit == Returned && cutShort.MatchString(output) {
+		exit = Unfinished
 	}
 	var changes []draft.Change
 	for _, c := range s.changes {
@@ -57,12 +62,12 @@ func (c change) applied(exit Exit, complained bool) bool {
 	switch {
 	case c.Kind == draft.ChangeUnknown || c.Kind == draft.ChangeBuild || exit == Unfinished:
 		return false
-	case c.decidesExit:
+	case c.decidesExit && exit != Returned:
 		return exit == Success
 	case c.Kind == draft.ChangeRemote || c.Kind == draft.ChangeCommit:
 		return false // These need proof.
 	}
-	started := !c.conditional && (exit == Success || !c.afterAnd)
+	started := !c.conditional && (exit != Failure || !c.afterAnd)
 	return started && !complained
 }
 

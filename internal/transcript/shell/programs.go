@@ -24,7 +24,7 @@ const (
 var programs = classify(map[class]string{
 	reads: `ls, cat, head, tail, wc, grep, egrep, fgrep, rg, ag, fd, pwd, echo, printf, which, type, whereis, stat, file, du, df, diff, cmp, comm,
 		cut, tr, sort, nl, tac, rev, paste, column, fold, seq, jq, yq, tree, whoami, id, uname, ps, pgrep, lsof, uptime, free, date, printenv,
-		true, false, :, test, [, sleep, wait, read, exit, return, break, continue, set, unset, shift, popd, basename, dirname, realpath, readlink,
+		true, false, :, test, [, sleep, wait, read, exit, return, break, continue, unset, shift, popd, basename, dirname, realpath, readlink,
 		od, hexdump, strings, base64, md5, md5sum, shasum, sha1sum, sha256sum, less, more, man, zcat, dig, nslookup, ping, json.tool,
 		go version|env|list|doc|vet, go mod graph|why|verify, gofmt, golangci-lint run|version|linters, staticcheck, shellcheck, mypy, pyright, flake8, ruff check,
 		npm ls|list|view|info|outdated|why, pnpm ls|list|view|outdated|why, pip list|show|freeze, pip3 list|show|freeze, cargo tree|metadata,

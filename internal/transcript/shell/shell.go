@@ -24,6 +24,8 @@ const (
 	Unfinished Exit = iota
 	Success
 	Failure
+	// Returned is for a command whose harness gives no exit status. Only its output tells how it went.
+	Returned
 )
 
 const (

@@ -10,8 +10,7 @@ func (s *scanner) isPassword(l label, start, end int, b binding) bool {
 	v := s.text[start:end]
 	switch {
 	case b == byAssignment:
-		keyword := strings.HasSuffix(s.text[:start], "= ") && inList(v, "new await")
-		return !keyword && (!l.ambiguous || !isPath(v) && !isSmallNumber(v))
+		return !l.ambiguous || !isPath(v) && !isSmallNumber(v)
 	case s.inErrorChain(v, end), isErrorClass(v), isEnvName(v), isPath(v), l.ambiguous && testName.MatchString(v):
 		return false
 	case isWords(v):
@@ -135,10 +134,15 @@ func (s *scanner) endsClause(i int) bool {
 	return endsLine(s.text, i) || oneOf(s.text[next], ",;.)]}|\"'\\#(-") || s.startsPair(next)
 }
 
+var codeWords = anyOf(`new|await|boolean|(?:Uint8Array|ArrayBuffer)\W*`)
+
 // isVariable reports whether the unquoted text[start:end] is source code that refers to a
 // secret. Both the name and the syntax around it must say so: password=my_password is a secret.
 func (s *scanner) isVariable(l label, start, end int) bool {
 	v := strings.TrimLeft(s.text[start:end], "@&*:")
+	if codeWords.MatchString(v) && s.text[start-1] == ' ' && (v != "new" || s.text[start-2] == '=') {
+		return true
+	}
 	name := v[:skip(v, 0, dotted)]
 	argument := prefixLen(s.text[end:], ",", ")", " }", "}") > 0 || byteAt(v, len(name)) == ')'
 	inCode := argument || hasAnySuffix(name, ".password", ".token", ".secret") || hasAnySuffix(s.text[:start], " = ", " := ")

@@ -111,3 +111,17 @@ Ran with unknown effect: a script that calls tools.`
 		t.Errorf("got %s", encode(t, c))
 	}
 }
+
+func TestACodingAgentsOtherToolsGetOneLine(t *testing.T) {
+	c := drafted(t, bash("ls", "")+strings.Repeat(call("mcp__web__browser_click", "{}", "ok"), 5)+
+		failedCall("mcp__web__browser_type", "{}", "No such element")+failedCall("top_up", "{}", "timed out")+
+		call("TaskStop", `{"task_id":"b1"}`, "ok")+
+		`{"type":"tool_search_call","call_id":"s"}{"type":"tool_search_output","call_id":"s"}`+says("assistant", "Done."))
+	want := `Local changes: a background command.
+Other tools of unknown effect: browser_type and browser_click.
+May have been applied: the attempt to call top_up in step 8.`
+	listed := slices.DeleteFunc(c.Actions, func(a card.Action) bool { return a.Summarized })
+	if c.CurrentState != want || len(listed) != 1 || len(c.DoNotRepeat) != 1 {
+		t.Errorf("state %q, listed steps %+v, bans %q", c.CurrentState, listed, c.DoNotRepeat)
+	}
+}

@@ -17,7 +17,7 @@ func isResponsesItem(record object) bool {
 }
 
 func isResponsesResult(kind string) bool {
-	return strings.HasSuffix(kind, "_call_output") || strings.HasSuffix(kind, "_call_result")
+	return kind == "tool_search_output" || strings.HasSuffix(kind, "_call_output") || strings.HasSuffix(kind, "_call_result")
 }
 
 func readResponsesItem(r *reader, item object) error {

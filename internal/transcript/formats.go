@@ -25,6 +25,7 @@ func formats() []format {
 		{name: "Cline's ui_messages.json", detect: isClineUIMessage},
 		{name: "Pydantic AI's own message dump", detect: isPydanticMessage},
 		{name: "the output of codex exec --json", detect: isCodexEvent},
+		{name: "a GitHub Copilot CLI session", detect: isCopilotEvent},
 
 		{"Claude Code", isClaudeCode, readClaudeCode},
 		{"Codex", isCodex, each(readCodex)},
@@ -123,6 +124,10 @@ func isOpenHandsEvent(record object) bool {
 }
 
 func isCodexEvent(record object) bool { return record.is("type", "thread.started", "item.completed") }
+
+func isCopilotEvent(record object) bool {
+	return record.is("type", "session.start", "tool.execution_start")
+}
 
 func isClineUIMessage(record object) bool { return record.has("ts") && record.is("type", "say", "ask") }
 

@@ -103,6 +103,7 @@ func TestReadNamesTheCause(t *testing.T) {
 		`[{"id":1,"source":"agent","action":"run"}]`:                 "OpenHands",
 		`{"eval":{},"samples":[]}`:                                   "Inspect log",
 		"PK\x03\x04PRIVATE":                                          "zip archive",
+		`{"type":"session.start","data":{"cwd":"PRIVATE"}}`:          "Copilot",
 		`[{"ts":1,"type":"say","text":"PRIVATE"}]`:                   "Cline",
 		`[{"kind":"request","parts":[{"part_kind":"user-prompt"}]}]`: "Pydantic AI",
 		`[{"id":"i","value":{"action_requests":[{"name":"zap"}]}}]`:  "interrupts without their run",

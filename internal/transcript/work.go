@@ -39,6 +39,8 @@ func (r *reader) addWork() {
 			c.Work = unseenSubagent()
 		case c.Name == "Skill" && (strings.HasPrefix(c.Output, "Launching skill:") || strings.Contains(c.Output, "Unknown skill:")):
 			c.Work = &draft.Work{} // Claude Code has only loaded instructions.
+		case c.Name == "TaskStop" || c.Name == "KillShell": // Claude Code ends a command that it started.
+			c.Work = &draft.Work{Changes: []draft.Change{{Kind: draft.ChangeMinor, Verb: "stop", Object: "a background command"}}}
 		case c.Name == "write_stdin": // Codex waits for a running command with empty input.
 			c.Work = &draft.Work{}
 			if args == nil || args.has("chars") {

@@ -85,6 +85,10 @@ func (v View) Fit(room Room) View {
 	f.grow(status, 300, 4)
 	f.grow(headline, whole, 6)
 	f.grow(core, 160, 3)
+	if len(f.byPriority[summarized]) > 0 { // Only the current state tells what those steps changed.
+		f.grow(core, 600, 2)
+		f.grow(core, 2000, 2)
+	}
 
 	// Each of these gets a share first, so that very many of one kind leave room for the others.
 	f.grow(ban, whole, 2)

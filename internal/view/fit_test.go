@@ -48,6 +48,14 @@ func TestFit(t *testing.T) {
 			[]string{"Already changed: 4 steps", "Act 4.", "Summed up above: 3", "Shortened"}, []string{"Act 1."},
 		},
 		{
+			"a state that sums up steps comes before the steps that are listed",
+			func(c *card.Card) {
+				withSteps(c, 500, func(int) *bool { return nil })
+				c.Actions[0].Summarized, c.CurrentState = true, long[:200]+"and pushed main"+long[:200]
+			},
+			[]string{"and pushed main"}, []string{"Act 500."},
+		},
+		{
 			"reads go first, the oldest first",
 			func(c *card.Card) { withSteps(c, 5000, func(step int) *bool { return new(step == 7) }) },
 			[]string{"7. 🟠 Act 7.", "Act 5000.", "Not shown: 4994, which changed nothing", "still valid", "Shortened"}, []string{"Act 8."},

@@ -98,9 +98,7 @@ func (a *analysis) verification() string {
 
 func (a *analysis) bans() []string {
 	applied := clauses(withoutCoding(a.applied), func(g group) string { return "Do not " + g.do() + " again: done in " + numbers(g) + "." })
-	// A coding agent looks things up with many tools of unknown effect. Those that succeeded get no ban.
-	risky := filter(withoutCoding(a.uncertain), func(s *step) bool { return !a.coding || !s.succeeded() || s.effect == EffectWrite })
-	uncertain := clauses(risky, func(g group) string {
+	uncertain := clauses(a.otherUncertain(), func(g group) string {
 		return "Do not " + g.do() + " again before checking what " + numbers(g) + " did."
 	})
 	bans := slices.Concat(applied, uncertain)

@@ -144,7 +144,7 @@ func (a *analysis) state() string {
 			lines = append(lines, label+": "+strings.Join(clauses(steps, describe), "; ")+".")
 		}
 	}
-	applied, uncertain := withoutCoding(a.applied), withoutCoding(a.uncertain)
+	applied, uncertain := withoutCoding(a.applied), a.otherUncertain()
 	add("Already done", applied, func(g group) string { return g.did() + " in " + numbers(g) })
 	add("May have been applied", filter(uncertain, func(s *step) bool { return !s.succeeded() }), func(g group) string {
 		return "the attempt to " + g.do() + " in " + numbers(g)

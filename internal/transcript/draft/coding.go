@@ -80,7 +80,7 @@ func (s *step) hasStatus(status ChangeStatus) bool {
 
 // exited reports whether the step is a command that ran to its end and failed.
 func (s *step) exited() bool {
-	return s.coding && s.call.Work.Command != "" && s.call.Outcome == FailedMidway && s.class != classTimeout && s.class != classInterrupted
+	return s.coding && s.call.Work.Command != "" && s.call.Outcome == FailedMidway && !mayStillRun(s.class)
 }
 
 // appliedChanges describes what the step certainly did, as in "pushed main to
@@ -101,10 +101,24 @@ func withoutCoding(steps []*step) []*step {
 
 // summarizes reports whether the state tells a person all they need of a step.
 func (a *analysis) summarizes(s *step) bool {
-	if !a.coding || s == a.blocker || s == a.question || s.pending() {
+	if !a.coding || s.kind == kindGap || s == a.blocker || s == a.question || s.pending() {
 		return false
 	}
-	return s.coding || s.effect == EffectRead
+	return s.coding || s.effect == EffectRead || a.explores(s)
+}
+
+// explores reports whether a step is a coding agent's call of a tool of unknown effect,
+// such as a browser's, that ran to its end. It makes many, so they get one line and no ban.
+func (a *analysis) explores(s *step) bool {
+	if !a.coding || s.coding || s.effect != EffectUnknown || s == a.blocker {
+		return false
+	}
+	return !mayStillRun(s.class) && s.class != classUnavailable && !writeStatement.MatchString(s.call.Arguments)
+}
+
+// otherUncertain returns the uncertain steps that [analysis.codingState] does not cover.
+func (a *analysis) otherUncertain() []*step {
+	return filter(a.uncertain, func(s *step) bool { return !s.coding && !a.explores(s) })
 }
 
 // stopsCodingAgent reports whether an unresolved step can be why the run stopped.
@@ -256,6 +270,11 @@ func (a *analysis) codingState() []string {
 		unknown = a.changes(MaybeApplied, ChangeLocal, ChangeMinor, ChangeBuild)
 	}
 	add("Ran with unknown effect", objectsOf(unknown, maxNamed))
+	var tools []string
+	for _, s := range slices.Backward(filter(a.uncertain, a.explores)) {
+		tools = append(tools, BareName(s.operation))
+	}
+	add("Other tools of unknown effect", listUpTo(distinct(tools), maxFiles))
 	return lines
 }
 
@@ -304,7 +323,7 @@ func (a *analysis) codingBans() []string {
 func (a *analysis) codingFirstRead() string {
 	unconfirmed := a.unconfirmed()
 	steps := filter(a.uncertain, func(s *step) bool {
-		return slices.Contains(unconfirmed, s) || !s.succeeded() && (!s.coding || s == a.blocker && !s.exited())
+		return slices.Contains(unconfirmed, s) || !s.succeeded() && (!s.coding && !a.explores(s) || s == a.blocker && !s.exited())
 	})
 	switch {
 	case len(steps) > 0:

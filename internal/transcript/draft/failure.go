@@ -63,9 +63,11 @@ func Classify(message string) string {
 var crashed = regexp.MustCompile(`(?i)traceback \(most recent|^panic:|exception\b|unexpected (?:error|token|end)|unknown error|` +
 	`\b(?:key|index|type|attribute|reference|syntax|runtime|os|io|read|write|\w*decode|\w*protocol) ?error\b|has no attribute|cannot read propert|\balready (?:wrote|sent|applied) \d|\b\d+ of \d+\b`)
 
+func mayStillRun(class string) bool { return class == classTimeout || class == classInterrupted }
+
 // mayHaveStarted reports whether a failed call may have got some way before it failed.
 func mayHaveStarted(class, output string) bool {
-	return class == classTimeout || class == classInterrupted || class == classUnavailable ||
+	return mayStillRun(class) || class == classUnavailable ||
 		strings.HasPrefix(output, "Exit code") || class == ClassToolError && (strings.TrimSpace(output) == "" || crashed.MatchString(head(output)))
 }
 

@@ -172,7 +172,8 @@ var subcommand = regexp.MustCompile(`^[a-z][a-z:_-]{0,29}$|^[\w./-]+\.(?:py|sh|j
 func (c *command) name() string {
 	name := []string{c.program}
 	for _, word := range c.operands(globalOptions...) {
-		if len(name) == 3 || !subcommand.MatchString(word) {
+		isInput := len(name) > 1 && name[1] != "run" && strings.Contains(word, ".") // as in bun build release.ts
+		if len(name) == 3 || isInput || !subcommand.MatchString(word) {
 			break
 		}
 		name = append(name, path.Base(word))

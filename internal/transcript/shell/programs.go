@@ -137,5 +137,29 @@ func (c *command) byName() {
 		c.addAs(draft.ChangeBuild)
 	default:
 		c.unknown()
+		c.remoteChangesInArguments()
+	}
+}
+
+var (
+	remotePrograms = setOf(`git gh kubectl helm terraform`)
+	remoteShells   = setOf(`ssh su`)
+)
+
+// remoteChangesInArguments finds a push or a deploy that an unknown program may run,
+// as in docker exec app git push. Where it runs is not known, so its other changes are left out.
+func (c *command) remoteChangesInArguments() {
+	inner := &script{variables: map[string]string{}}
+	if i := slices.IndexFunc(c.args, func(arg string) bool { return remotePrograms[arg] }); i >= 0 {
+		at := c.at.conditionally()
+		at.nesting++
+		inner.run(c.args[i:], "", at)
+	} else if remoteShells[c.program] && len(c.args) > 0 {
+		inner.parse(c.args[len(c.args)-1], c.at.conditionally())
+	}
+	for _, made := range inner.changes {
+		if made.Kind == draft.ChangeRemote {
+			c.changes = append(c.changes, made)
+		}
 	}
 }

@@ -381,7 +381,7 @@ paths:
                       type: object
                       required: [id, agent, at, records]
                       properties:
-                        id: {type: string}
+                        id: {type: string, description: It is _silences if any silence holds the text.}
                         state: {type: string}
                         agent: {type: string}
                         title: {type: string}

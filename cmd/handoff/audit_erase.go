@@ -106,12 +106,22 @@ func (e *eraser) eraseMatching(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	cards := 0
 	for _, m := range matches {
+		if m.ID == state.SilencesSubject {
+			cmd.PrintErrf("%s  in %s  This erases the text of all silences, and ends those in force.\n", m.ID, counted(m.Records, "record"))
+			continue
+		}
+		cards++
 		cmd.PrintErrf("%s  %-10s  %s  %s  in %s  %s\n", oneLine(m.ID), oneLine(cmp.Or(string(m.State), "withdrawal")),
 			m.At.UTC().Format(time.DateOnly), oneLine(m.Agent), counted(m.Records, "record"), oneLine(m.Title))
 	}
+	found := counted(cards, "card")
+	if cards < len(matches) {
+		found += " and all silences"
+	}
 	if !e.yes && len(matches) > 0 {
-		if err := confirmErasure(cmd, fmt.Sprintf("Erase all the text of %s for good, and close any that wait?", counted(len(matches), "card"))); err != nil {
+		if err := confirmErasure(cmd, fmt.Sprintf("Erase all the text of %s for good, and close any that wait?", found)); err != nil {
 			return err
 		}
 	}
@@ -130,7 +140,7 @@ func (e *eraser) eraseMatching(cmd *cobra.Command) error {
 	case len(matches) == 0:
 		return printText(cmd, "No card or refusal holds that text.")
 	}
-	return printText(cmd, fmt.Sprintf("Erased the text of %s, in %s. %s", counted(len(matches), "card"), counted(records, "record"), outOfReach))
+	return printText(cmd, fmt.Sprintf("Erased the text of %s, in %s. %s", found, counted(records, "record"), outOfReach))
 }
 
 // search has the service read the whole log, a page at a time.

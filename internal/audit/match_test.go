@@ -20,6 +20,14 @@ func TestAMatcherFindsWhatWasGivenAndNothingGenerated(t *testing.T) {
 		{`corp\nina`, `{"note":"corp\\nina"}`, true},
 		{"cus7781", `{"note":"damaged" cus7781`, true},
 		{"cus7781", `{"note":"cus 7781"}`, false},
+		{"Jane Doe", `{"note":"Ask Jane\n  Doe"}`, true},
+		{"Пётр", `{"note":"Петр"}`, true},
+		{"Jane Doe", `{"note":"100% of https://crm.example/?q=Jane+Doe"}`, true},
+		{"Пётр Ким", `{"note":"100% of /?q=%D0%9F%D1%91%D1%82%D1%80%2520%D0%9A%D0%B8%D0%BC"}`, true},
+		{"O'Neil", `{"note":"<b>O&#39;Neil</b>"}`, true},
+		{"cus7781", `{"excerpt":"{\"data_base64\":\"eyJjdXN0b21lciI6ImN1czc3ODEiLCJnb…"}`, true},
+		{"cus7782", `{"excerpt":"{\"data_base64\":\"eyJjdXN0b21lciI6ImN1czc3ODEiLCJnb…"}`, false},
+		{"+7781", `{"note":"order 7781"}`, false},
 	} {
 		if got := NewMatcher(c.text).InData([]byte(c.data)); got != c.want {
 			t.Errorf("%s in %s: got %t", c.text, c.data, got)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/service"
 	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 	"github.com/handoff-pipeline/handoff/internal/web"
@@ -132,7 +133,9 @@ func TestErasingSilencesEndsThem(t *testing.T) {
 		const why = "Anna is in hospital"
 		apptest.Must[state.Silence](r.Service, "", http.MethodPost, "/v1/silences", []byte(`{"match": {"agent": "*"}, "for": "7d", "reason": "`+why+`"}`))
 		r.recorded(r.send("A1"), state.Held, 1)
-		apptest.Must[struct{}](r.Service, "", http.MethodPost, "/v1/handoffs/_silences/erase", apptest.JSON(t, web.Erasure{By: "anna", Reason: "A request"}))
+		found := apptest.Must[service.LogSearch](r.Service, "", http.MethodPost, "/v1/log/search", apptest.JSON(t, web.LogSearch{Text: "in hospital"}))
+		want(t, "matches", len(found.Matches), 1)
+		apptest.Must[struct{}](r.Service, "", http.MethodPost, "/v1/handoffs/"+found.Matches[0].ID+"/erase", apptest.JSON(t, web.Erasure{By: "anna", Reason: "A request"}))
 		r.shown("A1 ", 1)
 		if _, log := r.Call("", http.MethodGet, "/v1/log", nil); strings.Contains(string(log), why) {
 			t.Error("the log still has the reason")

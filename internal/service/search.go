@@ -31,7 +31,8 @@ type LogSearch struct {
 	Masked bool `json:"masked,omitzero"`
 }
 
-// LogMatch is a card, a refusal or a withdrawal without a card that holds the text.
+// LogMatch is a card, a refusal or a withdrawal without a card that holds the text. All
+// silences are one match, whose id is [state.SilencesSubject].
 type LogMatch struct {
 	ID    string     `json:"id"`
 	State card.State `json:"state,omitzero"`
@@ -94,7 +95,8 @@ func (s *Service) SearchLog(ctx context.Context, p access.Principal, text string
 }
 
 func (s *Service) holds(ctx context.Context, r *state.Record, matcher audit.Matcher) (bool, error) {
-	if strings.HasPrefix(r.Subject, "_") || !r.HasBody() || !r.HasText() {
+	housekeeping := strings.HasPrefix(r.Subject, "_") && r.Subject != state.SilencesSubject
+	if housekeeping || !r.HasBody() || !r.HasText() {
 		return false, nil
 	}
 	if matcher.InData(r.RawBody()) {

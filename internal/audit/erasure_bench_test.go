@@ -49,7 +49,7 @@ func logBytes(t testing.TB, dir string) (total int64) {
 
 // store is an encrypted embedded log with its index and service, and no intake or delivery.
 type store struct {
-	b       *testing.B
+	b       testing.TB
 	log     *journal.Log
 	index   *index.Index
 	service *service.Service
@@ -63,7 +63,7 @@ func succeed[T any](value T, err error) T {
 	return value
 }
 
-func openStore(b *testing.B, dir string) *store {
+func openStore(b testing.TB, dir string) *store {
 	secret := succeed(keys.Parse([]byte(strings.Repeat("made up ", 8))))
 	server := succeed(broker.Start(broker.Embedded{Names: broker.Config{}.Names(), Store: dir, Sync: 2 * time.Minute, Key: secret.Key(keys.Storage)}))
 	conn := succeed(server.Connect())

@@ -3,15 +3,19 @@ package audit_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/handoff-pipeline/handoff/card"
+	"github.com/handoff-pipeline/handoff/internal/access"
 	"github.com/handoff-pipeline/handoff/internal/audit"
+	"github.com/handoff-pipeline/handoff/internal/service"
 	"github.com/handoff-pipeline/handoff/internal/state"
 	"github.com/handoff-pipeline/handoff/internal/testing/apptest"
 	"github.com/handoff-pipeline/handoff/internal/testing/slacktest"
@@ -181,5 +185,30 @@ func TestARestartDropsTheCiphertextOfErasedRecords(t *testing.T) {
 	text, _ := json.Marshal(large)
 	if after := logBytes(t, s.Data); before-after < int64(len(text))*9/10 || s.Show(kept).Card == nil {
 		t.Errorf("the log's blocks went from %d to %d bytes, for a card of %d", before, after, len(text))
+	}
+}
+
+func TestRetentionWaitsForAnExport(t *testing.T) {
+	t.Parallel()
+	s := openStore(t, t.TempDir())
+	opened := s.appendRevision("card1", 1, 0)
+	s.append(&state.Record{Head: state.Head{Type: state.Resolved, Subject: "card1", Previous: opened, Revision: 1, Agent: "bot", Decision: card.DecisionDone}})
+	s.sync()
+	retain := func() (int, error) {
+		return s.service.ApplyRetention(t.Context(), access.System, time.Nanosecond, time.Now().Add(time.Second))
+	}
+	source, _, err := s.service.ReadLog(t.Context(), access.Principal{Role: access.Auditor})
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = source(t.Context(), audit.Query{From: opened, To: opened}, func(*state.Record) error {
+		_, err := retain()
+		return err
+	})
+	if !errors.Is(err, service.ErrRetentionPaused) {
+		t.Errorf("during the export: %v", err)
+	}
+	if erased, err := retain(); erased != 1 || err != nil {
+		t.Errorf("afterwards it erased %d: %v", erased, err)
 	}
 }

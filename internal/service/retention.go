@@ -2,21 +2,24 @@ package service
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/handoff-pipeline/handoff/internal/access"
 	"github.com/handoff-pipeline/handoff/internal/state"
 )
 
+// ErrRetentionPaused tells that a backup or an export is under way.
+var ErrRetentionPaused = errors.New("retention is paused")
+
 // ApplyRetention erases the text of one batch of the cases that have been closed for
-// longer than retention. It returns how many it erased, which is zero once none is left
-// and during a [Service.PauseRetention].
+// longer than retention. It returns how many it erased, which is zero once none is left.
 func (s *Service) ApplyRetention(ctx context.Context, p access.Principal, retention time.Duration, now time.Time) (int, error) {
 	if err := p.Check(access.Maintain); err != nil {
 		return 0, err
 	}
 	if !s.retaining.TryLock() {
-		return 0, nil
+		return 0, ErrRetentionPaused
 	}
 	defer s.retaining.Unlock()
 	due, err := s.index.RetainedBefore(ctx, now.Add(-retention), erasureBatch)

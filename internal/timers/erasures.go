@@ -2,9 +2,11 @@ package timers
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/handoff-pipeline/handoff/internal/access"
+	"github.com/handoff-pipeline/handoff/internal/service"
 )
 
 const (
@@ -37,6 +39,7 @@ func (r *Runner) runErasures(ctx context.Context) {
 		}
 		erased, err := r.Service.ApplyRetention(ctx, access.System, r.Retention, began)
 		switch {
+		case errors.Is(err, service.ErrRetentionPaused):
 		case err != nil && ctx.Err() == nil:
 			r.Logger.Warn().Err(err).Msg("retention failed; trying again in a minute")
 			nextPass = began.Add(time.Minute)

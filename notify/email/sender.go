@@ -85,7 +85,9 @@ func (s *Sender) Send(ctx context.Context, n notify.Notice) (notify.Ref, error) 
 		}
 		// An error can follow a delivery, when the closing commands fail.
 		if err := client.SendWithSMTPClient(conn, message); !message.IsDelivered() {
-			return s.failure(ctx, classifySend(err), err)
+			// go-mail ends its text with the recipient and the Message-ID, which bury the cause.
+			cause, _, _ := strings.Cut(fmt.Sprint(err), ", affected ")
+			return s.failure(ctx, classifySend(err), errors.New(cause))
 		}
 		return nil
 	})

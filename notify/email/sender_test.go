@@ -145,7 +145,7 @@ func TestFailureClasses(t *testing.T) {
 		{mailtest.AtTaken, mailtest.Drop, notify.Doubtful},
 	} {
 		server.Fail(mailtest.At(tt.stage, tt.fault))
-		if _, err := s.Send(t.Context(), viewtest.Refund()); classOf(err) != tt.want {
+		if _, err := s.Send(t.Context(), viewtest.Refund()); classOf(err) != tt.want || strings.Contains(err.Error(), "message ID") {
 			t.Errorf("%d at %s: got %s (%v), want %s", tt.fault, tt.stage, classOf(err), err, tt.want)
 		}
 	}

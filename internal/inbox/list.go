@@ -57,13 +57,13 @@ func (r *request) filter() filter {
 	return filter{param("q"), param("agent"), param("reason"), param("team"), param("label")}
 }
 
-// apply narrows a query. An agent or a team may be typed in any letter case.
+// apply narrows a query. An agent, a reason or a team may be typed in any letter case.
 func (f filter) apply(q service.Query, agents, teams []string) (service.Query, error) {
 	if f.Label != "" && !strings.Contains(f.Label, "=") {
 		return q, state.Errorf(state.Invalid, "bad_label", "write a label as name=value, such as environment=production",
 			"метку пишите как имя=значение, например environment=production")
 	}
-	q.Text, q.Agent, q.Code, q.Team, q.Label = f.Text, spelledAsIn(agents, f.Agent), f.Reason, spelledAsIn(teams, f.Team), f.Label
+	q.Text, q.Agent, q.Code, q.Team, q.Label = f.Text, spelledAsIn(agents, f.Agent), strings.ToLower(f.Reason), spelledAsIn(teams, f.Team), f.Label
 	return q, nil
 }
 

@@ -30,13 +30,14 @@ func TestTabsFiltersAndSearch(t *testing.T) {
 	g.asAdmin(claimed, "claim", web.Act{})
 	c := apptest.Card("almond")
 	c.Reason.Code, c.Actions[1].ChangedState = card.CodeApprovalRequired, nil
+	c.Labels = map[string]string{"env": "production", "urgency": "high"}
 	open, closed := g.send(c), g.send(apptest.Card("pecan"))
 	g.asAdmin(closed, "resolve", web.Act{Decision: card.DecisionDone, Revision: 1})
 	g.Call(token("agent"), http.MethodPost, "/v1/handoffs", []byte(`{"help": "me"}`))
 	refused := v.get("/?tab=refused").rows()[0]
 
 	v.get("/").shows("tabs", "Waiting 2", "Refused 1").
-		shows("row-"+claimed, "Nothing changed", "Claimed by the-admin").shows("row-"+open, "May have changed", "Needs approval")
+		shows("row-"+claimed, "Nothing changed", "Claimed by the-admin").shows("row-"+open, "May have changed", "Needs approval", "production", "high")
 	for query, want := range map[string][]string{
 		"":                          {claimed, open},
 		"tab=closed":                {closed},
@@ -44,6 +45,7 @@ func TestTabsFiltersAndSearch(t *testing.T) {
 		"tab=storms":                nil,
 		"tab=undelivered":           nil,
 		"reason=approval_required":  {open},
+		"reason=Approval_Required":  {open},
 		"agent=the-agent":           {claimed, open},
 		"agent=another":             nil,
 		"q=WALN":                    {claimed},

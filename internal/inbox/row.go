@@ -102,6 +102,9 @@ func (in *inbox) rows(r *request, cases []*state.Case) (rows []row, err error) {
 	return rows, nil
 }
 
+// Tags are the card's environment and urgency, which are untrusted.
+func (row row) Tags() []string { return view.Prominent(row.labels) }
+
 func (row *row) mark(tone view.Tone, text string) { row.Marks = append(row.Marks, mark{tone, text}) }
 
 func (row *row) describeCard(c *state.Case, l i18n.Language) {

@@ -42,6 +42,16 @@ func topic(c *card.Card) string {
 	return truncate.Runes(Sanitize(text), maxTopic)
 }
 
+// Prominent returns the environment and the urgency among some labels, for a list of cards.
+func Prominent(labels map[string]string) (values []string) {
+	for _, key := range []string{environmentKey(labels), urgencyKey} {
+		if value := truncate.Runes(Sanitize(labels[key]), maxTag); value != "" {
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
 const urgencyKey = "urgency"
 
 func environmentKey(labels map[string]string) string {

@@ -28,7 +28,6 @@ func (w *writer) lead(h *card.Handoff, effects []Tone) {
 	} else {
 		w.add(Lead, "", w.earlierUnreported(h))
 		w.approvals(h)
-		w.add(Lead, "", w.askDetails(h)...)
 	}
 	w.impact(h, effects)
 	w.bans(h)
@@ -36,6 +35,7 @@ func (w *writer) lead(h *card.Handoff, effects []Tone) {
 		news := w.progress(h)
 		w.Glance, w.Tone = news.String(), news.Tone
 	} else {
+		w.add(Lead, "", w.askDetails(h)...)
 		w.add(Lead, "", append([]Line{w.stale(h.Snapshot)}, w.overlaps(h.Overlaps)...)...)
 		w.add(Lead, "", w.state(h))
 	}

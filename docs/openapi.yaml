@@ -660,7 +660,7 @@ components:
         masked:
           type: array
           items: {type: object, properties: {path: {type: string}, kind: {type: string}, count: {type: integer}}}
-        erased: {type: boolean}
+        erased: {type: boolean, description: "The card was erased, or the answer to the revision that was asked for."}
         previous: {allOf: [{$ref: "#/components/schemas/Card"}], description: "The revision before, while a revised card waits."}
         errors: {$ref: "#/components/schemas/Problems"}
         excerpt: {type: string}

@@ -64,6 +64,7 @@ func (s *Service) addAnswers(ctx context.Context, p access.Principal, c *state.C
 	shown := func(a *state.Answer) bool { return a.Team == c.Team || mayShow(p, c, a.Readers) }
 	if a := c.AnswerTo(cmp.Or(revision, c.Revision)); a != nil && shown(a) {
 		h.ConsumedAt, h.Report, h.ReportOverdue = a.ConsumedAt, a.Report, a.ReportOverdue
+		h.Erased = a.Erased // Whoever waits on an erased revision must learn of that, even if a later one has text.
 		if h.Answer, err = s.answer(ctx, p, c, a); err != nil {
 			return err
 		}

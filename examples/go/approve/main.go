@@ -38,11 +38,10 @@ func run(ctx context.Context, order string) error {
 		Fields: card.Fields{{Name: "amount", Type: "integer", Minimum: "1", Maximum: "400"}},
 	}}
 	answer, err := client.Approve(ctx, c, request, refund{Order: order, Amount: 400, IBAN: "DE89370400440532013000"}, refundOrder)
-	if err != nil {
-		return err
+	if answer.Decision != "" {
+		fmt.Printf("%s: %s\n", answer.Decision, answer.Note)
 	}
-	fmt.Printf("%s: %s\n", answer.Decision, answer.Note)
-	return nil
+	return err
 }
 
 type refund struct {

@@ -204,6 +204,11 @@ func TestUnverifiedNoChange(t *testing.T) {
 		Charge the card|timeout|Prepared a note
 		Pay 500 EUR|timeout|Check the weather
 		Pay 500 EUR|timeout|Check the EUR rate
+		Pay 500 EUR|timeout|Check the time
+		Pay 500 EUR|HTTP 500
+		Pay 500 EUR|TypeError: fetch failed
+		Pay 500 EUR|KeyboardInterrupt
+		Pay 500 EUR|the worker crashed
 		Pay invoice 17|timeout|Read invoice 18
 		Send the invoice to the customer|timeout|Read the customer's profile
 		Upload the file|timeout|Read the gateway's settings
@@ -242,6 +247,15 @@ func TestUnverifiedNoChange(t *testing.T) {
 		Query the orders|timeout
 		Получена запись|тайм-аут
 		Обновить запись|тайм-аут|Повторное чтение: запись прежняя`)
+
+	for _, a := range []card.Action{
+		{Step: 1, Action: "Charge the card", Operation: "fetch", Result: card.ResultFailed, ChangedState: new(false), Error: "timeout"},
+		{Step: 1, Action: "Charge the card", Result: card.ResultSuccess, ChangedState: new(false), Error: "timeout"},
+	} {
+		if _, unknown := with(func(c *card.Card) { c.Actions = []card.Action{a} }).Changes(); len(unknown) != 1 {
+			t.Errorf("%+v counts as no change", a)
+		}
+	}
 
 	for target, want := range map[string][]int{"orders/17": {}, "GET /orders?id=17": {}, "orders/18": {1}} {
 		c := with(func(c *card.Card) {

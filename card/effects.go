@@ -83,7 +83,7 @@ func (c *Card) keepUnverified(before []effect) {
 func (c *Card) unfinished(a *Action, isLastFailure bool) bool {
 	switch {
 	case a.Result == ResultSuccess:
-		return false
+		return prose.Interrupted(a.Error)
 	case a.Result == ResultUnknown, a.Result == ResultPartial:
 		return true
 	case a.Error != "" || a.ErrorClass != "":
@@ -99,7 +99,9 @@ func (a *Action) harmless() bool {
 	if p.verb.Class == 0 {
 		return a.Operation == "" && prose.Split(nil, a.Action).OnlyWaits()
 	}
-	return p.verb.OnlyReads(p.object)
+	// The operation's name decides the verb, but a generic one such as fetch may carry a write.
+	described, _ := prose.Split(nil, a.Action).MainVerb()
+	return p.verb.OnlyReads(p.object) && (!described.Is(prose.Write) || described.Is(prose.Read))
 }
 
 // clearConfirmed clears each unverified effect, from first on, that a later read confirms.
@@ -118,7 +120,8 @@ func (c *Card) clearConfirmed(effects []effect, first int) {
 		case effects[i] == effectNone && a.Result == ResultSuccess:
 			if p := a.phrase(); p.verb.Is(prose.Read) {
 				_, numbers := p.object.DirectObject()
-				reads = append(reads, readStep{i, a.Target, p.object.Topic(), numbers})
+				namesThing := slices.ContainsFunc(p.object, func(w prose.Word) bool { return strings.EqualFold(w.Text, "the") })
+				reads = append(reads, readStep{i, a.Target, p.object.Topic(), numbers, namesThing})
 			}
 		}
 	}
@@ -129,6 +132,8 @@ type readStep struct {
 	index          int
 	target         string
 	topic, numbers []prose.Term
+	// namesThing is set if the read has an object, even one too common for a topic, as in "the time".
+	namesThing bool
 }
 
 // writeStep is what an unverified step may have changed.
@@ -147,7 +152,7 @@ func (w writeStep) confirmedBy(r readStep) bool {
 		read, readParent := resource(r.target)
 		return written != "" && read != "" && (read == written || read == writtenParent || readParent == written)
 	case len(r.topic) == 0:
-		return r.index == w.index+1 // "Read it back"
+		return r.index == w.index+1 && !r.namesThing // "Read it back"
 	case len(w.numbers) > 0 && len(r.numbers) > 0 && !overlap(w.numbers, r.numbers):
 		return false // invoice 17 and invoice 18
 	}

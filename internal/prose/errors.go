@@ -74,9 +74,9 @@ func isErrorName(name string) bool {
 // refusal matches the HTTP statuses with which a server turns a call down.
 var refusal = regexp.MustCompile(`^(?:http )?(?:40[013459]|42[239])(?:[: ]\D{3}|$)`)
 
-// Interrupted reports whether an error says that a call ended with no answer, so
-// that the other side may have carried it out. A connection that was never made
-// is not such a case.
+// Interrupted reports whether an error says that a call ended with no answer or in a
+// crash, so that the other side may have carried it out. A connection that was never
+// made is not such a case.
 func Interrupted(text string) bool {
 	if text == "" {
 		return false
@@ -86,7 +86,9 @@ func Interrupted(text string) bool {
 		return false
 	}
 	return TimedOut(text) || containsAny(text, "connection reset", "connection_reset", "connectionreset", "econnreset", "connection closed", "connection lost",
-		"lost connection", "connection dropped", "connection aborted", "connection was", "broken pipe", "epipe", "hang up", "disconnected", "interrupted",
+		"lost connection", "connection dropped", "connection aborted", "connection was", "broken pipe", "epipe", "hang up", "disconnected", "interrupt",
+		"http 500", "internal server error", "internal error", "unknown error", "crash", "fetch failed", "failed to fetch", "aborterror", "jsondecodeerror",
+		"request cancel", "context cancel", "внутренняя ошибка",
 		"connection terminated", "socket closed", "stream closed", "network error", "bad gateway", "http 502", "killed", "связь пропала", "потеря связи", "потеря соединения",
 		"unexpected eof", ": eof", "обрыв", "оборва", "разорва", "разрыв", "соединение сброшено", "сброс соединения", "соединение потеряно", "прерва") || text == "eof"
 }

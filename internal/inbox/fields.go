@@ -1,7 +1,6 @@
 package inbox
 
 import (
-	"cmp"
 	"maps"
 	"net/url"
 	"regexp"
@@ -53,47 +52,30 @@ type option struct {
 	Selected     bool
 }
 
-// inputs returns the form of a card's ask. It starts with the values that have been
-// approved so far, since the next approver must give the same.
+// inputs returns the form of a card's ask.
 func inputs(h *card.Handoff, l i18n.Language) []input {
 	ask := h.Card.Ask
 	fields := form.Fields(ask)
 	if len(fields) == 0 {
 		return nil
 	}
-	var pending form.Values
-	if len(h.Approvals) > 0 {
-		pending = h.Approvals[0].Values.Map()
-	}
-	approved := form.Fields(&card.Ask{Fields: ask.Fields, Arguments: form.Overlay(ask.Arguments, pending)})
+	prefills := form.Prefills(ask, h.Approvals)
 	all := make([]input, len(fields))
 	for i, f := range fields {
-		in := input{Field: f, Key: url.QueryEscape(f.Name), Options: options(f, l)}
-		start, fits := in.hold(f.Initial)
-		if f.Edits {
-			in.Asked, in.KeepsIfEmpty = strings.Join(start, "\n"), !fits
+		in := input{Field: f, Key: url.QueryEscape(f.Name)}
+		for _, c := range form.Options(f, l) {
+			in.Options = append(in.Options, option{Value: c.Value, Title: c.Title})
 		}
-		if value, given := pending[f.Name]; given {
-			start, fits = in.hold(approved[i].Initial)
-			in.Retype = !fits && string(value) != "[]"
-		} else if len(h.Approvals) > 0 && !f.Edits {
-			start = nil // The earlier approver left out the default.
+		if asked, fits := in.hold(f.Initial); f.Edits {
+			in.Asked, in.KeepsIfEmpty = strings.Join(asked, "\n"), !fits
 		}
+		start, fits := in.hold(prefills[i].Texts)
+		in.Retype = !fits && prefills[i].Approved != "" && prefills[i].Approved != "[]"
 		in.Start = strings.Join(start, "\n")
 		in.chooseControl(l)
 		in.set(start)
-		in.Hints = in.hints(l, approved[i].Current)
+		in.Hints = in.hints(l, prefills[i].Approved)
 		all[i] = in
-	}
-	return all
-}
-
-func options(f form.Field, l i18n.Language) (all []option) {
-	if f.Type == form.Boolean {
-		return []option{{Value: "true", Title: l.Say("Yes", "Да")}, {Value: "false", Title: l.Say("No", "Нет")}}
-	}
-	for _, c := range f.Choices {
-		all = append(all, option{Value: c.Value, Title: form.Visible(cmp.Or(c.Title, c.Value))})
 	}
 	return all
 }

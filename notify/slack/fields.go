@@ -40,15 +40,10 @@ const (
 // option is one of the values that a field offers.
 type option struct{ value, label string }
 
-// optionsOf returns a field's choices, or yes and no for a boolean.
-func optionsOf(language i18n.Language, f form.Field) []option {
-	if f.Type == form.Boolean {
-		return []option{{"true", language.Say("Yes", "Да")}, {"false", language.Say("No", "Нет")}}
-	}
-	options := make([]option, len(f.Choices))
-	for i, c := range f.Choices {
-		label := view.Sanitize(form.Visible(cmp.Or(c.Title, c.Value)))
-		options[i] = option{c.Value, cmp.Or(label, strconv.Quote(c.Value))}
+// optionsOf returns a field's options with labels that Slack takes, which are never blank.
+func optionsOf(language i18n.Language, f form.Field) (options []option) {
+	for _, c := range form.Options(f, language) {
+		options = append(options, option{c.Value, cmp.Or(view.Sanitize(c.Title), strconv.Quote(c.Value))})
 	}
 	return options
 }
@@ -65,26 +60,16 @@ type input struct {
 	prefill []string
 }
 
-// inputsOf returns the inputs of an ask. They start with the pending values, if any.
-func inputsOf(language i18n.Language, ask *card.Ask, pending card.Values) []input {
-	given := pending.Map()
-	asApproved := *ask
-	asApproved.Arguments = form.Overlay(ask.Arguments, given)
-	start := form.Fields(&asApproved)
-
+// inputsOf returns the inputs of a card's ask.
+func inputsOf(language i18n.Language, h *card.Handoff) []input {
+	start := form.Prefills(h.Card.Ask, h.Approvals)
 	inputs := make([]input, len(start))
-	for i, f := range form.Fields(ask) {
-		in := input{Field: f, blockID: valuePrefix + f.Name, options: optionsOf(language, f), prefill: start[i].Initial}
+	for i, f := range form.Fields(h.Card.Ask) {
+		in := input{Field: f, blockID: valuePrefix + f.Name, options: optionsOf(language, f), pending: start[i].Approved, prefill: start[i].Texts}
 		if len(in.blockID) > maxBlockID {
 			in.blockID = "field." + strconv.Itoa(i)
 		}
-		_, isPending := given[f.Name]
-		if isPending {
-			in.pending = start[i].Current
-		}
-		// A default that the earlier approvers did not give would make the values differ.
-		unwanted := pending != "" && !isPending && !f.Edits
-		if unwanted || len(in.options) == 0 && slices.ContainsFunc(in.prefill, changesInSlack) {
+		if len(in.options) == 0 && slices.ContainsFunc(in.prefill, changesInSlack) {
 			in.prefill = nil
 		}
 		inputs[i] = in

@@ -123,6 +123,12 @@ func TestTheSecondApproverStartsWithThePendingValues(t *testing.T) {
 	s.desk.expect(t)
 	s.expectErrors(nil)
 	s.desk.expect(t, approval(2, `{"amount":1400}`))
+
+	// The first approver gave no value at all.
+	n.Handoff.Approvals[0].Values = ""
+	s.press(s.post(n), "edit")
+	s.expectErrors(nil)
+	s.desk.expect(t, approval(2, ""))
 }
 
 func TestAFormAnswersOnlyTheRevisionThatItWasOpenedOn(t *testing.T) {

@@ -82,13 +82,12 @@ func newNoteModal(o origin, h *card.Handoff) slackgo.ModalViewRequest {
 func newFormModal(o origin, h *card.Handoff) (slackgo.ModalViewRequest, bool) {
 	say := o.language.Say
 	blocks, callOmitted := aboutCard(o.language, h)
-	pending := pendingValues(h)
-	if pending != "" {
+	if pendingValues(h) != "" {
 		blocks = append(blocks, slackgo.NewContextBlock("", plainText(say(
 			"The form starts with the values that were approved so far. Any others start the approvals again.",
 			"В форме — уже одобренные значения. С другими одобрения придётся собирать заново."))))
 	}
-	for _, in := range inputsOf(o.language, h.Card.Ask, pending) {
+	for _, in := range inputsOf(o.language, h) {
 		blocks = append(blocks, in.blocks(o.language)...)
 	}
 	blocks = append(blocks, noteInput(o.target, h).WithOptional(!o.needsNote))

@@ -50,7 +50,7 @@ func (r receiver) submit(ctx context.Context, in *interaction) (Act, i18n.Langua
 		if err != nil {
 			return Act{}, "", inputErrors{inputNote: explain(o.language, err)}
 		}
-		inputs = inputsOf(o.language, h.Card.Ask, "")
+		inputs = inputsOf(o.language, h)
 		act.Values, faults = parseValues(o.language, h.Card.Ask, inputs, entries)
 	} else {
 		act.Kind = ActKind(entries[inputDecision][inputDecision].Selected.Value)

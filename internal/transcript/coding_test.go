@@ -125,3 +125,14 @@ May have been applied: the attempt to call top_up in step 8.`
 		t.Errorf("state %q, listed steps %+v, bans %q", c.CurrentState, listed, c.DoNotRepeat)
 	}
 }
+
+func TestCodexFetchesTheEndOfALongCommandLater(t *testing.T) {
+	const running, exited = "Wall time: 1 s\nProcess running with session ID %d\nOutput:\n%s", "Wall time: 1 s\nProcess exited with code %d\nOutput:\n%s"
+	c := drafted(t, call("exec_command", `{"cmd":"git push"}`, fmt.Sprintf(running, 7, "To host:a\n"))+
+		call("exec_command", `{"cmd":"go test ./..."}`, fmt.Sprintf(running, 8, ""))+
+		call("write_stdin", `{"session_id":8,"chars":""}`, fmt.Sprintf(exited, 1, ""))+
+		call("write_stdin", `{"session_id":7,"chars":""}`, fmt.Sprintf(exited, 0, "   1a2b3c4..5d6e7f8  main -> main\n")))
+	if want := "Cannot be undone: pushed main to host:a (step 1).\nLast test run: failed (step 2)."; !strings.HasPrefix(c.CurrentState, want) {
+		t.Errorf("the state is %q", c.CurrentState)
+	}
+}

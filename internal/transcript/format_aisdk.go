@@ -69,7 +69,9 @@ func readAISDKInvocation(r *reader, name string, part object) {
 	r.call(id, name, part.text("input", "args"))
 	switch part.text("state") {
 	case "output-available", "result":
-		r.result(id, draft.NoResult, resultText(part.get("output", "result")))
+		if !part.flag("preliminary") { // A tool that streams is still at work.
+			r.result(id, draft.NoResult, resultText(part.get("output", "result")))
+		}
 	case "output-error":
 		r.result(id, draft.Failed, part.text("errorText"))
 	case "output-denied":

@@ -66,3 +66,33 @@ func (r *reader) codexScriptWork(c *draft.Call) *draft.Work {
 	work.Changes = append(work.Changes, draft.Change{Kind: draft.ChangeUnknown, Verb: "run", Object: "a script that calls tools"})
 	return work
 }
+
+var runningSession = regexp.MustCompile(`\A(?:[A-Z][\w ]+: .*\n){0,4}Process running with session ID (\d+)`)
+
+// finishCodexCommands gives a command that outlasted its call the output and the exit
+// code that later calls of write_stdin fetched.
+func (r *reader) finishCodexCommands() {
+	type command struct {
+		call    *draft.Call
+		printed []string
+	}
+	running := map[string]*command{}
+	for i := range r.run.Calls {
+		c := &r.run.Calls[i]
+		header, printed, _ := strings.Cut(c.Output, "\nOutput:\n")
+		if match := runningSession.FindStringSubmatch(header); match != nil && isShell(c) {
+			running[match[1]] = &command{c, []string{printed}}
+		}
+		if c.Name != "write_stdin" {
+			continue
+		}
+		id := value(c.Arguments).object().text("session_id")
+		if started := running[id]; started != nil {
+			started.printed = append(started.printed, printed)
+			if exitCode.MatchString(header) {
+				setOutcome(started.call, draft.NoResult, header+"\nOutput:\n"+strings.Join(started.printed, ""))
+				delete(running, id)
+			}
+		}
+	}
+}

@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 )
 
@@ -44,6 +45,14 @@ func readEnvelope(r *reader, envelope object) error {
 	r.addHints(envelope.objects("tools"))
 	r.noteTime(envelope.text("timestamp"))
 	r.run.Session = cmp.Or(envelope.text("session_id"), r.run.Session)
+	if envelope.has("previous_response_id") || envelope.object("response").has("previous_response_id") {
+		r.gap(gapElsewhere)
+	}
+	if request := envelope.object("request", "responses_create_params"); isEnvelope(request) && !envelope.has("messages") {
+		if err := r.read([]object{request}); err != nil {
+			return err
+		}
+	}
 	if envelope.get(runKeys...).isArray() {
 		r.runs++
 	}
@@ -60,5 +69,26 @@ func readEnvelope(r *reader, envelope object) error {
 	if err := r.readValue(responseIn(envelope)); err != nil {
 		return err
 	}
-	return r.readValue(wrapped(envelope))
+	if err := r.readValue(wrapped(envelope)); err != nil {
+		return err
+	}
+	r.noteUnreadCalls(envelope)
+	return nil
+}
+
+// callID matches the members with which the formats tie a result to its call.
+var callID = regexp.MustCompile(`"(?:tool_call_id|call_id|callId|tool_use_id|toolUseId|toolCallId)":\s*(` + jsonString + `)`)
+
+// noteUnreadCalls adds a gap if a member that holds no records of the run names a call that was not read.
+func (r *reader) noteUnreadCalls(envelope object) {
+	for key, member := range envelope {
+		if member.isArray() && slices.Contains(envelopeKeys, key) {
+			continue
+		}
+		for _, match := range callID.FindAllSubmatch(member, -1) {
+			if !r.known[value(match[1]).text()] {
+				r.gap("it has calls under a key that is not read")
+			}
+		}
+	}
 }

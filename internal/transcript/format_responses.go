@@ -24,7 +24,7 @@ func readResponsesItem(r *reader, item object) error {
 	switch kind := item.text("type"); {
 	case kind == "reasoning":
 	case kind == "compaction", kind == "item_reference":
-		r.gap("it refers to history that is kept elsewhere")
+		r.gap(gapElsewhere)
 	case kind == "mcp_list_tools":
 		r.addHints(item.objects("tools"))
 	case kind == "mcp_approval_request":

@@ -22,7 +22,7 @@ func readRunState(r *reader, state object) error {
 		return err
 	}
 	if state.has("conversation_id", "previous_response_id") {
-		r.gap("it refers to history that is kept elsewhere")
+		r.gap(gapElsewhere)
 	}
 	// A handoff's filter can take items out of generated_items. Python keeps them all under session_items.
 	items := state.objects("generated_items")

@@ -205,3 +205,21 @@ func TestSubagentsInFilesOfTheirOwn(t *testing.T) {
 		t.Errorf("the steps are %q, want %q", got, want)
 	}
 }
+
+func TestAnEnvelopeWithHistoryApartIsNotTakenForARead(t *testing.T) {
+	const (
+		history = `{"input":[{"type":"function_call","call_id":"a","name":"pay_bill"},{"type":"function_call_output","call_id":"a","output":"ok"}]}`
+		output  = `"output":[{"type":"function_call","call_id":"b","name":"get_bill"}]`
+	)
+	for data, want := range map[string]string{
+		`{"request":` + history + `,"response":{` + output + `}}`:                                                           "Already done: paid bill",
+		`{"earlier":` + history + `,"response":{` + output + `}}`:                                                           "The transcript may be incomplete",
+		`{"previous_response_id":"r",` + output + `}`:                                                                       "The transcript may be incomplete",
+		`{"previous_response_id":null,` + output + `}`:                                                                      "Nothing was changed",
+		`{"role":"assistant","parts":[{"type":"tool-pay","toolCallId":"a","state":"output-available","preliminary":true}]}`: "May have been applied",
+	} {
+		if got := drafted(t, data).CurrentState; !strings.HasPrefix(got, want) {
+			t.Errorf("%s: %s", data, got)
+		}
+	}
+}

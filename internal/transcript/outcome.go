@@ -30,7 +30,7 @@ var (
 // setOutcome gives a call its result. The format's own flag counts only where the
 // text has no exit code, and is [draft.NoResult] if there is no flag.
 func setOutcome(c *draft.Call, flagged draft.Outcome, output string) {
-	c.Outcome, c.Output = flagged, output
+	c.Outcome, c.Output, c.Presumed = flagged, output, false
 	opening := truncate.Bytes(strings.TrimSpace(output), 1000)
 	code, text, hasCode := exitStatus(c, output)
 	switch {

@@ -18,8 +18,9 @@ type reader struct {
 	actor string
 	// dir is the agent's working directory, if the format gives it.
 	dir string
-	// ids holds the id of each call.
-	ids []string
+	// ids holds the id of each call, and known is the set of them.
+	ids   []string
+	known map[string]bool
 	// unanswered holds the calls of each id that have no result, latest last. Models reuse ids.
 	unanswered map[string][]int
 	// approvals maps the id of a request for approval to the id of its call.
@@ -35,8 +36,10 @@ type reader struct {
 }
 
 func newReader() *reader {
-	return &reader{actor: draft.ActorAgent, unanswered: map[string][]int{}, approvals: map[string]string{}}
+	return &reader{actor: draft.ActorAgent, known: map[string]bool{}, unanswered: map[string][]int{}, approvals: map[string]string{}}
 }
+
+const gapElsewhere = "it refers to history that is kept elsewhere"
 
 // gap notes why calls may be missing. The reason must quote nothing of the transcript.
 func (r *reader) gap(reason string) {
@@ -56,7 +59,7 @@ func (r *reader) call(id, name, arguments string) {
 		r.seen[id] = true
 	}
 	r.messages++
-	r.ids = append(r.ids, id)
+	r.ids, r.known[id] = append(r.ids, id), true
 	r.unanswered[id] = append(r.unanswered[id], len(r.run.Calls))
 	if r.actor != draft.ActorSubagent {
 		r.run.FinalMessage, r.run.ModelError = "", ""

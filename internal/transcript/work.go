@@ -30,6 +30,7 @@ func unseenSubagent() *draft.Work {
 
 // addWork says what each shell command and each edit did.
 func (r *reader) addWork() {
+	r.finishCodexCommands()
 	for i := range r.run.Calls {
 		c := &r.run.Calls[i]
 		args := value(strings.TrimSpace(c.Arguments)).object()

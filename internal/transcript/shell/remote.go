@@ -37,8 +37,8 @@ func (c *command) forge() {
 		c.add(draft.ChangeLocal, "run", c.program+" "+group+" "+action)
 	case !forgeWrites[action]:
 		c.unknown()
-	case noun == "" || action == "ready":
-		c.remote("run", c.program+" "+group+" "+action)
+	case noun == "" || action == "ready" || c.has("--auto", "--disable-auto"):
+		c.remote("run", strings.TrimSpace(c.program+" "+group+" "+action+" "+number))
 	case action == "comment":
 		c.remote("comment on", strings.TrimSpace(noun+" "+number))
 	default:

@@ -134,6 +134,7 @@ func TestChanges(t *testing.T) {
 		{"bun build scripts/release.ts", "", shell.Success, "build? run bun build"},
 		{"docker exec app git push origin main", "ok", shell.Success, "unknown? run docker exec app; remote? push main to origin"},
 		{"ssh ci 'rm a; kubectl delete pod web'", "", shell.Success, "unknown? run ssh ci; remote? run kubectl delete pod web"},
+		{"gh pr merge 7 --auto", "", shell.Success, "remote run gh pr merge 7"},
 		{"npm run deploy", "", shell.Success, "remote run npm run deploy"},
 		{"curl -X POST https://example.com/hook/abc", "", shell.Success, "remote? send POST to example.com"},
 		{"curl -fsS -X POST https://example.com/hook/abc", "", shell.Success, "remote send POST to example.com"},

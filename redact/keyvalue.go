@@ -74,7 +74,7 @@ func (s *scanner) assignment(l label) bool {
 		return byteAt(text, sep) != '-' && s.value(l, sep, byColon)
 	case (l.rule == ruleName || l.ambiguous) && prefixLen(rest, "|", "│") > 0 && wideRow(text, sep):
 		return false // one column title among others
-	case byteAt(text, i) == '|' && isWords(text[i+1:skip(text, i+1, dotted)]):
+	case byteAt(text, i) == '|' && l.rule != rulePassword && isWords(text[i+1:skip(text, i+1, dotted)]):
 		return s.value(l, i+1, bySpace) // more often a search pattern's next word than a cell
 	case prefixLen(rest, "|", "│", "->", "→") > 0:
 		return s.value(l, skip(text, sep+prefixLen(rest, "|", "│", "->", "→"), blanks), byColon)

@@ -44,7 +44,7 @@ func cardJSON(n int) []byte {
 		`"next_steps":["Check that the export role has the right batches.post; it should be listed","Open the draft batch and compare its total with billing; they should be equal"],`+
 		`"verification":"Read the batch in the ledger and see that its status is posted",`+
 		`"do_not_repeat":["Do not create the batch again: step 3 made it, and a second one would book every invoice twice"],`+
-		`"labels":{"team":"finance","environment":"production"}}`, mark, n, markDigits)
+		`"labels":{"team":"team-%[4]d","environment":"production"}}`, mark, n, markDigits, n%teams)
 }
 
 func eventJSON(n int) []byte {

@@ -5,7 +5,10 @@
 //
 //	go run ./bench peers      # handoff, Alertmanager and a bare JetStream relay in turn
 //	go run ./bench latency    # from publish to post at a steady rate
+//	go run ./bench answers    # from a person's answer to the agent's consume
+//	go run ./bench disk       # syncs for each card, and the rate on a slow disk
 //	go run ./bench -cards 1000000 scale
+//	go run ./bench profile >cpu.pprof
 package main
 
 import (
@@ -47,15 +50,17 @@ func (b *bench) run(ctx context.Context, args []string) (err error) {
 	if len(args) == 4 && args[0] == "relay" { // The floor runs as a process of its own.
 		return relay(ctx, args[1], args[2], args[3])
 	}
-	measures := map[string]func(context.Context) error{"peers": b.peers, "latency": b.latency, "scale": b.scale}
+	measures := map[string]func(context.Context) error{
+		"peers": b.peers, "latency": b.latency, "answers": b.answers, "disk": b.disk, "scale": b.scale, "profile": b.profile,
+	}
 	if len(args) != 1 || measures[args[0]] == nil || b.cards < 1 || b.rounds < 1 {
-		return errors.New("usage: bench [flags] peers | latency | scale")
+		return errors.New("usage: bench [flags] peers | latency | answers | disk | scale | profile")
 	}
 	if b.folder, err = os.MkdirTemp("", "handoff-bench-"); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(b.folder)) }()
-	if b.binary == "" {
+	if b.binary == "" && args[0] != "profile" {
 		b.binary = filepath.Join(b.folder, "handoff")
 		if output, err := exec.CommandContext(ctx, "go", "build", "-o", b.binary, "./cmd/handoff").CombinedOutput(); err != nil {
 			return fmt.Errorf("build handoff: %w: %s", err, output)

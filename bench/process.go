@@ -10,6 +10,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/cookiejar"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,7 +29,7 @@ type process struct {
 	output  bytes.Buffer
 	url     string
 	publish func(n int) error
-	conn    *nats.Conn // nil for one that takes cards over HTTP
+	conn    *nats.Conn // nil for Alertmanager
 }
 
 // usage is what a process took in all its life.
@@ -79,33 +80,39 @@ func (p *process) stop(signal syscall.Signal) (usage, error) {
 	return usage{p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime(), kib / 1024}, err
 }
 
-var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}, Timeout: stallTime}
+// client keeps a session's cookie, and follows no redirect, which would hide a lost session.
+var client = &http.Client{
+	Transport: &http.Transport{MaxIdleConnsPerHost: 64}, Timeout: 5 * time.Minute, Jar: cookies,
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+var cookies, _ = cookiejar.New(nil) // It never fails.
 
 // call makes a request that has to succeed. With no body it is a GET.
-func call(url string, body []byte) error {
+func call(url string, body []byte) ([]byte, error) {
 	method := http.MethodPost
 	if body == nil {
 		method = http.MethodGet
 	}
 	request, err := http.NewRequest(method, url, bytes.NewReader(body))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
 	reply, err := client.Do(request)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	_, err = io.Copy(io.Discard, reply.Body)
-	if err = errors.Join(err, reply.Body.Close()); err == nil && reply.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s: %s", url, reply.Status)
+	text, err := io.ReadAll(reply.Body)
+	if err = errors.Join(err, reply.Body.Close()); err == nil && reply.StatusCode/100 != 2 {
+		err = fmt.Errorf("%s: %s: %.200s", url, reply.Status, text)
 	}
-	return err
+	return text, err
 }
 
 // connect makes the process take its cards from JetStream.
-func (p *process) connect(address string) (err error) {
-	if p.conn, err = nats.Connect(address); err != nil {
+func (p *process) connect(address string, options ...nats.Option) (err error) {
+	if p.conn, err = nats.Connect(address, options...); err != nil {
 		return err
 	}
 	js, err := jetstream.New(p.conn, jetstream.WithDefaultTimeout(stallTime))
@@ -114,26 +121,6 @@ func (p *process) connect(address string) (err error) {
 		return err
 	}
 	return err
-}
-
-// handoff runs the service as shipped, but for pacing and storms, which are off.
-func (b *bench) handoff(ctx context.Context, folder, sync string) (*process, error) {
-	config := fmt.Sprintf(`
-slack: {token: bench-token, signing_secret: bench-signing, api_url: "%s/api/", posts_per_second: 0}
-destinations: {oncall: {slack: C0BENCH}}
-storms: {enabled: false}
-storage: {sync: %s}`, b.slack.URL, sync)
-	path, listen, natsListen := filepath.Join(folder, "handoff.yaml"), freeAddress(), freeAddress()
-	if err := os.WriteFile(path, []byte(config), 0o600); err != nil {
-		return nil, err
-	}
-	return start(ctx, func(p *process) error {
-		p.url = "http://" + listen
-		if err := call(p.url+"/readyz", nil); err != nil {
-			return err
-		}
-		return p.connect(natsListen)
-	}, b.binary, "serve", "--config", path, "--data", filepath.Join(folder, "data"), "--listen", listen, "--nats-listen", natsListen)
 }
 
 // alertmanager takes each card as one alert, and posts its text with no grouping.
@@ -150,9 +137,11 @@ receivers:
 	}
 	return start(ctx, func(p *process) error {
 		p.publish = func(n int) error {
-			return call("http://"+listen+"/api/v2/alerts", fmt.Appendf(nil, `[{"labels":{"alertname":"handoff","id":"%d"},"annotations":{"card":%q}}]`, n, cardJSON(n)))
+			_, err := call("http://"+listen+"/api/v2/alerts", fmt.Appendf(nil, `[{"labels":{"alertname":"handoff","id":"%d"},"annotations":{"card":%q}}]`, n, cardJSON(n)))
+			return err
 		}
-		return call("http://"+listen+"/-/ready", nil)
+		_, err := call("http://"+listen+"/-/ready", nil)
+		return err
 	}, b.peer, "--config.file", path, "--storage.path", folder, "--web.listen-address", listen, "--cluster.listen-address=", "--log.level", "error")
 }
 

@@ -47,7 +47,7 @@ func relay(ctx context.Context, folder, listen, slackURL string) error {
 	for range 64 {
 		go func() {
 			for event := range events {
-				if call(slackURL, event.Data()) == nil {
+				if _, err := call(slackURL, event.Data()); err == nil {
 					_ = event.Ack()
 				}
 			}

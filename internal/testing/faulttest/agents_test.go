@@ -29,12 +29,13 @@ const (
 	retryEvery     = 50 * time.Millisecond
 )
 
-// config has every card posted singleService and at once, so that each can be counted.
+// config has every card posted alone, at once and with no reminder, so that each
+// message can be counted.
 func config(slack *slacktest.Server, apiURL string) string {
 	return fmt.Sprintf(`
 slack: {token: %s, signing_secret: %s, api_url: %q, posts_per_second: 0}
 destinations: {oncall: {slack: %s}}
-routes: [{to: [oncall]}]
+routes: [{to: [oncall], remind_after: 0}]
 storms: {enabled: false}
 `, slack.Token, slack.SigningSecret, apiURL, channel)
 }

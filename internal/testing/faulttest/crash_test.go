@@ -125,7 +125,7 @@ func TestCrashes(t *testing.T) {
 	sent, killed, deadline := 0, 0, time.Now().Add(*budget)
 	for ; ; killed++ {
 		last := killed == *kills || time.Now().After(deadline)
-		// In some runs Slack is well until the backlog is out, to time the recovery singleService.
+		// In some runs Slack is well until the backlog is out, to time the recovery alone.
 		var backlog []string
 		timed := killed%5 == 4 || last
 		injector.setRate(0.08)

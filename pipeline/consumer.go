@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/semaphore"
@@ -42,6 +43,9 @@ type Consumer struct {
 	// Pipeline returns the one in force. It is asked for each message.
 	Pipeline func() *Pipeline
 	Logger   zerolog.Logger
+	// Purge has finished events purged from a busy queue together, in place of an
+	// ack for each. That pays off on a server that syncs every write.
+	Purge bool
 }
 
 // Run consumes until ctx ends, then finishes the events that it has started,
@@ -57,12 +61,18 @@ func (c *Consumer) Run(ctx context.Context, js jetstream.JetStream) error {
 		return fmt.Errorf("open the intake: %w", err)
 	}
 	r := &consumerRun{
-		Consumer: c, stream: stream, backlog: newBacklog(),
+		Consumer: c, js: js, stream: stream, backlog: newBacklog(),
 		seed: maphash.MakeSeed(), laneBytes: semaphore.NewWeighted(maxLaneBytes),
 	}
 	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
-	var preparers, committers sync.WaitGroup
+	var preparers, committers, purger sync.WaitGroup
+	if c.Purge {
+		r.finished = make(chan finishedEvent, pullMessages)
+		purger.Go(func() { r.purgeFinished(work) })
+		defer purger.Wait()
+		defer close(r.finished)
+	}
 	for i := range r.lanes {
 		r.lanes[i] = make(chan *event, laneDepth)
 		committers.Go(func() {
@@ -99,11 +109,13 @@ func (c *Consumer) Run(ctx context.Context, js jetstream.JetStream) error {
 // consumerRun is the state of one call of [Consumer.Run].
 type consumerRun struct {
 	*Consumer
+	js        jetstream.JetStream
 	stream    jetstream.Stream
 	backlog   *backlog
 	lanes     [lanes]chan *event
 	seed      maphash.Seed
 	laneBytes *semaphore.Weighted
+	finished  chan finishedEvent // nil without Purge
 }
 
 // process prepares an event, and puts it in its card's lane once the agent's
@@ -166,6 +178,8 @@ func (r *consumerRun) commit(ctx context.Context, e *event) {
 func (r *consumerRun) finish(e *event, failure error) {
 	r.backlog.remove(e)
 	switch {
+	case failure == nil && r.Purge:
+		r.finished <- finishedEvent{e.meta.Sequence.Stream, &nats.Msg{Reply: e.msg.Reply, Sub: e.msg.Sub}, time.Now()}
 	case failure == nil:
 		_ = e.msg.Ack()
 	case errors.Is(failure, errAlreadyAcked): // No ack, so that being wrong costs only another delivery.

@@ -129,6 +129,12 @@ func (b *backlog) full() bool {
 	return !b.isLow()
 }
 
+func (b *backlog) empty() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.events) == 0
+}
+
 // renew restarts the ack wait of the events that have been held since before a time.
 func (b *backlog) renew(before time.Time) {
 	b.mu.Lock()

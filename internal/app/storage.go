@@ -78,8 +78,20 @@ func (a *App) openBroker(ctx context.Context) error {
 		a.log.SetSingleWriter()
 		a.onClose(a.supervise("storage", func(ctx context.Context) error { return a.embedded.Maintain(ctx, a.broker) }))
 	}
+	if a.syncsEveryWrite() {
+		if err := a.broker.AllowBatches(ctx); err != nil { // A full disk must not keep the service from starting.
+			a.logger.Warn().Err(err).Msg("the log takes no batches until the next start")
+		} else {
+			a.log.BatchAppends()
+		}
+	}
 	a.keyring, err = keyring.Open(ctx, a.log, a.dir.Secret)
 	return err
+}
+
+// syncsEveryWrite reports whether the server is embedded, and waits for the disk at each write.
+func (a *App) syncsEveryWrite() bool {
+	return a.embedded != nil && a.opts.Config.Storage.SyncEvery() == 0
 }
 
 func (a *App) connect() (*nats.Conn, error) {
@@ -156,7 +168,7 @@ func (a *App) openIndex(ctx context.Context) (err error) {
 
 func (a *App) startIntake(context.Context) error {
 	consumer := &pipeline.Consumer{
-		Stream: a.broker.Intake(), Durable: broker.Durable, Logger: a.logger,
+		Stream: a.broker.Intake(), Durable: broker.Durable, Logger: a.logger, Purge: a.syncsEveryWrite(),
 		Pipeline: func() *pipeline.Pipeline { return a.settings.Load().service.Pipeline },
 	}
 	a.onClose(a.supervise(intakePart, func(ctx context.Context) error {

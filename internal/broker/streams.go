@@ -64,6 +64,18 @@ func (b *Broker) ensure(ctx context.Context, want jetstream.StreamConfig) (jetst
 	return stream, nil
 }
 
+// AllowBatches lets the log take atomic batches. It is for the embedded server alone,
+// since an operator's streams are never rewritten.
+func (b *Broker) AllowBatches(ctx context.Context) error {
+	config := b.LogStream.CachedInfo().Config
+	if config.AllowAtomicPublish {
+		return nil
+	}
+	config.AllowAtomicPublish = true
+	_, err := b.JetStream.UpdateStream(ctx, config)
+	return err
+}
+
 // EnsureIntake creates the intake stream and its consumer if they are missing.
 // The server's own limits are not in the account's, and show only as refusals.
 func (b *Broker) EnsureIntake(ctx context.Context) error {

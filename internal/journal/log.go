@@ -48,6 +48,7 @@ type Log struct {
 	prefix  string
 	breaker *breaker     // nil unless the stream lies on several servers
 	cache   *appendCache // nil where others may write too
+	batcher *batcher     // nil where each append is sent alone
 	// rejection is the server's last rejection of an append, until one succeeds.
 	rejection atomic.Pointer[rejection]
 }
@@ -84,20 +85,40 @@ func New(js jetstream.JetStream, stream jetstream.Stream, prefix string) *Log {
 
 func (l *Log) replicated() bool { return l.breaker != nil }
 
-// publish sends an append, once the breaker lets it.
-func (l *Log) publish(ctx context.Context, msg *nats.Msg) (*jetstream.PubAck, error) {
-	if !l.replicated() {
-		return l.js.PublishMsg(ctx, msg)
+// publish sends an append, and returns its sequence.
+func (l *Log) publish(ctx context.Context, subject string, previous uint64, data []byte) (uint64, error) {
+	msg := &nats.Msg{Subject: l.prefix + subject, Header: nats.Header{jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(previous, 10)}}, Data: data}
+	switch {
+	case l.batcher != nil:
+		return l.batcher.publish(ctx, msg, previous)
+	case !l.replicated():
+		return l.publishOne(ctx, msg)
 	}
 	if err := l.breaker.admit(ctx); err != nil {
-		return nil, err
+		return 0, err
 	}
-	ack, err := l.js.PublishMsg(ctx, msg)
+	seq, err := l.publishOne(ctx, msg)
 	// A conflict may come from the leader's memory alone, so only an ack shows a majority.
 	if err == nil {
 		l.breaker.reset()
 	}
-	return ack, err
+	return seq, err
+}
+
+func (l *Log) publishOne(ctx context.Context, msg *nats.Msg) (uint64, error) {
+	ack, err := l.js.PublishMsg(ctx, msg)
+	if err != nil {
+		return 0, err
+	}
+	return ack.Sequence, nil
+}
+
+// errorCode is zero unless the server refused a request.
+func errorCode(err error) jetstream.ErrorCode {
+	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
+		return api.ErrorCode
+	}
+	return 0
 }
 
 // Append stores a record if r.Previous is still its subject's last, and sets
@@ -113,23 +134,16 @@ func (l *Log) Append(ctx context.Context, r *state.Record) error {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, errNoReply)
 	defer cancel()
-	ack, err := l.publish(ctx, &nats.Msg{
-		Subject: l.prefix + r.Subject,
-		Header:  nats.Header{jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(r.Previous, 10)}},
-		Data:    stored,
-	})
+	seq, err := l.publish(ctx, r.Subject, r.Previous, stored)
 	if err == nil {
-		r.Seq = ack.Sequence
+		r.Seq = seq
 		l.rejection.Store(nil)
 		if l.cache != nil {
 			l.cache.add(*r)
 		}
 		return nil
 	}
-	var code jetstream.ErrorCode
-	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
-		code = api.ErrorCode
-	}
+	code := errorCode(err)
 	switch {
 	case code == jetstream.JSErrCodeStreamWrongLastSequence, code == codeWriteInFlight:
 		return ErrConflict

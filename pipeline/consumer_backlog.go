@@ -19,7 +19,8 @@ const (
 	pullMessages = 256
 	pullBytes    = 4 << 20
 	// readAheadEvery is the time between pulls while a whole pull's worth still
-	// waits. Reading ahead finds a quiet agent's event behind a busy agent's.
+	// waits. Reading ahead finds a quiet agent's event behind a busy agent's, so it
+	// is done only while the queue has such an event.
 	readAheadEvery = 50 * time.Millisecond
 	// maxHeldBytes bounds the bodies in the backlog. Beyond it, only an event's
 	// sequence is kept, and the body is read again when its turn comes.
@@ -100,8 +101,10 @@ func (b *backlog) fill(ctx context.Context, js jetstream.JetStream, consumer *je
 	}
 	renewAfter := consumer.Config.AckWait / 3
 	for renewedAt := time.Now(); ; {
-		if err := puller.Pull(ctx, add); err != nil {
-			return err
+		if !b.full() || b.missesAnAgent(ctx, js, consumer.Stream) {
+			if err := puller.Pull(ctx, add); err != nil {
+				return err
+			}
 		}
 		if time.Since(renewedAt) > renewAfter {
 			renewedAt = time.Now()
@@ -115,6 +118,30 @@ func (b *backlog) fill(ctx context.Context, js jetstream.JetStream, consumer *je
 		}
 	}
 }
+
+// missesAnAgent reports whether the queue may hold events of an agent that has none here.
+func (b *backlog) missesAnAgent(ctx context.Context, js jetstream.JetStream, name string) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	stream, err := js.Stream(ctx, name) // A fresh handle, as asking a shared one for its state is not safe.
+	if err != nil {
+		return true
+	}
+	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(">"))
+	if err != nil {
+		return true
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for subject := range info.State.Subjects {
+		if b.agents[agentOf(subject)] == nil {
+			return true
+		}
+	}
+	return false
+}
+
+func agentOf(subject string) string { return subject[strings.LastIndexByte(subject, '.')+1:] }
 
 func (b *backlog) isLow() bool { return b.waiting < pullMessages/2 && b.waitingBytes < pullBytes/2 }
 
@@ -153,7 +180,7 @@ func (b *backlog) add(msg *nats.Msg, meta *nats.MsgMetadata) {
 	if b.events[meta.Sequence.Stream] != nil {
 		return
 	}
-	name := msg.Subject[strings.LastIndexByte(msg.Subject, '.')+1:]
+	name := agentOf(msg.Subject)
 	agent := b.agents[name]
 	if agent == nil {
 		none := make(chan struct{})

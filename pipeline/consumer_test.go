@@ -32,6 +32,7 @@ type queue struct {
 	t      *testing.T
 	js     jetstream.JetStream
 	stream jetstream.Stream
+	purge  bool
 
 	mu     sync.Mutex
 	logged []string // the start of each body
@@ -91,7 +92,7 @@ func (q *queue) drain(stage stageFunc) []string {
 		q.await(func(c *jetstream.ConsumerInfo) bool { return c.NumPending == 0 && c.NumAckPending == 0 })
 	}()
 	p := &Pipeline{Prepare: []Stage{stage}, Log: q}
-	consumer := Consumer{Stream: "queue", Durable: "pipeline", Pipeline: func() *Pipeline { return p }, Logger: zerolog.Nop()}
+	consumer := Consumer{Stream: "queue", Durable: "pipeline", Pipeline: func() *Pipeline { return p }, Logger: zerolog.Nop(), Purge: q.purge}
 	if err := consumer.Run(ctx, q.js); err != nil {
 		q.t.Error(err)
 	}
@@ -139,6 +140,7 @@ func TestAQuietAgentOvertakesABusyOne(t *testing.T) {
 	for range pullMessages {
 		q.publish("filler", "filler")
 	}
+	q.publish("last", "filler")
 	var prepared []string
 	var mu sync.Mutex
 	logged := q.drain(func(it *Item) {
@@ -190,4 +192,73 @@ func TestTheBacklogHoldsABoundedNumberOfBytes(t *testing.T) {
 	if held == 0 || held > maxHeldBytes {
 		t.Errorf("it holds %d bytes", held)
 	}
+}
+
+func TestALoneAgentsBacklogStaysInTheQueue(t *testing.T) {
+	const events = 4 * pullMessages
+	q := newQueue(t, timeout)
+	for range events {
+		q.publish("ann", "event")
+	}
+	asked := must(q.js.Conn().SubscribeSync("$JS.API.STREAM.INFO.queue"))
+	wait := sync.OnceFunc(func() {
+		for range 8 { // Several times, the consumer has considered reading ahead.
+			must(asked.NextMsg(timeout))
+		}
+		if c := must(q.stream.Consumer(t.Context(), "pipeline")).CachedInfo(); c.NumPending < events/2 {
+			t.Errorf("only %d events are left in the queue", c.NumPending)
+		}
+	})
+	if logged := q.drain(func(*Item) { wait() }); len(logged) != events {
+		t.Errorf("%d of %d events were consumed", len(logged), events)
+	}
+}
+
+func TestAPurgeTakesOnlyFinishedEventsAtTheHead(t *testing.T) {
+	const events, unfinished = 40, 21
+	q, held := newQueue(t, timeout), map[uint64]finishedEvent{}
+	for seq := uint64(1); seq <= events; seq++ {
+		q.publish("ann", "event")
+		held[seq] = finishedEvent{seq: seq, ack: &nats.Msg{}}
+	}
+	r := &consumerRun{Consumer: &Consumer{Stream: "queue"}, js: q.js, stream: must(q.js.Stream(t.Context(), "queue"))}
+	expect := func(first uint64, stillHeld int) {
+		t.Helper()
+		r.purgeHead(t.Context(), held)
+		if got := must(q.stream.Info(t.Context())).State.FirstSeq; got != first || len(held) != stillHeld {
+			t.Errorf("the queue begins at %d with %d events held, want %d and %d", got, len(held), first, stillHeld)
+		}
+	}
+	delete(held, unfinished)
+	expect(unfinished-1, events-unfinished+1)
+	expect(unfinished-1, events-unfinished+1)
+	held[unfinished] = finishedEvent{seq: unfinished, ack: &nats.Msg{}}
+	expect(events, 1)
+
+	config := q.stream.CachedInfo().Config
+	if err := q.js.DeleteStream(t.Context(), "queue"); err != nil {
+		t.Fatal(err)
+	}
+	must(q.js.CreateStream(t.Context(), config))
+	for seq := uint64(1); seq < events; seq++ {
+		q.publish("ann", "an event of another stream")
+		held[seq] = finishedEvent{seq: seq, ack: &nats.Msg{}}
+	}
+	expect(1, events)
+}
+
+func TestWithPurgingEveryEventIsLoggedOnceAndLeavesTheQueue(t *testing.T) {
+	const events = 1000
+	q := newQueue(t, timeout)
+	q.purge = true
+	var want []string
+	for n := range events {
+		want = append(want, strconv.Itoa(n))
+		q.publish("agent"+strconv.Itoa(n%3), want[n])
+	}
+	logged := q.drain(func(it *Item) { it.ID = label(it) })
+	if slices.Sort(want); !slices.Equal(slices.Sorted(slices.Values(logged)), want) {
+		t.Errorf("%d events were logged", len(logged))
+	}
+	q.await(func(*jetstream.ConsumerInfo) bool { return must(q.stream.Info(t.Context())).State.Msgs == 0 })
 }

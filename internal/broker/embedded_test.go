@@ -245,3 +245,17 @@ func TestAnotherKeyLeavesTheStoreAlone(t *testing.T) {
 	_, b = embed(t, e)
 	must(b.LogStream.GetMsg(t.Context(), 1))
 }
+
+func TestTheIntakeIsLimitedOnceALimitIsNear(t *testing.T) {
+	for _, c := range []struct {
+		room int64
+		used uint64
+		want int64
+	}{
+		{100 << 30, 0, -1}, {100 << 30, maxIntakeBytes / 2, maxIntakeBytes}, {3 << 20, 0, 1 << 20}, {0, 0, 1}, {-5, 1 << 20, 1},
+	} {
+		if got := intakeLimit(c.room, c.used); got != c.want {
+			t.Errorf("with room for %d bytes and %d used: got %d, want %d", c.room, c.used, got, c.want)
+		}
+	}
+}

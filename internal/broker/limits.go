@@ -30,6 +30,9 @@ func (b *Broker) accountTier(account *jetstream.AccountInfo) jetstream.Tier {
 // fitSizes shares nats.max_bytes among the streams. Without it, only the intake
 // has a limit. No stream gets more than the account allows one.
 func (b *Broker) fitSizes(limits jetstream.AccountLimits) sizes {
+	if b.config.URL == "" && b.config.MaxBytes == 0 {
+		return sizes{} // [Server.Maintain] limits the intake.
+	}
 	s := sizes{intake: maxIntakeBytes}
 	if total := b.config.MaxBytes; total > 0 {
 		s.intake, s.state = min(total/4, maxIntakeBytes), min(total/16, maxStateBytes)

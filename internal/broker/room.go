@@ -24,7 +24,6 @@ func (s *Server) Maintain(ctx context.Context, b *Broker) error {
 	if err := s.restartIfFailed(); err != nil {
 		return err
 	}
-	var limit int64
 	for tick := time.Tick(roomInterval); ; {
 		if err := s.current().failure(); err != nil {
 			return err
@@ -33,14 +32,7 @@ func (s *Server) Maintain(ctx context.Context, b *Broker) error {
 		if err != nil {
 			return err
 		}
-		// A third of what is free is a quarter of what the intake and the log share.
-		// The slack saves an update at every tick.
-		want := min(max(room/3, 1), maxIntakeBytes)
-		if want < limit*3/4 || want > limit*3/2 {
-			if b.limitIntake(ctx, want) == nil { // The intake's own probe reports a failure.
-				limit = want
-			}
-		}
+		_ = b.limitIntake(ctx, room) // The intake's own probe reports a failure.
 		if room < minRoom {
 			return fmt.Errorf("the store has room for only %d bytes; free some of its disk, or raise storage.max_mib", max(room, 0))
 		}
@@ -75,13 +67,32 @@ func (s *Server) restartIfFailed() error {
 	return s.start()
 }
 
-// limitIntake sets the intake's size limit, and brings one that an earlier release
-// made up to date. The embedded server drops nothing that is over a new limit.
-func (b *Broker) limitIntake(ctx context.Context, bytes int64) error {
+// limitIntake fits the intake's size limit to the room in the store, and brings an
+// intake that an earlier release made up to date. The embedded server drops nothing
+// that is over a new limit.
+func (b *Broker) limitIntake(ctx context.Context, room int64) error {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	config := b.intakeConfig()
-	config.MaxBytes = bytes
-	_, err := b.JetStream.UpdateStream(ctx, config)
+	stream, err := b.stream(ctx, b.Intake())
+	if err != nil {
+		return err
+	}
+	have, want := stream.CachedInfo().Config, b.intakeConfig()
+	want.MaxBytes = intakeLimit(room, stream.CachedInfo().State.Bytes)
+	// The slack saves an update at every tick.
+	closeEnough := want.MaxBytes == have.MaxBytes || want.MaxBytes >= have.MaxBytes*3/4 && want.MaxBytes <= have.MaxBytes*3/2
+	if !closeEnough || have.Duplicates != want.Duplicates {
+		_, err = b.JetStream.UpdateStream(ctx, want)
+	}
 	return err
+}
+
+// intakeLimit is a third of the room, which is a quarter of what the intake and the
+// log share. While that is far off there is no limit, since the server caches a
+// stream that has one at its start in blocks four times as large.
+func intakeLimit(room int64, used uint64) int64 {
+	if room/3 >= maxIntakeBytes && used < maxIntakeBytes/2 {
+		return -1
+	}
+	return min(max(room/3, 1), maxIntakeBytes)
 }

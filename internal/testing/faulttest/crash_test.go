@@ -116,6 +116,7 @@ func singleService(t *testing.T, s *channelView) (*process, *agents) {
 func TestCrashes(t *testing.T) {
 	long(t)
 	s := newChannelView(t)
+	s.slack.OmitBlocksFromHistory()
 	injector, random := injectFaults(s), rand.New(rand.NewPCG(*seed, 2))
 	service, agents := singleService(t, s)
 	agents.claimEvery = 10

@@ -33,10 +33,13 @@ const waitTimeout = 8 * time.Minute
 
 func until(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for began := time.Now(); !holds(); <-time.After(20 * time.Millisecond) {
-		if time.Since(began) > waitTimeout {
+	const pause = 20 * time.Millisecond
+	// Only its own pauses count, so that a long run can be suspended.
+	for waited := time.Duration(0); !holds(); waited += pause {
+		if waited > waitTimeout {
 			t.Fatalf("gave up waiting until %s", what)
 		}
+		<-time.After(pause)
 	}
 }
 

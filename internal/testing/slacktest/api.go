@@ -306,6 +306,9 @@ func (s *Server) history(c Call) reply {
 			break
 		}
 		found := m.stored()
+		if s.bareHistory {
+			found.Blocks = nil
+		}
 		if flag(arg("include_all_metadata")) {
 			found.Metadata = m.Metadata
 		}

@@ -48,6 +48,7 @@ type Server struct {
 	changed       chan struct{} // made by whoever waits, and closed when anything is recorded
 	before, after Hook
 	scopes        []string
+	bareHistory   bool
 	channels      map[string]ChannelState
 	shared        []string                 // channels
 	organizations map[string]string        // by user
@@ -141,6 +142,9 @@ func (s *Server) Share(id string) { s.change(func() { s.shared = append(s.shared
 
 // SetScopes replaces the token's scopes, which at first are all that handoff uses.
 func (s *Server) SetScopes(scopes ...string) { s.change(func() { s.scopes = scopes }) }
+
+// OmitBlocksFromHistory spares a client that searches thousands of messages their decoding.
+func (s *Server) OmitBlocksFromHistory() { s.change(func() { s.bareHistory = true }) }
 
 // EnforceRates makes the server answer 429 beyond Slack's rates: a post a second in
 // each channel with bursts of three, and 50 calls a minute of each other method.

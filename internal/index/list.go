@@ -75,15 +75,15 @@ func (x *Index) Count(ctx context.Context, q Query) (total int, err error) {
 // runQuery calls run with a statement for each kind and state. Each walks an index in
 // order and stops at the limit, where a single one would sort every match.
 func (x *Index) runQuery(ctx context.Context, q Query, column string, run func(ctx context.Context, query string, args []any) error) error {
-	match, err := fullTextQuery(q.Text)
-	if err != nil {
-		return err
-	}
 	if err := x.Flush(ctx); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, searchTimeout, errSlowSearch)
 	defer cancel()
+	match, err := x.fullTextQuery(ctx, q.Text)
+	if err != nil {
+		return err
+	}
 	if len(q.Kinds) == 0 {
 		q.Kinds = []state.Kind{state.KindCard}
 	}
@@ -189,8 +189,11 @@ func (q Query) sql(kind state.Kind, status card.State, match string, few bool) (
 	where.filter("code = ?", q.Code)
 	where.filter("team = ?", q.Team)
 	where.filter(byTable("members", "storm = ?", "EXISTS (SELECT 1 FROM members WHERE storm = ? AND members.first = cases.first)"), q.Storm)
-	// The beginnings of words are too slow to look up again for each row.
-	where.filter(byTable("words", "words MATCH ?", "+first IN (SELECT rowid FROM words WHERE words MATCH ?)"), match)
+	hasWords := "EXISTS (SELECT 1 FROM words WHERE words MATCH ? AND words.rowid = cases.first)"
+	if strings.Contains(match, "*") { // A prefix is too slow to look up again for each row.
+		hasWords = "+first IN (SELECT rowid FROM words WHERE words MATCH ?)"
+	}
+	where.filter(byTable("words", "words MATCH ?", hasWords), match)
 	if q.Label != "" {
 		name, value, _ := strings.Cut(q.Label, "=")
 		where.filter(byTable("labels", "label = ?", "EXISTS (SELECT 1 FROM labels WHERE label = ? AND labels.first = cases.first)"), labelKey(name, value))

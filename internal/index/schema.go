@@ -2,7 +2,7 @@ package index
 
 // schemaVersion changes with the tables or with the fold. An index of any other
 // version is thrown away and built again.
-const schemaVersion = 7
+const schemaVersion = 8
 
 const schema = `
 CREATE TABLE progress (seq INTEGER NOT NULL, record TEXT NOT NULL, losses BLOB NOT NULL);
@@ -33,9 +33,10 @@ CREATE TABLE cases (
 	unseen      INTEGER NOT NULL,
 	fold        BLOB NOT NULL
 );
-CREATE INDEX cases_state ON cases (kind, state);
-CREATE INDEX cases_agent ON cases (agent, kind, state);
-CREATE INDEX cases_code ON cases (code, kind, state);
+-- With readers in these, a team's list passes over other teams' cases without reading them.
+CREATE INDEX cases_state ON cases (kind, state, first, readers);
+CREATE INDEX cases_agent ON cases (agent, kind, state, first, readers);
+CREATE INDEX cases_code ON cases (code, kind, state, first, readers);
 CREATE INDEX cases_waiting ON cases (team, state, unclaimed) WHERE kind = 'card' AND state IN ('open', 'claimed');
 CREATE INDEX cases_due ON cases (due) WHERE due IS NOT NULL;
 CREATE INDEX cases_pending ON cases (undelivered) WHERE pending;
@@ -70,4 +71,5 @@ CREATE TABLE members (storm TEXT NOT NULL, first INTEGER NOT NULL, PRIMARY KEY (
 
 CREATE VIRTUAL TABLE words USING fts5 (text, detail = none, columnsize = 0);
 INSERT INTO words (words, rank) VALUES ('secure-delete', 1);
+CREATE VIRTUAL TABLE vocabulary USING fts5vocab (words, instance);
 ` + tallySchema

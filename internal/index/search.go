@@ -1,6 +1,7 @@
 package index
 
 import (
+	"context"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -28,19 +29,53 @@ var errLongSearch = state.Errorf(state.Invalid, "search_too_long", "a search may
 var foldYo = strings.NewReplacer("ё", "е", "Ё", "Е", "\u0308", "")
 
 // fullTextQuery turns what a person typed into a query for the beginnings of words.
-func fullTextQuery(text string) (string, error) {
+func (x *Index) fullTextQuery(ctx context.Context, text string) (string, error) {
 	if strings.TrimSpace(text) == "" {
 		return "", nil
 	}
-	terms := strings.FieldsFunc(foldYo.Replace(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) })
-	terms = slices.Compact(slices.Sorted(slices.Values(terms)))
+	typed := strings.FieldsFunc(foldYo.Replace(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) })
+	typed = slices.Compact(slices.Sorted(slices.Values(typed)))
 	switch {
-	case len(text) > maxSearchBytes || len(terms) > maxSearchWords:
+	case len(text) > maxSearchBytes || len(typed) > maxSearchWords:
 		return "", errLongSearch
-	case len(terms) == 0:
+	case len(typed) == 0:
 		return `""`, nil // It matches nothing.
 	}
-	return `"` + strings.Join(terms, `"* "`) + `"*`, nil
+	var phrases []string
+	for _, prefix := range typed {
+		words, err := x.completions(ctx, prefix)
+		if err != nil {
+			return "", err
+		}
+		phrase := `"` + prefix + `"*`
+		if len(words) > 0 && len(words) <= maxCompletions {
+			phrase = `("` + strings.Join(words, `" OR "`) + `")`
+		}
+		phrases = append(phrases, phrase)
+	}
+	return strings.Join(phrases, " AND "), nil
+}
+
+// maxCompletions is how many words a query may name in place of their beginning.
+const maxCompletions = 64
+
+// Each step seeks the next word, and so skips the cases that have the last one.
+const selectCompletions = `WITH RECURSIVE found (word) AS (
+		SELECT (SELECT term FROM vocabulary WHERE term >= ?1 LIMIT 1)
+		UNION ALL SELECT (SELECT term FROM vocabulary WHERE term >= word || char(1) LIMIT 1) FROM found WHERE instr(word, ?1) = 1 LIMIT ?2
+	) SELECT word FROM found WHERE instr(word, ?1) = 1`
+
+// completions returns indexed words that begin with a prefix, up to one more than
+// maxCompletions. For a prefix, SQLite reads every match before it gives the first, which
+// takes seconds for a common word in a large index. Whole words it reads as far as needed.
+//
+// It returns none for letters that SQLite may fold otherwise than to their lower case.
+func (x *Index) completions(ctx context.Context, prefix string) ([]string, error) {
+	prefix = strings.ToLower(prefix)
+	if strings.ContainsFunc(prefix, func(r rune) bool { return r > unicode.MaxASCII && (r < 'а' || r > 'я') }) {
+		return nil, nil
+	}
+	return collect(ctx, x.db, scanOne[string], selectCompletions, prefix, maxCompletions+1)
 }
 
 // words returns the text by which a revision is found.

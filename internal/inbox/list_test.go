@@ -186,6 +186,28 @@ func TestSearchCoversEveryFieldByBeginnings(t *testing.T) {
 	wantRows(t, v.get("/?q="+url.QueryEscape("счёт")), whole)
 }
 
+// A beginning is searched as its whole words where they are few, and as a prefix otherwise.
+func TestSearchFindsABeginningOfAnyNumberOfWords(t *testing.T) {
+	g := start(t)
+	send := func(id, goal string) string {
+		c := apptest.Card(id)
+		c.Goal = goal
+		return g.send(c)
+	}
+	var many []string
+	for n := range 200 {
+		many = append(many, fmt.Sprintf("zebra%03d", n))
+	}
+	first, last := send("a", strings.Join(many, " ")), send("b", "Zebra999 Café ΟΔΟΣ zebu")
+	v := g.signedIn("auditor")
+	for text, want := range map[string][]string{
+		"zeb": {first, last}, "ZEBRA19": {first}, "zebra9": {last}, "zebra zebu": {last}, "zebra2": nil, "zzz": nil,
+		"cafe": {last}, "CAFÉ": {last}, "οδος": {last}, "zebu OR zebra000": nil,
+	} {
+		wantRows(t, v.get("/?q="+url.QueryEscape(text)), want...)
+	}
+}
+
 func TestRefusalsAreMarkedAsSeen(t *testing.T) {
 	g := start(t)
 	refuse := func(n int) {

@@ -22,7 +22,7 @@ import (
 var (
 	seed   = flag.Uint64("seed", 1, "seed of the kills and of Slack's failures")
 	cards  = flag.Int("cards", 300, "cards to send in TestCrashes")
-	kills  = flag.Int("kills", 6, "kills in TestCrashes")
+	kills  = flag.Int("kills", 6, "kills in TestCrashes and in the test of mail")
 	budget = flag.Duration("budget", 24*time.Hour, "time after which TestCrashes stops killing, and reconciles what it has sent")
 	rounds = flag.Int("rounds", 1, "how often TestCluster goes through its faults")
 	binary = flag.String("handoff", "", "the binary to test; by default it is built")

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/handoff-pipeline/handoff/internal/app"
 	"github.com/handoff-pipeline/handoff/internal/broker"
 	"github.com/handoff-pipeline/handoff/internal/config"
@@ -59,5 +61,40 @@ func TestAFreshFolderJoinsALogOnlyWithItsSecret(t *testing.T) {
 	}
 	if err := second.Close(); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestOnlyTheEmbeddedLogIsUpdatedToTakeBatches(t *testing.T) {
+	t.Parallel()
+	takesBatches := func(js jetstream.JetStream) bool {
+		log, err := js.Stream(t.Context(), "HANDOFF_LOG")
+		if err != nil {
+			t.Fatal(err)
+		}
+		return log.CachedInfo().Config.AllowAtomicPublish
+	}
+	url := brokertest.StartWith(t, "sync_interval: always", "").ClientURL()
+	apptest.Start(t, fmt.Sprintf("nats: {url: %q}", url))
+	if takesBatches(brokertest.Connect(t, url)) {
+		t.Error("an operator's log takes batches")
+	}
+
+	data := t.TempDir()
+	for _, sync := range []string{"2m", "always"} {
+		apptest.StartIn(t, data, "storage: {encrypt: false, sync: "+sync+"}").Stop()
+		server, err := broker.Start(broker.Embedded{Names: broker.Config{}.Names(), Store: filepath.Join(data, "nats")})
+		if err != nil {
+			t.Fatal(err)
+		}
+		conn, err := server.Connect()
+		if err != nil {
+			t.Fatal(err)
+		}
+		js, _ := jetstream.New(conn) // It fails only on options.
+		if got := takesBatches(js); got != (sync == "always") {
+			t.Errorf("with sync %s, the log takes batches: %v", sync, got)
+		}
+		conn.Close()
+		server.Close()
 	}
 }

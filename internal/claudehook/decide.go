@@ -107,8 +107,11 @@ func (h Hook) ask(ctx context.Context, e event, ask *card.Ask) (client.Ticket, c
 func (h Hook) card(e event, ask *card.Ask) *card.Card {
 	c, err := h.draft(e.Transcript, ask)
 	if err != nil {
-		c = &card.Card{Goal: ask.Title, CurrentState: "The session's transcript could not be read, so its earlier steps are unknown."}
+		c = &card.Card{CurrentState: "The session's transcript could not be read, so its earlier steps are unknown."}
 	}
+	// The service knows a repeated call by its goal and its ask. The drafted goal changes
+	// with the transcript, so it would make a repeat a revision, and reopen the card.
+	c.Goal, c.CurrentState = ask.Title, strings.TrimSpace(c.CurrentState+"\n"+c.Goal)
 	// The draft's id is the session's, and its ask is masked. The client needs the ask
 	// unmasked, to keep apart calls that mask alike.
 	c.HandoffID, c.Ask = "", ask

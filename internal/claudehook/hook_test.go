@@ -88,10 +88,14 @@ func TestAnEditedCallIsAllowedOnceAndReported(t *testing.T) {
 	printed := f.hook(t.Context(), "PreToolUse", call)
 	h := f.answer(`"decision":"continue","note":"not to main","values":{"command":"git push origin fix"}`)
 	want(t, <-printed, `"permissionDecision":"allow"`, `"updatedInput":{"command":"git push origin fix","timeout":9007199254740993}`, "Note from anna: not to main")
-	if !strings.Contains(h.Card.Goal, "Ship the fix") || !strings.Contains(h.Card.CurrentState, "fix.go") {
+	if !strings.Contains(h.Card.CurrentState, "Ship the fix") || !strings.Contains(h.Card.CurrentState, "fix.go") {
 		t.Errorf("the card lacks the session: %+v", h.Card)
 	}
 
+	// A repeat finds the same card, even if its transcript is gone.
+	if err := os.Remove(transcript); err != nil {
+		t.Fatal(err)
+	}
 	want(t, <-f.hook(t.Context(), "PreToolUse", call), `"permissionDecision":"deny"`, "approval is used")
 	if out := <-f.hook(t.Context(), "PostToolUse", `"tool_use_id":"never asked",`+push) + <-f.hook(t.Context(), "PostToolUse", call); out != "" {
 		t.Errorf("after the call it printed %s", out)

@@ -143,6 +143,14 @@ def running_service(tmp_path_factory):
 
 
 @pytest.fixture
+def own_service(running_service, tmp_path):
+    service = Service(running_service.binary, tmp_path)
+    service.start()
+    yield service
+    service.kill()
+
+
+@pytest.fixture
 def background():
     with ThreadPoolExecutor() as pool:
         yield pool.submit

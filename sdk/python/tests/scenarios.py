@@ -19,7 +19,11 @@ IBAN = "DE89370400440532013000"
 
 
 class BaseShop:
-    asks = None
+    asks = handoff = None
+
+    @property
+    def run_options(self):
+        return {"requested_by": "bob", "card": {"labels": {"shop": "eu"}}}
 
     def __init__(self, folder):
         self.folder = folder
@@ -29,9 +33,12 @@ class BaseShop:
 
     def start(self, *turns):
         """Runs to the first pause, and saves the run."""
+        self.plan(*turns)
+        self.begin()
+
+    def plan(self, *turns):
         self.script.write_text(json.dumps({"run": str(uuid.uuid4()), "turns": turns}))
         self.ledger.touch()
-        self.begin()
 
     @property
     def run(self):
@@ -53,6 +60,8 @@ class BaseShop:
         assert iban == IBAN
         if order == "broken":
             raise ValueError("the bank said no")
+        if order == "slow":
+            raise TimeoutError
         with self.ledger.open("a") as ledger:
             ledger.write(f"{order}:{amount:g}\n")
         return f"Refunded order {order}"
@@ -66,6 +75,8 @@ class Scenarios:
         shop.start(["1042"])
         card = service.open_card()
         assert card["card"]["goal"] == "The user asked: Refund order 1042"
+        assert card["card"]["labels"] == {"run": shop.run, "shop": "eu"}
+        assert card["card"]["ask"]["requested_by"] == "bob"
         steps = [(step["operation"], step["changed_state"]) for step in card["card"]["actions"]]
         assert steps == [("get_order", False), ("refund_order", False)]
         with pytest.raises(TimeoutError):
@@ -105,6 +116,28 @@ class Scenarios:
         card = service.answer(service.open_card())
         assert "the bank said no" in shop.resume()
         assert service.show(card)["report"]["result"] == "failed"
+
+    def test_a_call_that_timed_out_may_have_been_made(self, service, shop):
+        shop.start(["slow"], ["1043"])
+        card = service.answer(service.open_card())
+        shop.resume()
+        assert service.show(card)["report"]["result"] == "unknown"
+        assert service.open_card()["card"]["actions"][1]["changed_state"] is None
+
+    def test_a_service_that_is_down_is_no_approval(self, service, shop):
+        shop.start(["1042"])
+        service.answer(service.open_card())
+        shop.handoff = Handoff(timeout=0)
+        service.kill()
+        try:
+            with pytest.raises(HandoffError, match="unavailable"):
+                shop.resume(wait=False)
+        finally:
+            service.start()
+        assert shop.paid() == []
+        shop.handoff = None
+        shop.resume()
+        assert shop.paid() == ["1042:400"]
 
     def test_an_erased_approval_runs_nothing(self, service, shop):
         shop.start(["1042"])

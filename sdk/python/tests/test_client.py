@@ -50,8 +50,8 @@ def test_an_approval_is_consumed_once_and_reported(service, call):
     assert call("consume", ticket).by == "alice"
     with fails("consumed"):
         call("consume", ticket)
-    call("report", ticket, "success", "слово " * 1000)
-    assert service.show(card)["report"]["summary"] == "слово " * 666 + "сло…"
+    call("report", ticket, "success", "слово " * 663 + "ghp_" + "a1B2" * 9)
+    assert service.show(card)["report"]["summary"] == "слово " * 663 + "…"
 
 
 def test_a_withdrawal_or_a_revision_is_no_approval(service, call):
@@ -94,8 +94,8 @@ def test_a_call_that_was_made_is_not_denied_once_its_card_is_erased(service, cal
         call("wait", ticket)
 
 
-def test_an_approval_from_before_a_restore_runs_nothing(service, background, monkeypatch):
-    send, restored = httpx.Client.send, []
+def test_an_approval_from_before_a_restore_runs_nothing(background, own_service, monkeypatch):
+    service, send, restored = own_service, httpx.Client.send, []
 
     def restore_before_the_reply(client, request, **options):
         response = send(client, request, **options)
@@ -105,7 +105,7 @@ def test_an_approval_from_before_a_restore_runs_nothing(service, background, mon
         return response
 
     monkeypatch.setattr(httpx.Client, "send", restore_before_the_reply)
-    result = background(Handoff().approve(lambda: pytest.fail("it ran")))
+    result = background(Handoff(service.url).approve(lambda: pytest.fail("it ran")))
     service.answer(service.open_card())
     assert rule_of(result) == "restored"
     assert not isinstance(result.exception(), NotApproved)
@@ -259,6 +259,19 @@ def test_the_wrapper_runs_only_on_continue(service, background, decision):
     error = pickle.loads(pickle.dumps(error))
     assert (error.rule, error.answer.note) == (decision, "not today")
     assert str(error).endswith("Note from alice: not today")
+
+
+def test_a_method_shows_every_argument_but_its_receiver(service, background):
+    class Airline:
+        @Handoff().approve
+        def book(self, cls):
+            return self, cls
+
+    airline = Airline()
+    result = background(airline.book, "economy")
+    card = service.answer(service.open_card(), values='{"cls": "first"}')
+    assert card["card"]["ask"]["arguments"] == {"cls": "economy"}
+    assert result.result(PATIENCE) == (airline, "first")
 
 
 def test_the_function_can_read_the_note(service, background):

@@ -9,7 +9,7 @@ from . import _json
 from ._approval import Approval, ask_for_call, card_for, describe, draft_steps, require_continue
 from ._client import AsyncHandoff, BaseClient, is_waiting
 from ._errors import NotApproved
-from ._types import Ask, Card, Ticket
+from ._types import Asks, Card, Ticket
 
 # A longer message is not quoted as the goal: cutting it here could split a secret before it is masked.
 _MAX_GOAL = 2000
@@ -52,7 +52,7 @@ Decision = Approval | NotApproved
 
 class Adapter:
     def __init__(
-        self, handoff: BaseClient | None, asks: Mapping[str, Ask] | None, reads: Sequence[str], writes: Sequence[str]
+        self, handoff: BaseClient | None, asks: Asks | None, reads: Sequence[str], writes: Sequence[str]
     ) -> None:
         self._handoff = handoff or AsyncHandoff()
         self._asks = asks or {}

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+import re
 import time
 import uuid
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
@@ -21,6 +22,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _DEFAULT_SERVER = "http://127.0.0.1:8080"
 _MAX_SUMMARY = 4000
+# Masking would not know a part of a secret, so the word at which a summary is cut goes too.
+_LAST_WORD = re.compile(r"[\w+/=.@-]{1,200}\Z", re.ASCII)
 _MIN_POLL_INTERVAL_SECONDS = 0.25  # A service that is shutting down replies to a long poll at once.
 _WITHDRAW_SECONDS = 2.0
 # The CloudEvents source. It is part of a card's identity, so it never changes.
@@ -167,7 +170,7 @@ class AsyncHandoff(BaseClient):
     async def report(self, ticket: Ticket, result: Result, summary: str = "") -> None:
         """Say what came of a "continue". The summary is cut to 4,000 characters."""
         if len(summary) > _MAX_SUMMARY:
-            summary = summary[: _MAX_SUMMARY - 1] + "…"
+            summary = _LAST_WORD.sub("", summary[: _MAX_SUMMARY - 1]) + "…"
         body = {"revision": ticket.revision, "result": result, "summary": summary}
         await self._transport.request(_path(ticket) + "/report", body)
 
@@ -220,7 +223,7 @@ def _answer(status: CardStatus, ticket: Ticket) -> Answer:
     if status.answer:
         return status.answer
     if status.consumed_at:
-        raise HandoffError("consumed", "the approval was consumed, and the card has since been erased")
+        raise HandoffError("consumed", "the approval was consumed, and then erased")
     if status.revision != ticket.revision:
         raise HandoffError("revised", "a later revision has replaced this card")
     if status.erased:

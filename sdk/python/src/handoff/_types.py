@@ -1,23 +1,13 @@
 """The API's objects keep their JSON names. docs/card.md and docs/openapi.yaml describe them in full."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal
 
 Card = Mapping[str, Any]
 Fields = Mapping[str, Mapping[str, Any]]
+Asks = Mapping[str, Mapping[str, Any]]
 Result = Literal["success", "failed", "partial", "unknown"]
-
-
-class Ask(TypedDict, total=False):
-    """The parts of a call's ask that do not come from the call."""
-
-    title: str
-    fields: Fields
-    required: Sequence[str]
-    requested_by: str
-    expires_after: str
-    group: str
 
 
 @dataclass(frozen=True)

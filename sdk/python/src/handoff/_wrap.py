@@ -3,12 +3,12 @@
 import copy
 import functools
 import inspect
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, cast
 
 from ._approval import Approval, ask_for_call
 from ._http import run_blocking
-from ._types import Ask, Card
+from ._types import Card, Fields
 
 if TYPE_CHECKING:
     from ._client import BaseClient
@@ -19,7 +19,15 @@ F = TypeVar("F", bound=Callable[..., Any])
 _ANSWER_PARAMETER = "handoff_answer"
 
 
-class ApproveOptions(Ask, total=False):
+class _AskOptions(TypedDict, total=False):
+    title: str
+    fields: Fields
+    required: Sequence[str]
+    requested_by: str
+    expires_after: str
+
+
+class ApproveOptions(_AskOptions, total=False):
     tool: str
     key: str | Callable[..., str]
     history: object
@@ -33,12 +41,13 @@ def wrap(handoff: "BaseClient", function: F, options: ApproveOptions) -> F:
     _check(function, tool, signature, options)
     is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
     client = handoff._bind(blocking=not is_async)
-    given = {name: value for name, value in options.items() if name in Ask.__optional_keys__}
+    given = {name: value for name, value in options.items() if name in _AskOptions.__optional_keys__}
+    receiver = [name for name in list(signature.parameters)[:1] if name in ("self", "cls")]
+    hidden = (*receiver, _ANSWER_PARAMETER)
 
     async def ask_and_run(*args: Any, **kwargs: Any) -> Any:
         call = signature.bind(*args, **kwargs)
         call.apply_defaults()
-        hidden = ("self", "cls", _ANSWER_PARAMETER)
         arguments = {name: value for name, value in call.arguments.items() if name not in hidden}
         ask = ask_for_call(tool, arguments, given, int_type="integer")
         arguments = copy.deepcopy(arguments)  # The caller's objects may change during the wait.

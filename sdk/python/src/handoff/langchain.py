@@ -18,7 +18,7 @@ from ._client import AsyncHandoff, BaseClient
 from ._errors import NotApproved
 from ._http import log, run_blocking
 from ._notice import approval_notice, edits_in, refusal_notice
-from ._types import Ask, Result, Ticket
+from ._types import Asks, Result, Ticket
 
 __all__ = ["Approvals"]
 
@@ -28,23 +28,23 @@ _AsyncHandler = Callable[[ToolCallRequest], Awaitable[_Output]]
 
 
 class Approvals(AgentMiddleware):
-    """Middleware that pauses a run at each call of the named tools, and sends its card.
+    """Middleware that pauses a run at each call of the given tools, and sends its card.
 
     One instance serves any number of runs. A run is known by its `thread_id`.
     """
 
     def __init__(
         self,
-        tools: Iterable[str | BaseTool],
+        tools: Iterable[BaseTool | Callable[..., Any] | str],
         *,
         handoff: BaseClient | None = None,
-        asks: Mapping[str, Ask] | None = None,
+        asks: Asks | None = None,
         reads: Sequence[str] = (),
         writes: Sequence[str] = (),
     ) -> None:
-        self._names = {tool.name if isinstance(tool, BaseTool) else tool for tool in tools}
-        if isinstance(tools, str) or not all(isinstance(name, str) for name in self._names):
+        if isinstance(tools, str | BaseTool):
             raise TypeError("tools must be a list of tools or of their names")
+        self._names = set(map(_name_of, tools))
         if unknown := (asks or {}).keys() - self._names:
             raise ValueError(f"asks names {sorted(unknown)}, which tools lacks")
         self._adapter = Adapter(handoff, asks, reads, writes)
@@ -162,6 +162,12 @@ class Approvals(AgentMiddleware):
             if call := calls.pop(record.get("tool_call_id", ""), None):
                 call["args"] = {**call["args"], **edits_in(record["content"])}
         return records
+
+
+def _name_of(tool: BaseTool | Callable[..., Any] | str) -> str:
+    if isinstance(tool, str):
+        return tool
+    return tool.name if isinstance(tool, BaseTool) else tool.__name__
 
 
 def _run_id(config: RunnableConfig) -> str:

@@ -15,7 +15,7 @@ from ._adapter import Adapter, Call, Decision, Turn, decide
 from ._client import BaseClient
 from ._errors import HandoffError, NotApproved
 from ._notice import approval_notice, edits_in, refusal_notice
-from ._types import Ask, Card, Ticket
+from ._types import Asks, Card, Ticket
 
 __all__ = ["Approvals"]
 
@@ -27,14 +27,14 @@ class Approvals:
         self,
         *,
         handoff: BaseClient | None = None,
-        asks: Mapping[str, Ask] | None = None,
+        asks: Asks | None = None,
         reads: Sequence[str] = (),
         writes: Sequence[str] = (),
     ) -> None:
         self._adapter = Adapter(handoff, asks, reads, writes)
         # Decisions that have not been acted on, by run and fingerprint. They stay out of the saved state,
         # from which any number of workers could resume. A run is known by the id of its usage object,
-        # which its state shares with the context that a tool gets, in a nested agent too.
+        # which its state shares with the context that a tool gets.
         self._decisions: dict[int, dict[str, Decision]] = {}
 
     def tool(self, tool: FunctionTool) -> FunctionTool:
@@ -105,7 +105,7 @@ class _Invoker:
 
     async def __call__(self, context: ToolContext[Any], arguments: str) -> Any:
         call = Call(context.tool_call_id, self.tool.name, _parse_arguments(arguments))
-        decision = self.decisions.get(id(context.usage), {}).pop(call.fingerprint, None)
+        decision = self._take_decision(context, call)
         if isinstance(decision, NotApproved):
             return refusal_notice(decision)
         if decision is None:
@@ -127,6 +127,16 @@ class _Invoker:
             if output is None:
                 raise
         return _with_notice(output, approval_notice(decision.answer))
+
+    def _take_decision(self, context: ToolContext[Any], call: Call) -> Decision | None:
+        if (of_run := self.decisions.get(id(context.usage))) is not None:
+            return of_run.pop(call.fingerprint, None)
+        # A nested agent that was restored from text has a usage object of its own. Its run is
+        # then known by the call, unless several runs wait to make the very same one.
+        runs = [of_run for of_run in list(self.decisions.values()) if call.fingerprint in of_run]
+        if len(runs) == 1 and context.is_tool_approved(call.tool, call.id):
+            return runs[0].pop(call.fingerprint, None)
+        return None
 
 
 def _parse_arguments(arguments: str | None) -> dict[str, Any]:

@@ -65,9 +65,6 @@ export class Handoff {
   /** Asks a person to fill in `fields`, or with none to write a note. It throws `NotApproved` unless they continue. */
   async ask(ask: Omit<Ask, "tool" | "arguments"> & { title: string }, options: AskOptions = {}): Promise<Answer> {
     const { answer } = await this.#ask(ask, options);
-    if (ask.required?.some((name) => !Object.hasOwn(answer.values, name))) {
-      throw new NotApproved("erased", "The card was erased, and its answer with it.");
-    }
     checkExact(ask, answer);
     return answer;
   }
@@ -108,19 +105,21 @@ export class Handoff {
   /** Returns the card as it stands, with the answer to the ticket's revision or null. */
   async get(ticket: Ticket, { signal }: Abortable = {}): Promise<CardStatus> {
     const path = `${cardPath(ticket)}?revision=${ticket.revision}`;
-    return withValues(await this.#transport.request(path, { timeoutMs: this.#timeoutMs, signal }));
+    return readStatus(await this.#transport.request(path, { timeoutMs: this.#timeoutMs, signal }));
   }
 
   /**
    * Waits for the answer, whatever its decision, through lost connections and restarts of the service.
-   * It throws `NotApproved` if the card is withdrawn or expires.
+   * It throws `NotApproved` if the card is withdrawn, expires or is erased.
    */
   async wait(ticket: Ticket, { signal }: Abortable = {}): Promise<Answer> {
     const path = `${cardPath(ticket)}?revision=${ticket.revision}`;
     const status = await this.#transport.poll<CardStatus>(path, (status) => !isWaiting(status, ticket), signal);
-    const { answer, revision, state } = withValues(status);
+    const { answer, consumed_at, erased, revision, state } = readStatus(status);
     if (answer) return answer;
+    if (consumed_at) throw new HandoffError("consumed", "the approval was consumed, and then erased");
     if (revision !== ticket.revision) throw new HandoffError("revised", "a later revision has replaced this card");
+    if (erased) throw new NotApproved("erased", "The card was erased, and any approval with it.");
     throw new NotApproved(state, `Nobody approved this: the request was closed as ${state}.`);
   }
 
@@ -134,7 +133,7 @@ export class Handoff {
   async consume(ticket: Ticket, { signal }: Abortable = {}): Promise<Answer> {
     // Giving up could lose an approval that the service has already handed to this key.
     const call = { body: { revision: ticket.revision, key: crypto.randomUUID() }, timeoutMs: Infinity, signal };
-    const { answer } = withValues(await this.#transport.request(`${cardPath(ticket)}/consume`, call));
+    const { answer } = readStatus(await this.#transport.request(`${cardPath(ticket)}/consume`, call));
     if (answer?.decision !== "continue") throw new HandoffError("bad_reply", "the reply holds no approval");
     return answer;
   }
@@ -158,7 +157,7 @@ export class Handoff {
       const path = `/v1/answers?cursor=${encodeURIComponent(cursor)}`;
       const hasMoved = (page: Page): boolean => page.answers.length > 0 || page.next !== cursor;
       const { answers, next } = await this.#transport.poll(path, hasMoved, options.signal);
-      for (const entry of answers) yield { ...withValues(entry), cursor: entry === answers.at(-1) ? next : cursor };
+      for (const entry of answers) yield { ...readStatus(entry), cursor: entry === answers.at(-1) ? next : cursor };
       cursor = next;
     }
   }
@@ -195,9 +194,11 @@ function cardPath(ticket: Ticket): string {
   return `/v1/handoffs/${encodeURIComponent(ticket.id)}`;
 }
 
-/** The service leaves out `values` when there are none. */
-function withValues(status: CardStatus): CardStatus {
-  return { ...status, answer: status.answer ? { ...status.answer, values: status.answer.values ?? {} } : null };
+/** Drops an erased approval, and adds the `values` that the service leaves out when there are none. */
+function readStatus(status: CardStatus): CardStatus {
+  const { answer, erased } = status;
+  if (!answer || (erased && answer.decision === "continue")) return { ...status, answer: null };
+  return { ...status, answer: { ...answer, values: answer.values ?? {} } };
 }
 
 async function digest(text: string): Promise<string> {
@@ -205,7 +206,10 @@ async function digest(text: string): Promise<string> {
   return Array.from(new Uint8Array(hash, 0, 10), (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
+/** Masking would not know a part of a secret, so the word at which the text is cut goes too. */
 function truncate(text: string, max: number): string {
   const characters = Array.from(text.slice(0, 2 * max + 1));
-  return characters.length > max ? `${characters.slice(0, max - 1).join("")}…` : text;
+  if (characters.length <= max) return text;
+  const kept = characters.slice(0, max - 1).join("");
+  return `${kept.replace(/[\w+/=.@-]{1,200}$/, "")}…`;
 }

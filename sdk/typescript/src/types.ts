@@ -108,7 +108,9 @@ export interface CardStatus extends Ticket {
   state: "open" | "claimed" | "resolved" | "withdrawn" | "expired" | "refused";
   /** The masked card, or null once it is erased. */
   card: Card | null;
+  /** An erased `continue` is null too: without the person's edits, it would approve another call. */
   answer: Answer | null;
+  erased?: boolean;
   consumed_at?: string;
   report?: { result: Result; summary: string; at: string; revision: number };
 }

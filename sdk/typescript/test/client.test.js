@@ -161,6 +161,20 @@ describe("approve", () => {
     assert.equal((await handoff.get(open)).report.result, "success");
   });
 
+  it("does not run on an approval from before a restore", async (t) => {
+    let restored = false;
+    const client = await behindProxy(t, async (url, _response, forward) => {
+      if (restored || !url.endsWith("/consume")) return false;
+      restored = true;
+      await forward();
+      await service.restoreOwnBackup();
+    });
+    const { open, outcome } = await start((options) => client.approve(assert.fail)(refund, options));
+    await service.answer(open, "continue");
+    const { error } = await outcome;
+    assert.deepEqual([error.name, error.rule], ["HandoffError", "restored"]);
+  });
+
   it("returns the result of a call whose report is refused", async (t) => {
     const warn = t.mock.method(console, "warn", () => {});
     const client = await behindProxy(t, (url, response) => url.endsWith("/report") && response.writeHead(403).end());
@@ -221,6 +235,29 @@ describe("cards", () => {
     await assert.rejects(handoff.wait(withdrawn), { name: "NotApproved", rule: "withdrawn" });
     await assert.rejects(handoff.wait(expired), { name: "NotApproved", rule: "expired" });
     await assert.rejects(handoff.consume(expired), { name: "NotApproved", rule: "not_approved" });
+  });
+
+  it("takes an erased approval for none, and does not deny a call that was made", async () => {
+    const [unused, used] = [await send(), await send()];
+    for (const ticket of [unused, used]) await service.answer(ticket, "continue");
+    await handoff.consume(used);
+    for (const ticket of [unused, used]) service.erase(ticket);
+    await assert.rejects(handoff.wait(unused), { name: "NotApproved", rule: "erased" });
+    await assert.rejects(handoff.consume(unused), { name: "NotApproved", rule: "erased" });
+    await assert.rejects(handoff.wait(used), { name: "HandoffError", rule: "consumed" });
+    assert.equal((await handoff.get(unused)).answer, null);
+    for await (const entry of handoff.answers()) {
+      if (entry.id !== unused.id) continue;
+      assert.deepEqual([entry.erased, entry.answer], [true, null]);
+      break;
+    }
+  });
+
+  it("leaves no part of a secret at the end of a long summary", async () => {
+    const ticket = await send();
+    await service.answer(ticket, "continue");
+    await handoff.report(ticket, "success", `${"слово ".repeat(663)}ghp_${"a1B2".repeat(9)}`);
+    assert.equal((await handoff.get(ticket)).report.summary, `${"слово ".repeat(663)}…`);
   });
 
   it("neither takes a later revision's answer nor withdraws it", async () => {

@@ -43,11 +43,14 @@ export async function startService() {
   const [token, responder] = [randomUUID(), randomUUID()];
   const tokens = [
     { name: "shop-bot", role: "agent", token },
-    { name: "dana", role: "responder", token: responder },
+    { name: "dana", role: "admin", token: responder },
   ];
   writeFileSync(join(dir, "handoff.yaml"), JSON.stringify({ tokens }));
   const bin = binary(dir);
   let child;
+  let storage = ["--data", "data"];
+  const command = (...args) =>
+    execFileSync(bin, args, { cwd: dir, env: { HANDOFF_SERVER: service.server, HANDOFF_TOKEN: responder } });
 
   const service = {
     bin,
@@ -57,7 +60,7 @@ export async function startService() {
 
     async start() {
       const listen = ["--listen", `127.0.0.1:${http}`, "--nats-listen", `127.0.0.1:${nats}`];
-      const args = ["serve", "--config", "handoff.yaml", "--data", "data", "--log-level", "error", ...listen];
+      const args = ["serve", "--config", "handoff.yaml", ...storage, "--log-level", "error", ...listen];
       child = spawn(bin, args, { cwd: dir, env: {}, stdio: ["ignore", "ignore", "inherit"] });
       await until(async () => {
         assert.equal(child.exitCode, null, "the service has exited");
@@ -67,6 +70,16 @@ export async function startService() {
 
     async kill() {
       if (child.kill("SIGKILL")) await once(child, "exit");
+    },
+
+    erase: ({ id }) => command("audit", "erase", id, "--reason", "The customer asked", "--yes"),
+
+    async restoreOwnBackup() {
+      command("backup", "backup.zip");
+      await service.kill();
+      storage = ["--data", "restored", "--secret-file", "data/secret"];
+      command("restore", "backup.zip", ...storage);
+      await service.start();
     },
 
     /** Calls the API as the person. A string body is sent as it is. */

@@ -102,6 +102,7 @@ func planted(t *testing.T, name string, n int) []byte {
 }
 
 func TestAnErasureSurvivesKills(t *testing.T) {
+	long(t)
 	t.Parallel()
 	r := startErasureRig(t, "")
 	r.post("/v1/handoffs", apptest.JSON(t, apptest.Card("bystander")))
@@ -120,6 +121,7 @@ func TestAnErasureSurvivesKills(t *testing.T) {
 }
 
 func TestRetentionSurvivesKills(t *testing.T) {
+	long(t)
 	t.Parallel()
 	r := startErasureRig(t, "")
 	r.post("/v1/handoffs", apptest.JSON(t, apptest.Card("bystander")))

@@ -43,7 +43,7 @@ func until(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-// long skips a test that takes a minute or more, unless it is asked for.
+// long skips a test that kills the service many times, unless it is asked for.
 func long(t *testing.T) {
 	if os.Getenv("HANDOFF_FAULT_TESTS") == "" {
 		t.Skip("set HANDOFF_FAULT_TESTS=1 to run the long fault tests")

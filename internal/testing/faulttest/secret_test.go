@@ -14,6 +14,7 @@ import (
 )
 
 func TestAChangeOfSecretSurvivesKills(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s, random := apptest.Start(t, "storage: {sync: 1m}"), rand.New(rand.NewPCG(*seed, 0))
 	waiting, answered := s.Submit(apptest.Card("A")).ID, s.Submit(apptest.Card("B")).ID

@@ -38,6 +38,7 @@ func Start(t testing.TB, answer func(Request) (status int, body string)) *Server
 		request := Request{r.URL.Path, r.Header, body}
 		status, reply := answer(request)
 		s.requests = append(s.requests, request)
+		w.Header().Set("Connection", "close") // An idle connection would stop a test's virtual clock.
 		w.WriteHeader(status)
 		_, _ = io.WriteString(w, reply) // The client may have disconnected.
 	}))

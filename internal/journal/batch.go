@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -21,6 +22,8 @@ const (
 	maxBatch = 256
 	// maxBatchedSize keeps a batch small, and clear of the limits on one message.
 	maxBatchedSize = 64 << 10
+	// maxLinger bounds the wait for a larger batch during a burst.
+	maxLinger = 20 * time.Millisecond
 )
 
 // BatchAppends lets appends that wait at the same time share their fsyncs, as one
@@ -29,7 +32,7 @@ const (
 func (l *Log) BatchAppends() { l.batcher = &batcher{log: l} }
 
 // batcher writes in rounds: the appends that come during one make up the next.
-// None waits for others to come.
+// Only in a burst, just after a batch, do they wait for others to come.
 type batcher struct {
 	log *Log
 
@@ -70,13 +73,30 @@ func (b *batcher) publish(ctx context.Context, msg *nats.Msg, previous uint64) (
 func (b *batcher) writeRounds() {
 	for round := b.nextRound(); len(round) > 0; round = b.nextRound() {
 		var singles sync.WaitGroup
-		for _, a := range b.writeBatch(round) {
+		rest := b.writeBatch(round)
+		for _, a := range rest {
 			singles.Go(func() {
 				seq, err := b.log.publishOne(a.ctx, a.msg)
 				a.result <- appendResult{seq, err}
 			})
 		}
 		singles.Wait()
+		if len(rest) < len(round) {
+			b.linger()
+		}
+	}
+}
+
+// linger waits while appends keep coming. A batch costs as many syncs whatever its size.
+func (b *batcher) linger() {
+	for seen, start := 0, time.Now(); time.Since(start) < maxLinger; time.Sleep(time.Millisecond) {
+		b.mu.Lock()
+		queued := len(b.queue)
+		b.mu.Unlock()
+		if queued == seen || queued >= maxBatch {
+			return
+		}
+		seen = queued
 	}
 }
 

@@ -38,7 +38,7 @@ var references = anyOf(
 	`(?:os\.environ|os\.[gG]etenv|process\.env|System\.getenv|ENV\[|getenv\(|vault:|arn:|op://|\$\().*`,
 	`(?:ConvertTo|Get|Read|New)-[a-zA-Z]+|!(?:vault|Ref|Sub|secret|GetAtt)|\|\|?`,
 	`(?:env|var|self|this|settings|config|cfg|secrets|args|request|req)\.[a-zA-Z_.]+`,
-	`&.*\{|[a-zA-Z_.]+(?:\(\))?\[(?::\w+\]?|\d\]|[a-z]+\])?`,                                                   // a literal or an index
+	`&.*\{|[a-zA-Z_.]+(?:\(\))?\[(?::\w+\]?|\d\]|[a-z]+\])?`,                                                    // a literal or an index
 	`[a-zA-Z_.]{3,}\((?:\)|[a-z_]{4,}=.*)?|[a-zA-Z_]*\.[a-zA-Z_.]+(?:<\w+>)?\(.*|[a-z][a-zA-Z_.]+\?\.[a-z[]\D*`, // a call
 	`[a-z]*(?:_[a-z]+|[A-Z][a-z]+){2,}\(\D*|[a-z]+(?:_|[A-Z])[a-z]+\(\D*`,
 	`(?:[a-z]+\.)+[A-Z][\w$]+@[0-9a-f]{1,8}|(?:[A-Z][a-z]+)+\{[0-9a-f]{5,8}`, // a Java object

@@ -114,6 +114,14 @@ func (c *cursor) open(ctx context.Context) (*jetstream.ConsumerInfo, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	// A request that went out on a connection that then broke will get no reply.
+	conn := c.log.js.Conn()
+	reconnected := conn.StatusChanged(nats.CONNECTED)
+	defer conn.RemoveStatusListener(reconnected) // This closes the channel.
+	go func() {
+		<-reconnected
+		cancel()
+	}()
 	consumer, err := c.log.stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
 		Name: rand.Text(), DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: c.from,
 		AckPolicy: jetstream.AckNonePolicy, InactiveThreshold: time.Minute, Replicas: 1, MemoryStorage: true,

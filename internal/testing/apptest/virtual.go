@@ -19,6 +19,9 @@ import (
 // connection open.
 func InVirtualTime(t *testing.T, yaml string, test func(*testing.T, *Service)) {
 	t.Helper()
+	// The race detector crashes when two threads fire a bubble's timers at once:
+	// https://go.dev/issue/78156.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	emptyPools()
 	defer emptyPools()
 	synctest.Test(t, func(t *testing.T) {

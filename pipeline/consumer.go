@@ -89,7 +89,7 @@ func (c *Consumer) Run(ctx context.Context, js jetstream.JetStream) error {
 		})
 	}
 
-	err = r.backlog.fill(ctx, js, consumer.CachedInfo())
+	err = r.backlog.fill(ctx, js, consumer.CachedInfo(), checkEvery)
 
 	defer time.AfterFunc(drainTimeout, abandon).Stop()
 	for _, e := range r.backlog.close() {

@@ -18,10 +18,8 @@ const (
 	// pullMessages and pullBytes bound one pull.
 	pullMessages = 256
 	pullBytes    = 4 << 20
-	// readAheadEvery is the time between pulls while a whole pull's worth still
-	// waits. Reading ahead finds a quiet agent's event behind a busy agent's, so it
-	// is done only while the queue has such an event.
-	readAheadEvery = 50 * time.Millisecond
+	// checkEvery is how often a full backlog checks the queue for a missing agent.
+	checkEvery = 50 * time.Millisecond
 	// maxHeldBytes bounds the bodies in the backlog. Beyond it, only an event's
 	// sequence is kept, and the body is read again when its turn comes.
 	maxHeldBytes = 16 << 20
@@ -88,8 +86,10 @@ func newBacklog() *backlog {
 	return b
 }
 
-// fill pulls events into the backlog until ctx ends or a pull fails.
-func (b *backlog) fill(ctx context.Context, js jetstream.JetStream, consumer *jetstream.ConsumerInfo) error {
+// fill pulls events into the backlog until ctx ends or a pull fails. While the
+// backlog is full, it reads on only to reach a quiet agent's event behind a busy
+// agent's, and checks for one after each pause.
+func (b *backlog) fill(ctx context.Context, js jetstream.JetStream, consumer *jetstream.ConsumerInfo, pause time.Duration) error {
 	puller, err := pull.New(js, consumer, pullMessages, pullBytes)
 	if err != nil {
 		return err
@@ -105,16 +105,17 @@ func (b *backlog) fill(ctx context.Context, js jetstream.JetStream, consumer *je
 			if err := puller.Pull(ctx, add); err != nil {
 				return err
 			}
+		} else {
+			select {
+			case <-b.low:
+			case <-time.After(pause):
+			case <-ctx.Done():
+				return ctx.Err()
+			}
 		}
 		if time.Since(renewedAt) > renewAfter {
 			renewedAt = time.Now()
 			b.renew(renewedAt.Add(-renewAfter))
-		}
-		if b.full() {
-			select {
-			case <-b.low:
-			case <-time.After(readAheadEvery):
-			}
 		}
 	}
 }

@@ -194,6 +194,19 @@ func TestTheBacklogHoldsABoundedNumberOfBytes(t *testing.T) {
 	}
 }
 
+func TestAFullBacklogReadsOnToAQuietAgentWithoutPausing(t *testing.T) {
+	q, b := newQueue(t, timeout), newBacklog()
+	for range 3*pullMessages - 1 {
+		q.publish("busy", "event")
+	}
+	q.publish("quiet", "event")
+	consumer := must(q.stream.Consumer(t.Context(), "pipeline")).CachedInfo()
+	var filling sync.WaitGroup
+	t.Cleanup(filling.Wait)
+	filling.Go(func() { _ = b.fill(t.Context(), q.js, consumer, time.Hour) })
+	q.await(func(c *jetstream.ConsumerInfo) bool { return c.NumPending == 0 })
+}
+
 func TestALoneAgentsBacklogStaysInTheQueue(t *testing.T) {
 	const events = 4 * pullMessages
 	q := newQueue(t, timeout)

@@ -18,7 +18,7 @@ const (
 	// pullMessages and pullBytes bound one pull.
 	pullMessages = 256
 	pullBytes    = 4 << 20
-	// checkEvery is how often a full backlog checks the queue for a missing agent.
+	// checkEvery is how often a full backlog checks the queue for another agent's events.
 	checkEvery = 50 * time.Millisecond
 	// maxHeldBytes bounds the bodies in the backlog. Beyond it, only an event's
 	// sequence is kept, and the body is read again when its turn comes.
@@ -87,8 +87,8 @@ func newBacklog() *backlog {
 }
 
 // fill pulls events into the backlog until ctx ends or a pull fails. While the
-// backlog is full, it reads on only to reach a quiet agent's event behind a busy
-// agent's, and checks for one after each pause.
+// backlog is full, it pulls only to reach a quiet agent's event behind a busy
+// agent's. If the queue has none, it waits for room or for the pause to end.
 func (b *backlog) fill(ctx context.Context, js jetstream.JetStream, consumer *jetstream.ConsumerInfo, pause time.Duration) error {
 	puller, err := pull.New(js, consumer, pullMessages, pullBytes)
 	if err != nil {

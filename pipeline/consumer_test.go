@@ -204,7 +204,7 @@ func TestAFullBacklogReadsOnToAQuietAgentWithoutPausing(t *testing.T) {
 	var filling sync.WaitGroup
 	t.Cleanup(filling.Wait)
 	filling.Go(func() { _ = b.fill(t.Context(), q.js, consumer, time.Hour) })
-	q.await(func(c *jetstream.ConsumerInfo) bool { return c.NumPending == 0 })
+	q.await(allDelivered)
 }
 
 func TestALoneAgentsBacklogStaysInTheQueue(t *testing.T) {
